@@ -1,0 +1,43 @@
+// Package corpus holds the terms that the stages and the readers of every input format share:
+// files, splits, columns, rows and values.
+package corpus
+
+// A File is one input file as it was when the job was planned.
+type File struct {
+	Path        string `json:"path"`     // absolute path or URL, to open it from anywhere
+	Name        string `json:"name"`     // as the result's file column and messages give it
+	Relative    string `json:"relative"` // its place in a filtered copy, with slashes
+	Format      string `json:"format"`
+	Size        int64  `json:"size"`
+	Fingerprint string `json:"fingerprint"` // changes when the file does
+}
+
+// A Part is a run of consecutive rows of one file. Start and End are in the format's own unit,
+// such as row groups or bytes; the first part of a file starts at 0.
+type Part struct {
+	File  File  `json:"file"`
+	Start int64 `json:"start"`
+	End   int64 `json:"end"`
+}
+
+// A Split is what one map task reads: consecutive parts, in input order.
+type Split struct {
+	Parts []Part `json:"parts"`
+	Bytes int64  `json:"bytes"` // roughly how much it holds once decoded
+}
+
+// A Column is a field of the input, by its dotted name, with the one type that fits it in all files.
+type Column struct {
+	Name string `json:"name"`
+	Type Type   `json:"type"`
+}
+
+// A Row holds the values of the columns that were asked for, in that order.
+type Row struct {
+	Part   int // index in Split.Parts
+	Values []Value
+	// Skipped marks a record that is no document by design, such as a 404 in a crawl.
+	Skipped bool
+	// Bad is set for an unreadable record that the reader can go on after. It names file and line.
+	Bad error
+}
