@@ -41,3 +41,9 @@ type Row struct {
 	// Bad is set for an unreadable record that the reader can go on after. It names file and line.
 	Bad error
 }
+
+// Limits bound one reader, in bytes.
+type Limits struct {
+	Memory   int64 // all that it may hold at once
+	Document int64 // the values of one row
+}

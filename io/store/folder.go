@@ -1,0 +1,219 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/gofrs/flock"
+)
+
+// A folder is a store on a file system.
+type folder struct {
+	root    string
+	durable bool
+}
+
+func (f *folder) URL(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
+
+func (f *folder) ReadAt(ctx context.Context, name string, p []byte, offset int64) (int, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	file, err := os.Open(f.URL(name))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ReadAt(p, offset)
+}
+
+func (f *folder) Stat(_ context.Context, name string) (Entry, error) {
+	info, err := os.Stat(f.URL(name))
+	if err != nil {
+		return Entry{}, err
+	}
+	if info.IsDir() { // as in a bucket, only files exist
+		return Entry{}, &fs.PathError{Op: "stat", Path: f.URL(name), Err: fs.ErrNotExist}
+	}
+	return entryOf(name, info), nil
+}
+
+func entryOf(name string, info fs.FileInfo) Entry {
+	return Entry{name, info.Size(), fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())}
+}
+
+// List follows links to files, as dataset caches are made of them, but not links to folders.
+func (f *folder) List(ctx context.Context, prefix string) ([]Entry, error) {
+	var entries []Entry
+	top := f.URL(prefix) + string(filepath.Separator) // the separator makes a linked top count as a folder
+	err := filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			return ctx.Err()
+		}
+		var info fs.FileInfo
+		if err == nil {
+			info, err = os.Stat(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			return nil
+		}
+		if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		name, err := filepath.Rel(f.root, path)
+		entries = append(entries, entryOf(filepath.ToSlash(name), info))
+		return err
+	})
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, err
+}
+
+func (f *folder) Remove(_ context.Context, name string) error {
+	path := f.URL(name)
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for dir := filepath.Dir(path); len(dir) > len(f.root); dir = filepath.Dir(dir) {
+		if syscall.Rmdir(dir) != nil { // unlike os.Remove, this spares a link to a folder
+			break
+		}
+	}
+	return nil
+}
+
+func (f *folder) Lock(_ context.Context, name string) (func() error, error) {
+	path := f.URL(name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	held, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	if !held || !stillNamed(lock) {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, ErrLocked), lock.Close())
+	}
+	return func() error {
+		if runtime.GOOS == "windows" { // which cannot remove an open file
+			return errors.Join(lock.Close(), os.Remove(path))
+		}
+		return errors.Join(os.Remove(path), lock.Close())
+	}, nil
+}
+
+// stillNamed is false if the last holder removed the file between our opening and locking it.
+func stillNamed(lock *flock.Flock) bool {
+	held, err1 := lock.Stat()
+	named, err2 := os.Stat(lock.Path())
+	return err1 == nil && err2 == nil && os.SameFile(held, named)
+}
+
+func (f *folder) Create(ctx context.Context, name string) (Writer, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	w := &fileWriter{folder: f, path: f.URL(name)}
+	dir := filepath.Dir(w.path)
+	var err error
+	for range 10 { // a concurrent Remove may prune the folder just made
+		if err = os.MkdirAll(dir, 0o777); err == nil {
+			temporary := filepath.Join(dir, fmt.Sprintf(".%016x.tmp", rand.Uint64()))
+			w.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, w.explain(err)
+	}
+	return w, nil
+}
+
+type fileWriter struct {
+	folder    *folder
+	path      string
+	file      *os.File
+	failed    error
+	committed bool
+}
+
+func (w *fileWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	if err != nil {
+		w.failed = w.explain(err)
+	}
+	return n, w.failed
+}
+
+func (w *fileWriter) Commit() error {
+	defer w.Abort()
+	if w.failed != nil {
+		return w.failed
+	}
+	if err := w.publish(); err != nil {
+		return w.explain(err)
+	}
+	return nil
+}
+
+func (w *fileWriter) publish() error {
+	if w.folder.durable {
+		if err := w.file.Sync(); err != nil {
+			return err
+		}
+	}
+	if err := w.file.Close(); err != nil {
+		return err
+	}
+	if err := os.Rename(w.file.Name(), w.path); err != nil {
+		return err
+	}
+	w.committed = true
+	if !w.folder.durable || runtime.GOOS == "windows" { // which cannot sync a folder
+		return nil
+	}
+	for dir := filepath.Dir(w.path); ; dir = filepath.Dir(dir) { // Create may have made any of them
+		if err := syncFolder(dir); err != nil || len(dir) <= len(w.folder.root) {
+			return err
+		}
+	}
+}
+
+func syncFolder(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	err = dir.Sync()
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil // some network file systems have no such call
+	}
+	return err
+}
+
+func (w *fileWriter) Abort() {
+	if !w.committed {
+		_ = w.file.Close()
+		_ = os.Remove(w.file.Name())
+	}
+}
+
+// explain names the folder in place of the temporary file, which the user will not find.
+func (w *fileWriter) explain(err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return fmt.Errorf("cannot write %s in %s: %w", filepath.Base(w.path), filepath.Dir(w.path), err)
+}

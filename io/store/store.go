@@ -1,0 +1,105 @@
+// Package store keeps named files in a folder or under a prefix of an S3 bucket.
+// Names use slashes and are relative to the store's root.
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// ErrLocked reports that a live process holds the lock.
+var ErrLocked = errors.New("locked by another run")
+
+// A Store is safe for concurrent use. A missing file is fs.ErrNotExist.
+type Store interface {
+	// ReadAt behaves as io.ReaderAt, with one request, and keeps nothing open.
+	ReadAt(ctx context.Context, name string, p []byte, offset int64) (int, error)
+	// Create starts a file that is invisible until Commit, which replaces any earlier one at once.
+	Create(ctx context.Context, name string) (Writer, error)
+	Stat(ctx context.Context, name string) (Entry, error)
+	// List gives every file below the folder prefix ("" is the root), sorted by name.
+	// In a local folder, that includes uncommitted files, named ".*.tmp".
+	List(ctx context.Context, prefix string) ([]Entry, error)
+	// Remove deletes a file, if it exists, and the folders below the root that this leaves empty.
+	Remove(ctx context.Context, name string) error
+	// Lock fails at once with ErrLocked if the lock is held. Unlocking removes the file.
+	Lock(ctx context.Context, name string) (unlock func() error, err error)
+	// URL gives the file's absolute path or s3:// URL.
+	URL(name string) string
+}
+
+// A Writer is a file in the making. Abort after Commit does nothing, so it can be deferred.
+type Writer interface {
+	io.Writer
+	Commit() error
+	Abort()
+}
+
+// An Entry describes a file.
+type Entry struct {
+	Name        string
+	Size        int64
+	Fingerprint string // changes when the file does
+}
+
+// Open opens a folder, which need not exist yet, or an s3://bucket/prefix.
+// Committed files survive a loss of power.
+func Open(ctx context.Context, location string) (Store, error) {
+	return open(ctx, location, true)
+}
+
+// OpenScratch is Open without the cost of syncing, for files that carry their own checksums.
+func OpenScratch(ctx context.Context, location string) (Store, error) {
+	return open(ctx, location, false)
+}
+
+func open(_ context.Context, location string, durable bool) (Store, error) {
+	root, err := filepath.Abs(location)
+	if err != nil {
+		return nil, err
+	}
+	return &folder{root: root, durable: durable}, nil
+}
+
+// IsURL reports whether location names something in a bucket.
+func IsURL(location string) bool { return strings.HasPrefix(location, s3Scheme) }
+
+const s3Scheme = "s3://"
+
+// Join adds path elements to a local path or an s3:// URL.
+func Join(location string, elem ...string) string {
+	if rest, ok := strings.CutPrefix(location, s3Scheme); ok {
+		return s3Scheme + path.Join(rest, path.Join(elem...))
+	}
+	return filepath.Join(location, filepath.Join(elem...))
+}
+
+// ReadFile reads a whole file.
+func ReadFile(ctx context.Context, s Store, name string) ([]byte, error) {
+	entry, err := s.Stat(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, entry.Size)
+	if n, err := s.ReadAt(ctx, name, data, 0); n < len(data) {
+		return nil, err
+	}
+	return data, nil
+}
+
+// WriteFile creates and commits a whole file.
+func WriteFile(ctx context.Context, s Store, name string, data []byte) error {
+	w, err := s.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return err
+	}
+	return w.Commit()
+}
