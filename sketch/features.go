@@ -1,0 +1,61 @@
+package sketch
+
+import (
+	"slices"
+
+	"github.com/batchdedup/batchdedup/sketch/internal/feature"
+)
+
+func (c *Config) newExtractor() feature.Extractor {
+	return &feature.Text{Width: c.Width, Chars: c.Features == "chars", URLs: c.WholeURLs}
+}
+
+// A decoder turns stored features back into hashes.
+type decoder struct {
+	extractor feature.Extractor
+	ignored   *hashSet
+	bag       feature.Bag
+	seen      hashSet
+}
+
+func (s *Scheme) newDecoder() decoder {
+	return decoder{extractor: s.config.newExtractor(), ignored: s.ignored}
+}
+
+// decode returns the features without boilerplate, valid until the next call.
+func (d *decoder) decode(features []byte) *feature.Bag {
+	bag := &d.bag
+	d.extractor.Decode(bag, features)
+	if d.ignored == nil {
+		return bag
+	}
+	weighted, n := len(bag.Weights) > 0, 0
+	for i, h := range bag.Hashes {
+		if d.ignored.after(h) > 0 {
+			continue
+		}
+		if bag.Hashes[n] = h; weighted {
+			bag.Weights[n] = bag.Weights[i]
+		}
+		n++
+	}
+	if n > 0 { // else nothing was moved, and the document keeps all
+		if bag.Hashes = bag.Hashes[:n]; weighted {
+			bag.Weights = bag.Weights[:n]
+		}
+	}
+	return bag
+}
+
+// distinct is decode without repeats.
+func (d *decoder) distinct(features []byte) *feature.Bag {
+	bag := d.decode(features)
+	bag.Hashes = d.seen.build(bag.Hashes)
+	d.seen = hashSet{slots: feature.Reuse(d.seen.slots)}
+	return bag
+}
+
+// copyTo returns a copy of values that reuses buf.
+func copyTo[T any](buf, values []T) []T {
+	return append(slices.Grow(feature.Reuse(buf), len(values)), values...)
+}

@@ -1,0 +1,136 @@
+package feature
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchdedup/batchdedup/sketch/internal/kernel"
+	"github.com/batchdedup/batchdedup/sketch/internal/words"
+)
+
+// Wordless starts the stored form of a text without words; its bytes follow.
+// No word starts with it.
+const Wordless = '#'
+
+// wordChunk is how much text is hashed at once, so that offsets stay in the cache.
+const wordChunk = 4 << 10
+
+// Text is shingles of words or characters. Its stored form is the normalised
+// words of all fields, joined by one space.
+type Text struct {
+	Width int
+	Chars bool // shingle characters, not words
+	URLs  bool // keep a URL as one word
+	// Markup, if set, returns the text of a page, valid until its next call.
+	Markup func(page []byte) []byte
+
+	splitter words.Splitter
+	edges    [1 + wordChunk + kernel.Slack]uint32
+}
+
+// Encode implements Extractor.
+func (t *Text) Encode(buf []byte, fields []Field) ([]byte, bool, error) {
+	stored, allValid := buf[:0], true
+	for _, field := range fields {
+		var valid bool
+		stored, valid = t.appendWords(stored, field.Text)
+		allValid = allValid && valid
+		for _, item := range field.Items {
+			stored, valid = t.appendWords(stored, item)
+			allValid = allValid && valid
+		}
+	}
+	if len(stored) > 0 {
+		return stored[:len(stored)-1], allValid, nil
+	}
+	for _, field := range fields {
+		stored = appendWordless(stored, field.Text)
+		for _, item := range field.Items {
+			stored = appendWordless(stored, item)
+		}
+	}
+	return stored, allValid, nil
+}
+
+func (t *Text) appendWords(dst, text []byte) ([]byte, bool) {
+	if t.Markup != nil {
+		text = t.Markup(text)
+	}
+	return t.splitter.Append(dst, text)
+}
+
+func appendWordless(dst, text []byte) []byte {
+	blank := func(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }
+	if len(bytes.TrimLeftFunc(text, blank)) == 0 {
+		return dst
+	}
+	return append(append(dst, Wordless), text...)
+}
+
+// Decode implements Extractor.
+func (t *Text) Decode(bag *Bag, stored []byte) {
+	tokens := Reuse(bag.Hashes)
+	switch {
+	case len(stored) == 0:
+	case stored[0] == Wordless:
+		tokens = append(tokens, xxh3.Hash(stored))
+	case t.Chars:
+		tokens = hashChars(tokens, stored)
+	default:
+		tokens = t.hashWords(tokens, stored)
+	}
+	bag.Hashes = kernel.Shingle(tokens, t.Width)
+}
+
+func (t *Text) hashWords(dst []uint64, text []byte) []uint64 {
+	if len(text) > keptElements {
+		dst = slices.Grow(dst, bytes.Count(text, []byte{' '})+1)
+	}
+	t.edges[0] = math.MaxUint32
+	for len(text) > 0 {
+		n := kernel.Spaces(t.edges[1:], text[:min(len(text), wordChunk)])
+		if n == 0 || len(text) <= wordChunk {
+			// The text ends in this chunk, or one word outruns it.
+			end := len(text)
+			if n == 0 {
+				word, _, _ := bytes.Cut(text, []byte{' '})
+				end = len(word)
+			}
+			n++
+			t.edges[n] = uint32(end)
+		}
+		dst = slices.Grow(dst, n)[:len(dst)+n]
+		kernel.HashWords(dst[len(dst)-n:], text, t.edges[:])
+		text = text[min(int(t.edges[n])+1, len(text)):]
+	}
+	return dst
+}
+
+// byteHashes holds the token of each byte, which for ASCII is also its character's.
+var byteHashes = func() (hashes [256]uint64) {
+	for c := range hashes {
+		hashes[c] = kernel.Mix(kernel.Golden + uint64(c))
+	}
+	return hashes
+}()
+
+func hashChars(dst []uint64, text []byte) []uint64 {
+	dst = slices.Grow(dst, len(text))[:len(text)]
+	n := 0
+	for i := 0; i < len(text); n++ {
+		if c := text[i]; c < utf8.RuneSelf {
+			dst[n] = byteHashes[c]
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		dst[n] = kernel.Mix(kernel.Golden + uint64(r))
+		i += size
+	}
+	return dst[:n]
+}

@@ -1,0 +1,61 @@
+package kernel
+
+// Lanes is the multiple of samples that Fill works on.
+const Lanes = 32
+
+// A tier is one implementation of every kernel.
+type tier struct {
+	name      string
+	fold      func(dst, src []byte, inWord bool) (written, read int)
+	spaces    func(dst []uint32, text []byte) int
+	hashWords func(dst []uint64, text []byte, edges []uint32)
+	shingle   func(tokens []uint64, width int)
+	fill      func(samples, multipliers []uint32, hashes []uint64)
+}
+
+var (
+	// tiers lists what this CPU can run, fastest first.
+	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, hashWordsGo, shingleGo, fillGo})
+	best  = tiers[0]
+)
+
+// Tier names the instructions in use: "avx512", "avx2" or "go".
+func Tier() string { return best.name }
+
+// Fold copies the leading ASCII of src to dst in lower case, with one space in
+// place of whatever follows a word up to the next. inWord says whether the byte
+// before dst belongs to a word. dst must hold len(src)+Slack bytes.
+func Fold(dst, src []byte, inWord bool) (written, read int) {
+	return best.fold(dst[:len(src)+Slack], src, inWord)
+}
+
+// Spaces writes the offset of each space in text to dst, and returns how many
+// there are. dst must hold len(text)+Slack offsets.
+func Spaces(dst []uint32, text []byte) int {
+	return best.spaces(dst[:len(text)+Slack], text)
+}
+
+// HashWords sets dst[i] to HashWord(text[edges[i]+1 : edges[i+1]]). Edges must
+// rise, and lie within text; the first may be -1, wrapped around.
+func HashWords(dst []uint64, text []byte, edges []uint32) {
+	best.hashWords(dst, text, edges[:len(dst)+1])
+}
+
+// Shingle replaces token hashes, in place, by the hash of each run of width
+// tokens, and returns those. Fewer tokens than that make one shingle. Width is
+// at most 64: tokens that far apart would be rotated alike.
+func Shingle(tokens []uint64, width int) []uint64 {
+	if len(tokens) == 0 {
+		return tokens
+	}
+	width = min(width, len(tokens))
+	best.shingle(tokens, width)
+	return tokens[:len(tokens)-width+1]
+}
+
+// Fill gives each Empty sample the least product of its odd multiplier and the
+// low half of a hash, made odd. len(samples) must be a multiple of Lanes.
+func Fill(samples, multipliers []uint32, hashes []uint64) {
+	n := len(samples) / Lanes * Lanes
+	best.fill(samples[:n], multipliers[:n], hashes)
+}

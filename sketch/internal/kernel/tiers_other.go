@@ -1,0 +1,3 @@
+package kernel
+
+func vectorTiers() []tier { return nil }

@@ -1,0 +1,97 @@
+package sketch
+
+import (
+	"math/bits"
+
+	"github.com/batchdedup/batchdedup/sketch/internal/feature"
+	"github.com/batchdedup/batchdedup/sketch/internal/kernel"
+	"github.com/batchdedup/batchdedup/sketch/internal/sample"
+)
+
+// A keyer makes the keys under which a document is looked up.
+type keyer interface {
+	appendKeys(keys []uint64, bag *feature.Bag, scope uint64) []uint64
+}
+
+func (c *Config) newKeyer() keyer {
+	b := &bander{sampler: c.newSampler(), bands: make([]uint64, c.Bands), combinations: c.combinations()}
+	for row := range c.Rows {
+		b.factors = append(b.factors, sample.Random(1, row)|1)
+	}
+	return b
+}
+
+func (c *Config) newSampler() sample.Sampler {
+	return sample.NewFast(c.Samples)
+}
+
+// A bander hashes each band of a signature into one key, a supershingle. Band b
+// takes samples b, b+bands, b+2*bands and so on.
+type bander struct {
+	sampler      sample.Sampler
+	factors      []uint64 // one for each row
+	bands        []uint64
+	combinations []uint64
+}
+
+func (b *bander) appendKeys(keys []uint64, bag *feature.Bag, scope uint64) []uint64 {
+	signature, bands := b.sampler.Sample(bag), b.bands
+	for band := range bands {
+		sum, at := scope+uint64(band)*kernel.Golden, band
+		for _, factor := range b.factors {
+			sum += uint64(signature[at]) * factor
+			at += len(bands)
+		}
+		bands[band] = kernel.Mix(sum)
+	}
+	if b.combinations == nil {
+		return append(keys, bands...)
+	}
+	for _, members := range b.combinations {
+		var sum uint64
+		for ; members != 0; members &= members - 1 {
+			sum += bands[bits.TrailingZeros64(members)]
+		}
+		keys = append(keys, kernel.Mix(sum))
+	}
+	return keys
+}
+
+// maxCombinations is the most keys that are spent to fold MinMatches into them.
+const maxCombinations = 64
+
+// combinations lists, as bit sets, every choice of MinMatches bands. A key for
+// each, a megashingle, turns "so many bands agree" into "one key is shared". It
+// is nil where keys are single bands.
+func (c *Config) combinations() []uint64 {
+	if c.MinMatches == 1 || c.ranked() || c.Bands >= 64 {
+		return nil
+	}
+	var all []uint64
+	for set := uint64(1)<<c.MinMatches - 1; set < 1<<c.Bands; {
+		if all = append(all, set); len(all) > maxCombinations {
+			return nil
+		}
+		carried := set + set&-set // the next number with as many bits set
+		set = carried | (set^carried)>>(2+bits.TrailingZeros64(set))
+	}
+	return all
+}
+
+// MinSharedKeys is how many keys two documents must share to be a candidate pair.
+func (s *Scheme) MinSharedKeys() int {
+	if s.config.combinations() != nil {
+		return 1
+	}
+	return s.config.MinMatches
+}
+
+// SharedBands is how many bands agree between two candidates that share so many keys.
+func (s *Scheme) SharedBands(sharedKeys int) int {
+	combinations := s.config.combinations()
+	if combinations == nil || sharedKeys <= 0 {
+		return sharedKeys
+	}
+	// The choices among the first n bands come first, for every n.
+	return bits.Len64(combinations[min(sharedKeys, len(combinations))-1])
+}

@@ -1,0 +1,80 @@
+package sketch
+
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchdedup/batchdedup/sketch/internal/feature"
+)
+
+// A Field is one compared column of one row. Null is the zero value.
+type Field struct {
+	Text    []byte    // a text or binary value
+	Items   [][]byte  // a list's items, or a map's keys
+	Numbers []float64 // a numeric vector, or a map's weights
+}
+
+// A Document is what a Sketcher makes of a row. Its slices are valid until the
+// Sketcher's next call.
+type Document struct {
+	// Features is the stored form, from which keys and similarities follow. For
+	// text it is the normalised words joined by one space or, if there are none,
+	// "#" and the text's bytes.
+	Features []byte
+	// Keys are distinct and uniformly distributed. An empty document has none.
+	Keys []uint64
+	// InvalidUTF8 is set if bad bytes were taken as separators.
+	InvalidUTF8 bool
+}
+
+// A Sketcher turns rows into keys. It is for one goroutine, and allocates
+// nothing once its buffers have grown.
+//
+// It holds a row's stored form and 8 bytes for each shingle. For words that is
+// about 2.3 times the size of English text, 5 times that of Chinese, and 6 times
+// when every word is one letter; for chars and bytes, 9 times. The buffers of a
+// huge row are let go at the next.
+type Sketcher struct {
+	decoder
+	keyer  keyer
+	fields []feature.Field
+	stored []byte
+	keys   []uint64
+}
+
+// NewSketcher returns a Sketcher for one goroutine.
+func (s *Scheme) NewSketcher() *Sketcher {
+	return &Sketcher{decoder: s.newDecoder(), keyer: s.config.newKeyer()}
+}
+
+// Sketch returns the features and keys of a row. Rows of different scopes share
+// no keys. It fails on values that the kind of feature cannot take, such as a
+// negative weight.
+func (s *Sketcher) Sketch(fields []Field, scope []byte) (Document, error) {
+	s.fields = s.fields[:0]
+	for _, field := range fields {
+		s.fields = append(s.fields, feature.Field(field))
+	}
+	stored, valid, err := s.extractor.Encode(feature.Reuse(s.stored), s.fields)
+	clear(s.fields)
+	if err != nil {
+		return Document{}, err
+	}
+	s.stored = stored
+	return Document{Features: stored, Keys: s.Keys(stored, scope), InvalidUTF8: !valid}, nil
+}
+
+// Keys returns the keys that Sketch gave with these features, valid until the next call.
+func (s *Sketcher) Keys(features, scope []byte) []uint64 {
+	bag := s.decode(features)
+	if len(bag.Hashes) == 0 {
+		return nil
+	}
+	s.keys = s.keyer.appendKeys(feature.Reuse(s.keys), bag, xxh3.Hash(scope))
+	return s.keys
+}
+
+// Shingles returns the distinct hashes of stored features, less those that the
+// Scheme is Ignoring. They are valid until the next call.
+func (s *Sketcher) Shingles(features []byte) []uint64 {
+	return s.distinct(features).Hashes
+}
