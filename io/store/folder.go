@@ -90,6 +90,19 @@ func (f *folder) Remove(_ context.Context, name string) error {
 	return nil
 }
 
+func (f *folder) Move(_ context.Context, from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(f.URL(to)), 0o777); err != nil {
+		return err
+	}
+	if err := os.Rename(f.URL(from), f.URL(to)); err != nil {
+		return err
+	}
+	if err := f.syncAbove(f.URL(to)); err != nil {
+		return err
+	}
+	return f.Remove(context.Background(), from) // for the folders that are left empty
+}
+
 func (f *folder) Lock(_ context.Context, name string) (func() error, error) {
 	path := f.URL(name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -180,11 +193,16 @@ func (w *fileWriter) publish() error {
 		return err
 	}
 	w.committed = true
-	if !w.folder.durable || runtime.GOOS == "windows" { // which cannot sync a folder
+	return w.folder.syncAbove(w.path)
+}
+
+// syncAbove syncs the folders that lead to a file, as any of them may be new.
+func (f *folder) syncAbove(path string) error {
+	if !f.durable || runtime.GOOS == "windows" { // which cannot sync a folder
 		return nil
 	}
-	for dir := filepath.Dir(w.path); ; dir = filepath.Dir(dir) { // Create may have made any of them
-		if err := syncFolder(dir); err != nil || len(dir) <= len(w.folder.root) {
+	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+		if err := syncFolder(dir); err != nil || len(dir) <= len(f.root) {
 			return err
 		}
 	}

@@ -26,6 +26,9 @@ type Store interface {
 	List(ctx context.Context, prefix string) ([]Entry, error)
 	// Remove deletes a file, if it exists, and the folders below the root that this leaves empty.
 	Remove(ctx context.Context, name string) error
+	// Move gives a file another name, replacing any file of that name. In a bucket it is a copy
+	// and a removal, so a crash may leave both.
+	Move(ctx context.Context, from, to string) error
 	// Lock fails at once with ErrLocked if the lock is held. Unlocking removes the file.
 	Lock(ctx context.Context, name string) (unlock func() error, err error)
 	// URL gives the file's absolute path or s3:// URL.
