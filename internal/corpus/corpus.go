@@ -30,6 +30,8 @@ type Split struct {
 type Column struct {
 	Name string `json:"name"`
 	Type Type   `json:"type"`
+	// Optional lets a file lack the column, and read as nulls.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // A Row holds the values of the columns that were asked for, in that order.
@@ -40,10 +42,4 @@ type Row struct {
 	Skipped bool
 	// Bad is set for an unreadable record that the reader can go on after. It names file and line.
 	Bad error
-}
-
-// Limits bound one reader, in bytes.
-type Limits struct {
-	Memory   int64 // all that it may hold at once
-	Document int64 // the values of one row
 }

@@ -51,6 +51,21 @@ func Int(n int64) Value { return Value{Kind: KindInt, Int: n} }
 // Float makes a floating-point value.
 func Float(f float64) Value { return Value{Kind: KindFloat, Float: f} }
 
+// Float16 makes a floating-point value from the bits of an IEEE half.
+func Float16(bits uint16) Value {
+	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
+	f := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		f = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		f = math.Inf(1)
+	case exponent == 0x1f:
+		f = math.NaN()
+	}
+	return Float(math.Copysign(f, float64(int16(bits))))
+}
+
 // Boolean makes a boolean value.
 func Boolean(b bool) Value {
 	if b {

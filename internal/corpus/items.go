@@ -1,0 +1,42 @@
+package corpus
+
+// Items builds list and map values, in buffers that it reuses.
+type Items struct {
+	text    []byte
+	ends    []int
+	numbers []float64
+	items   [][]byte
+}
+
+// Reset starts a new value, and ends the life of the last.
+func (l *Items) Reset() { l.text, l.ends, l.numbers = l.text[:0], l.ends[:0], l.numbers[:0] }
+
+// Add copies in a map's key and value, or a list's element as both. Nulls are left out.
+func (l *Items) Add(key, value Value) {
+	if key.IsNull() || value.IsNull() {
+		return
+	}
+	l.text = key.AppendText(l.text)
+	l.ends = append(l.ends, len(l.text))
+	if number, ok := value.Number(); ok {
+		l.numbers = append(l.numbers, number)
+	}
+}
+
+// Size is the memory that the value takes.
+func (l *Items) Size() int64 { return int64(len(l.text) + 32*len(l.ends) + 8*len(l.numbers)) }
+
+// Value gives what was added, as a KindList or KindMap.
+func (l *Items) Value(kind Kind) Value {
+	l.items = l.items[:0]
+	start := 0
+	for _, end := range l.ends {
+		l.items = append(l.items, l.text[start:end])
+		start = end
+	}
+	v := Value{Kind: kind, Items: l.items}
+	if len(l.numbers) == len(l.items) {
+		v.Numbers = l.numbers
+	}
+	return v
+}

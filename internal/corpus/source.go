@@ -1,0 +1,66 @@
+package corpus
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+)
+
+// A Source is an input file, open for the reader of its format.
+type Source struct {
+	io.ReaderAt
+	File
+	Block int // the size of read that is worth a request
+}
+
+// A Probe says how hard to look at a file whose format declares no schema.
+type Probe struct {
+	Sample int64    // bytes from which to infer types
+	Want   []string // if set, look for these columns instead, as far as needed, and cut the file
+}
+
+// A Layout is what the planner needs to know of a file.
+type Layout struct {
+	Columns []Column
+	Pieces  []Piece // in order and without gaps; none if the file has no rows
+}
+
+// A Piece is the smallest Part into which a file is cut.
+type Piece struct {
+	Start, End int64
+	Bytes      int64 // roughly, of the wanted columns once decoded
+}
+
+// Find gives the index of the named column, or -1.
+func Find(columns []Column, name string) int {
+	return slices.IndexFunc(columns, func(c Column) bool { return c.Name == name })
+}
+
+// Limits bound one reader, in bytes.
+type Limits struct {
+	Memory   int64 // all that it may hold at once
+	Document int64 // the values of one row
+}
+
+// CheckDocument refuses a document of at least size bytes if that is past the limit.
+func (l Limits) CheckDocument(size int64) error {
+	if size <= l.Document {
+		return nil
+	}
+	return tooLarge("the document", l.Document)
+}
+
+// CheckMemory refuses to hold size bytes, for the sake of what, if that is past the limit.
+func (l Limits) CheckMemory(what string, size int64) error {
+	if size <= l.Memory {
+		return nil
+	}
+	return tooLarge(fmt.Sprintf("%s needs %s, which", what, humanize.IBytes(uint64(size))), l.Memory)
+}
+
+func tooLarge(what string, limit int64) error {
+	return fmt.Errorf("%s is over the limit of %s for one worker: raise --memory or lower --workers",
+		what, humanize.IBytes(uint64(limit)))
+}

@@ -1,0 +1,173 @@
+package parquetio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+)
+
+const (
+	// A row group is cut only into pieces this large, as each decodes the dictionary and a page anew.
+	minPieceBytes   = 32 << 20
+	maxGroupPieces  = 256
+	maxFooterMemory = 2 << 30
+)
+
+var errLongChunk = errors.New("the pages hold more rows than the footer says")
+
+// Inspect reads the footer. Pieces are counted in rows.
+func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
+	var layout corpus.Layout
+	f, err := open(src, corpus.Limits{Memory: maxFooterMemory})
+	if err != nil {
+		return layout, err
+	}
+	var wanted []int
+	for _, field := range f.fields {
+		layout.Columns = append(layout.Columns, field.Column)
+		if slices.Contains(probe.Want, field.Name) {
+			wanted = append(wanted, field.leaf)
+		}
+	}
+	var first int64
+	for _, group := range f.meta.RowGroups {
+		var size int64
+		for _, leaf := range wanted {
+			meta := &group.Columns[leaf].MetaData // the second size, where known, sees through dictionaries
+			size += max(0, meta.TotalUncompressedSize, meta.SizeStatistics.UnencodedByteArrayDataBytes)
+		}
+		size = max(size, group.NumRows)
+		pieces := min(max(1, size/minPieceBytes), maxGroupPieces, group.NumRows)
+		for i := range pieces {
+			layout.Pieces = append(layout.Pieces, corpus.Piece{
+				Start: first + group.NumRows*i/pieces, End: first + group.NumRows*(i+1)/pieces, Bytes: size / pieces,
+			})
+		}
+		first += group.NumRows
+	}
+	return layout, nil
+}
+
+// Read calls each for the rows from start to end. A column that the file lacks is null.
+func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit corpus.Limits, each func(*corpus.Row) error) error {
+	f, err := open(src, limit)
+	if err != nil {
+		return err
+	}
+	var readers []*fieldReader
+	for i, wanted := range columns {
+		at := slices.IndexFunc(f.fields, func(f field) bool { return f.Name == wanted.Name })
+		if at < 0 {
+			continue
+		}
+		r := &fieldReader{field: f.fields[at], slot: i, columns: []*column{f.newColumn(f.fields[at].leaf)}}
+		if r.Type == corpus.Map {
+			r.columns = append(r.columns, f.newColumn(r.leaf+1))
+		}
+		readers = append(readers, r)
+	}
+	defer func() {
+		for _, r := range readers {
+			for _, c := range r.columns {
+				c.close()
+			}
+		}
+	}()
+
+	row := corpus.Row{Values: make([]corpus.Value, len(columns))}
+	var first int64
+	for g := range f.meta.RowGroups {
+		group := &f.meta.RowGroups[g]
+		from, to := max(start, first), min(end, first+group.NumRows)
+		for n := from; n < to; n++ {
+			var size int64
+			for _, r := range readers {
+				if n == from {
+					err = r.open(group, from-first)
+				}
+				if err == nil {
+					err = r.read(&row.Values[r.slot], n == first+group.NumRows-1)
+				}
+				if size += int64(len(row.Values[r.slot].Bytes)); err == nil {
+					err = limit.CheckDocument(size)
+				}
+				if err != nil {
+					return fmt.Errorf("row %d, column %q: %w", n, r.Name, err)
+				}
+			}
+			if err := each(&row); err != nil {
+				return err
+			}
+		}
+		first += group.NumRows
+	}
+	return nil
+}
+
+// A fieldReader makes one value a row from the entries of a field's leaves.
+type fieldReader struct {
+	field
+	slot    int // in the row
+	columns []*column
+	items   corpus.Items
+}
+
+func (r *fieldReader) open(group *format.RowGroup, row int64) error {
+	for i, c := range r.columns {
+		if err := c.open(&group.Columns[r.leaf+i], row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *fieldReader) read(v *corpus.Value, lastOfGroup bool) error {
+	c := r.columns[0]
+	var err error
+	if c.maxRepetition > 0 {
+		err = r.readItems(v)
+	} else if err = c.next(); err == nil {
+		c.get(v)
+	}
+	if err == nil && lastOfGroup && !c.atEnd() {
+		return errLongChunk
+	}
+	return err
+}
+
+func (c *column) get(v *corpus.Value) {
+	if c.defined() {
+		c.set(v, c.raw)
+	} else {
+		*v = corpus.Value{}
+	}
+}
+
+func (r *fieldReader) readItems(v *corpus.Value) error {
+	keys, null := r.columns[0], false
+	r.items.Reset()
+	err := keys.eachOfRow(func() error {
+		null = keys.definition < keys.listDefinition
+		var key, value corpus.Value
+		keys.get(&key)
+		if value = key; len(r.columns) > 1 { // a map's two leaves have their entries in step
+			if err := r.columns[1].next(); err != nil {
+				return err
+			}
+			r.columns[1].get(&value)
+		}
+		if err := keys.file.budget.CheckDocument(r.items.Size() + int64(len(key.Bytes))); err != nil {
+			return err
+		}
+		r.items.Add(key, value)
+		return nil
+	})
+	if *v = (corpus.Value{}); !null {
+		*v = r.items.Value(r.Type.Kind())
+	}
+	return err
+}
