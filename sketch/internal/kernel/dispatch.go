@@ -56,6 +56,7 @@ func Shingle(tokens []uint64, width int) []uint64 {
 // Fill gives each Empty sample the least product of its odd multiplier and the
 // low half of a hash, made odd. len(samples) must be a multiple of Lanes.
 func Fill(samples, multipliers []uint32, hashes []uint64) {
-	n := len(samples) / Lanes * Lanes
-	best.fill(samples[:n], multipliers[:n], hashes)
+	if n := len(samples) / Lanes * Lanes; n > 0 && len(hashes) > 0 {
+		best.fill(samples[:n], multipliers[:n], hashes)
+	}
 }

@@ -1,0 +1,114 @@
+package kernel
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// eachTier runs check on many seeded inputs for every tier of this CPU. Each
+// check compares with a definition simpler than the plain Go kernel.
+func eachTier(t *testing.T, check func(t *testing.T, random *rand.Rand)) {
+	defer func() { best = tiers[0] }()
+	for _, best = range tiers {
+		t.Run(best.name, func(t *testing.T) {
+			random := rand.New(rand.NewPCG(1, 2))
+			for range 2000 {
+				check(t, random)
+			}
+		})
+	}
+}
+
+func randomHashes(random *rand.Rand, n int) []uint64 {
+	hashes := make([]uint64, n)
+	for i := range hashes {
+		hashes[i] = random.Uint64()
+	}
+	return hashes
+}
+
+func TestFold(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		src := make([]byte, random.IntN(300))
+		for i := range src {
+			if src[i] = byte(random.IntN(128)); random.IntN(200) == 0 {
+				src[i] |= 0x80
+			}
+		}
+		startsInWord := random.IntN(2) == 0
+		var want []byte
+		ascii := 0
+		for inWord := startsInWord; ascii < len(src) && src[ascii] < 0x80; ascii++ {
+			c := bytes.ToLower(src[ascii : ascii+1])[0]
+			isWord := 'a' <= c && c <= 'z' || '0' <= c && c <= '9'
+			if isWord {
+				want = append(want, c)
+			} else if inWord {
+				want = append(want, ' ')
+			}
+			inWord = isWord
+		}
+		dst := make([]byte, len(src)+Slack)
+		if written, read := Fold(dst, src, startsInWord); read != ascii || !bytes.Equal(dst[:written], want) {
+			t.Fatalf("Fold(%q) read %d and wrote %q, want %d and %q", src, read, dst[:written], ascii, want)
+		}
+	})
+}
+
+func TestSpacesAndHashWords(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		text, wordLength := make([]byte, random.IntN(900)), 1+random.IntN(24)
+		for i := range text {
+			if text[i] = byte(33 + random.IntN(223)); random.IntN(wordLength) == 0 {
+				text[i] = ' '
+			}
+		}
+		var want []uint64
+		for word := range bytes.SplitSeq(text, []byte{' '}) {
+			want = append(want, HashWord(word))
+		}
+		edges := make([]uint32, 1+len(text)+Slack)
+		got := make([]uint64, Spaces(edges[1:], text)+1)
+		edges[0], edges[len(got)] = math.MaxUint32, uint32(len(text))
+		if HashWords(got, text, edges); !slices.Equal(got, want) {
+			t.Fatalf("words of %q hash to %x, want %x", text, got, want)
+		}
+	})
+}
+
+func TestShingle(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		tokens, width := randomHashes(random, 1+random.IntN(100)), 1+random.IntN(64)
+		var want []uint64
+		for i := range max(len(tokens)-width+1, 1) {
+			run := slices.Clone(tokens[i:min(i+width, len(tokens))])
+			shingleGo(run, len(run))
+			want = append(want, run[0])
+		}
+		if got := Shingle(tokens, width); !slices.Equal(got, want) {
+			t.Fatalf("width %d: got %x, want %x", width, got, want)
+		}
+	})
+}
+
+func TestFill(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		hashes, n := randomHashes(random, random.IntN(40)), Lanes*random.IntN(11)
+		samples, multipliers, want := make([]uint32, n), make([]uint32, n), make([]uint32, n)
+		for i := range samples {
+			samples[i], multipliers[i] = random.Uint32(), random.Uint32()|1
+			if want[i] = samples[i]; random.IntN(2) == 0 {
+				samples[i], want[i] = Empty, Empty
+				for _, h := range hashes {
+					want[i] = min(want[i], uint32(h|1)*multipliers[i])
+				}
+			}
+		}
+		if Fill(samples, multipliers, hashes); !slices.Equal(samples, want) {
+			t.Fatalf("got %x, want %x", samples, want)
+		}
+	})
+}
