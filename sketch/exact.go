@@ -1,5 +1,11 @@
 package sketch
 
+import (
+	"math"
+
+	"github.com/batchdedup/batchdedup/sketch/internal/feature"
+)
+
 // exactMeasure is Jaccard similarity. Its set is the distinct feature hashes.
 type exactMeasure struct {
 	threshold float64
@@ -40,3 +46,59 @@ func (m *exactMeasure) against(set []uint64) (float64, bool) {
 func (m *exactMeasure) elements(set []uint64) ([]uint64, []float64) { return set, nil }
 
 func (m *exactMeasure) floor() float64 { return m.threshold }
+
+// weightedMeasure is weighted Jaccard similarity: the sum of the lesser weight
+// of each feature over the sum of the greater. Its set is the ascending hashes,
+// then their weights. Sums go in that order, so they round alike from either side.
+type weightedMeasure struct {
+	threshold float64
+	set, held []uint64
+	weights   []float64
+}
+
+func (m *weightedMeasure) expand(d *decoder, features []byte) []uint64 {
+	bag := d.decode(features)
+	m.set = copyTo(m.set, bag.Hashes)
+	for _, weight := range bag.Weights {
+		m.set = append(m.set, math.Float64bits(weight))
+	}
+	return m.set
+}
+
+func (m *weightedMeasure) hold(set []uint64) { m.held = copyTo(m.held, set) }
+
+func (m *weightedMeasure) against(set []uint64) (float64, bool) {
+	lesser, greater := weightedOverlap(m.held, set)
+	if lesser == 0 {
+		return 0, false
+	}
+	return lesser / greater, lesser/greater >= m.threshold
+}
+
+func weightedOverlap(a, b []uint64) (lesser, greater float64) {
+	na, nb := len(a)/2, len(b)/2
+	for i, j := 0, 0; i < na || j < nb; {
+		inA, inB := j == nb || i < na && a[i] <= b[j], i == na || j < nb && b[j] <= a[i]
+		var x, y float64
+		if inA {
+			x = math.Float64frombits(a[na+i])
+			i++
+		}
+		if inB {
+			y = math.Float64frombits(b[nb+j])
+			j++
+		}
+		lesser, greater = lesser+min(x, y), greater+max(x, y)
+	}
+	return lesser, greater
+}
+
+func (m *weightedMeasure) elements(set []uint64) ([]uint64, []float64) {
+	m.weights = feature.Reuse(m.weights)
+	for _, weight := range set[len(set)/2:] {
+		m.weights = append(m.weights, math.Float64frombits(weight))
+	}
+	return set[:len(set)/2], m.weights
+}
+
+func (m *weightedMeasure) floor() float64 { return m.threshold }

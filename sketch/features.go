@@ -4,10 +4,24 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
+	"github.com/batchdedup/batchdedup/sketch/internal/markup"
 )
 
 func (c *Config) newExtractor() feature.Extractor {
-	return &feature.Text{Width: c.Width, Chars: c.Features == "chars", URLs: c.WholeURLs}
+	text := &feature.Text{Width: c.Width, Chars: c.Features == "chars", URLs: c.WholeURLs}
+	switch c.Features {
+	case "html":
+		text.Markup = &markup.Scanner{Links: c.HTML == "all", MainOnly: c.HTML == "main"}
+	case "bytes":
+		return feature.Bytes{Width: c.Width}
+	case "set":
+		return &feature.Set{}
+	case "weighted":
+		return &feature.Weighted{Terms: text, Factors: c.Weights}
+	case "numeric":
+		return feature.Numeric{Radius: c.Radius, Step: c.Step}
+	}
+	return text
 }
 
 // A decoder turns stored features back into hashes.

@@ -14,6 +14,9 @@ type keyer interface {
 }
 
 func (c *Config) newKeyer() keyer {
+	if c.ranked() {
+		return &rankedKeyer{sampler: sample.NewRanked(c.Bands, c.Modulus), minMatches: c.MinMatches}
+	}
 	b := &bander{sampler: c.newSampler(), bands: make([]uint64, c.Bands), combinations: c.combinations()}
 	for row := range c.Rows {
 		b.factors = append(b.factors, sample.Random(1, row)|1)
@@ -22,7 +25,48 @@ func (c *Config) newKeyer() keyer {
 }
 
 func (c *Config) newSampler() sample.Sampler {
-	return sample.NewFast(c.Samples)
+	switch {
+	case c.Features == "weighted":
+		return sample.NewWeighted(c.Samples)
+	case c.Sketch == "fast":
+		return sample.NewFast(c.Samples)
+	case c.Sketch == "oph":
+		return sample.NewOnePermutation(c.Samples)
+	}
+	switch c.Selector {
+	case "rabin":
+		return sample.NewRabin(c.Samples)
+	case "prefix8":
+		return sample.NewPrefix(c.Samples, 8)
+	case "prefix4":
+		return sample.NewPrefix(c.Samples, 4)
+	case "geometric":
+		return sample.NewGeometric(c.Samples)
+	case "biased":
+		return sample.NewBiased(c.Samples)
+	}
+	return sample.NewMinHash(c.Samples)
+}
+
+// A rankedKeyer makes each sampled feature a key, as in an inverted index. Each
+// of the first Bands features of two documents' union is shared with a chance
+// equal to their similarity, so these keys find at least what bands of one row would.
+type rankedKeyer struct {
+	sampler    *sample.Ranked
+	minMatches int
+}
+
+func (r *rankedKeyer) appendKeys(keys []uint64, bag *feature.Bag, scope uint64) []uint64 {
+	whole := scope
+	for _, rank := range r.sampler.Sample(bag) {
+		keys = append(keys, kernel.Mix(rank^scope))
+		whole += keys[len(keys)-1]
+	}
+	// A document with too few features must still match its own copies.
+	for len(keys) < r.minMatches {
+		keys = append(keys, sample.Random(whole, len(keys)))
+	}
+	return keys
 }
 
 // A bander hashes each band of a signature into one key, a supershingle. Band b

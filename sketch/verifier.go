@@ -1,6 +1,9 @@
 package sketch
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // A measure is one way to judge a pair: see the methods of Verifier.
 type measure interface {
@@ -33,6 +36,14 @@ func (s *Scheme) NewVerifier() *Verifier {
 }
 
 func (c *Config) newMeasure() measure {
+	switch {
+	case c.Verify == "none":
+		return noMeasure{}
+	case c.Verify == "estimate":
+		return c.newEstimator()
+	case c.Features == "weighted":
+		return &weightedMeasure{threshold: c.Threshold}
+	}
 	return &exactMeasure{threshold: c.Threshold}
 }
 
@@ -96,3 +107,12 @@ func (v *Verifier) MayMatch(a, b *Outline) bool {
 	}
 	return float64(differing) <= v.differing*(a.Size+b.Size)
 }
+
+// noMeasure passes every candidate.
+type noMeasure struct{}
+
+func (noMeasure) expand(*decoder, []byte) []uint64        { return nil }
+func (noMeasure) hold([]uint64)                           {}
+func (noMeasure) against([]uint64) (float64, bool)        { return math.NaN(), true }
+func (noMeasure) elements([]uint64) ([]uint64, []float64) { return nil, nil }
+func (noMeasure) floor() float64                          { return 0 }

@@ -2,6 +2,8 @@
 // compared. Each kind has a compact stored form, from which its hashes follow.
 package feature
 
+import "unsafe"
+
 // A Field is one column of one row.
 type Field struct {
 	Text    []byte
@@ -25,12 +27,12 @@ type Extractor interface {
 	Decode(bag *Bag, stored []byte)
 }
 
-// keptElements is the largest buffer that is kept from one document to the next.
-const keptElements = 1 << 18
+// keptBytes is the largest buffer that is kept from one document to the next.
+const keptBytes = 2 << 20
 
 // Reuse empties a buffer, or lets go of one that a huge document left behind.
 func Reuse[T any](buf []T) []T {
-	if cap(buf) > keptElements {
+	if uintptr(cap(buf))*unsafe.Sizeof(buf[0]) > keptBytes {
 		return nil
 	}
 	return buf[:0]

@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/sketch/internal/kernel"
+	"github.com/batchdedup/batchdedup/sketch/internal/markup"
 	"github.com/batchdedup/batchdedup/sketch/internal/words"
 )
 
@@ -26,8 +27,8 @@ type Text struct {
 	Width int
 	Chars bool // shingle characters, not words
 	URLs  bool // keep a URL as one word
-	// Markup, if set, returns the text of a page, valid until its next call.
-	Markup func(page []byte) []byte
+	// Markup, if set, reads each field as a page of HTML.
+	Markup *markup.Scanner
 
 	splitter words.Splitter
 	edges    [1 + wordChunk + kernel.Slack]uint32
@@ -58,10 +59,33 @@ func (t *Text) Encode(buf []byte, fields []Field) ([]byte, bool, error) {
 }
 
 func (t *Text) appendWords(dst, text []byte) ([]byte, bool) {
-	if t.Markup != nil {
-		text = t.Markup(text)
+	if t.Markup == nil {
+		return t.appendPlain(dst, text)
 	}
-	return t.splitter.Append(dst, text)
+	allValid := true
+	t.Markup.Reset(text)
+	for more := true; more; {
+		var link []byte
+		var valid bool
+		text, link, more = t.Markup.Next()
+		dst, valid = t.appendPlain(dst, text)
+		dst, allValid = appendURL(dst, link), allValid && valid
+	}
+	return dst, allValid
+}
+
+func (t *Text) appendPlain(dst, text []byte) ([]byte, bool) {
+	allValid := true
+	for len(text) > 0 {
+		start, end := len(text), len(text)
+		if t.URLs {
+			start, end = findURL(text)
+		}
+		var valid bool
+		dst, valid = t.splitter.Append(dst, text[:start])
+		dst, allValid, text = appendURL(dst, text[start:end]), allValid && valid, text[end:]
+	}
+	return dst, allValid
 }
 
 func appendWordless(dst, text []byte) []byte {
@@ -88,7 +112,7 @@ func (t *Text) Decode(bag *Bag, stored []byte) {
 }
 
 func (t *Text) hashWords(dst []uint64, text []byte) []uint64 {
-	if len(text) > keptElements {
+	if len(text) > keptBytes/8 {
 		dst = slices.Grow(dst, bytes.Count(text, []byte{' '})+1)
 	}
 	t.edges[0] = math.MaxUint32
@@ -133,4 +157,38 @@ func hashChars(dst []uint64, text []byte) []uint64 {
 		i += size
 	}
 	return dst[:n]
+}
+
+// Passages returns the stretches of a stored form that no shared shingle covers.
+func (t *Text) Passages(stored []byte, shared func(shingle uint64) bool) (passages []string) {
+	var bag Bag
+	t.Decode(&bag, stored)
+	separator := []byte{' '}
+	if t.Chars {
+		separator = nil
+	}
+	if len(stored) == 0 || stored[0] == Wordless {
+		if len(stored) == 0 || shared(bag.Hashes[0]) {
+			return nil
+		}
+		return []string{string(stored[1:])}
+	}
+	token, covered, start, at := 0, 0, 0, 0
+	for text := range bytes.SplitSeq(stored, separator) {
+		if token < len(bag.Hashes) && shared(bag.Hashes[token]) {
+			covered = token + t.Width
+		}
+		next := at + len(text) + len(separator)
+		if token < covered {
+			if start < at {
+				passages = append(passages, string(stored[start:at-len(separator)]))
+			}
+			start = next
+		}
+		token, at = token+1, next
+	}
+	if start < len(stored) {
+		passages = append(passages, string(stored[start:]))
+	}
+	return passages
 }
