@@ -73,7 +73,7 @@ type session struct {
 func with(ctx context.Context, file corpus.File, use func(*session) error) error {
 	s := &session{ctx: ctx, file: file, format: formats[file.Format]}
 	var err error
-	if s.store, s.name, err = locate(ctx, file.Path); err != nil {
+	if s.store, s.name, err = Locate(ctx, file.Path); err != nil {
 		return err
 	}
 	err = use(s)
@@ -153,8 +153,8 @@ func (s *session) source() corpus.Source {
 // buckets holds a store for each bucket, so that its connections serve all of its files.
 var buckets sync.Map
 
-// locate gives a store that holds the absolute path or URL, and its name there.
-func locate(ctx context.Context, location string) (store.Store, string, error) {
+// Locate gives a store that holds the absolute path or URL, and its name there.
+func Locate(ctx context.Context, location string) (store.Store, string, error) {
 	if !store.IsURL(location) {
 		s, err := store.Open(ctx, filepath.Dir(location))
 		return s, filepath.Base(location), err

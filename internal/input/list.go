@@ -48,8 +48,8 @@ func List(ctx context.Context, patterns, exclude []string, options ...Option) ([
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
 		files, err := l.expand(ctx, pattern)
-		if errors.Is(err, fs.ErrPermission) {
-			err = corpus.Errorf("%s: %w", pattern, err)
+		if isUserFault(err) {
+			err = &corpus.InputError{Err: err}
 		}
 		if err != nil {
 			return nil, err
@@ -71,7 +71,7 @@ func (l *lister) expand(ctx context.Context, pattern string) ([]corpus.File, err
 	if strings.Contains(pattern, "://") && !store.IsURL(pattern) {
 		return nil, corpus.Errorf("%s: only local paths and s3:// URLs can be read", pattern)
 	}
-	s, name, err := locate(ctx, absolute(pattern))
+	s, name, err := Locate(ctx, absolute(pattern))
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func newFile(location, name, relative string, entry store.Entry) corpus.File {
 // walk lists the files below a folder, or those that the glob, if any, matches or holds.
 // It also reports whether there were any, before those that are not data were left out.
 func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.File, found bool, err error) {
-	s, prefix, err := locate(ctx, absolute(folder))
+	s, prefix, err := Locate(ctx, absolute(folder))
 	if err != nil {
 		return nil, false, err
 	}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// A flagSection is some flags that help shows under one heading.
+type flagSection struct {
+	*pflag.FlagSet
+	cmd     *cobra.Command
+	heading string
+}
+
+const headingKey = "heading"
+
+func section(cmd *cobra.Command, heading string) flagSection {
+	flags := pflag.NewFlagSet(heading, pflag.ContinueOnError)
+	flags.SortFlags = false
+	return flagSection{flags, cmd, heading}
+}
+
+// done adds the flags to the command.
+func (s flagSection) done() {
+	s.cmd.Flags().SortFlags = false
+	s.VisitAll(func(flag *pflag.Flag) {
+		flag.Annotations = map[string][]string{headingKey: {s.heading}}
+		s.cmd.Flags().AddFlag(flag)
+	})
+}
+
+func init() {
+	cobra.AddTemplateFunc("sections", flagUsages)
+}
+
+// withSections returns cobra's usage template with its one list of flags cut into sections.
+func withSections(template string) string {
+	return strings.Replace(template, "Flags:\n{{.LocalFlags.FlagUsages", "{{sections .LocalFlags", 1)
+}
+
+func flagUsages(all *pflag.FlagSet) string {
+	var sections []flagSection
+	all.VisitAll(func(flag *pflag.Flag) {
+		heading := append(flag.Annotations[headingKey], "Flags")[0]
+		i := slices.IndexFunc(sections, func(s flagSection) bool { return s.heading == heading })
+		if i < 0 {
+			i, sections = len(sections), append(sections, section(nil, heading))
+		}
+		sections[i].AddFlag(flag)
+	})
+	var text strings.Builder
+	for _, s := range sections {
+		fmt.Fprintf(&text, "%s:\n%s\n", s.heading, s.FlagUsagesWrapped(100))
+	}
+	return text.String()
+}
+
+// A parsed is a flag whose value is set by a function, and has no default to show.
+type parsed func(text string) error
+
+func (p parsed) Set(text string) error { return p(text) }
+func (parsed) String() string          { return "" }
+func (parsed) Type() string            { return "value" }
+
+// positive is a flag for a field whose zero stands for its default, and so must not be given.
+func positive[T int | float64](field *T) parsed {
+	return func(text string) error {
+		v, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(v > 0 && v <= math.MaxInt32) {
+			return errors.New("want a number above 0")
+		}
+		if *field = T(v); float64(*field) != v {
+			return errors.New("want a whole number")
+		}
+		return nil
+	}
+}
+
+// oneOf offers a flag's values to the shell's completion.
+func oneOf(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func memoryFlag(bytes *int64) parsed {
+	return func(text string) error {
+		n, err := humanize.ParseBytes(text)
+		if err != nil || n == 0 || n > math.MaxInt64 {
+			return errors.New("want a size such as 256MiB or 8GB")
+		}
+		*bytes = int64(n)
+		return nil
+	}
+}
+
+// addResourceFlags adds --memory and --workers. The command must call limitHeap.
+func addResourceFlags(flags flagSection, memory *int64, workers *int) {
+	flags.Var(memoryFlag(memory), "memory", "most resident memory, a `size` such as 256MiB (default: half of what there is)")
+	flags.Var(positive(workers), "workers", "`number` of tasks at once (default: one for each processor)")
+}
+
+// limitHeap has the garbage collector keep the process within --memory.
+func limitHeap(memory int64) error {
+	limit, err := stages.HeapLimit(memory)
+	if err == nil {
+		debug.SetMemoryLimit(limit)
+	}
+	return err
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+func newPlan() *cobra.Command {
+	var f jobFlags
+	cmd := &cobra.Command{
+		Use:   "plan [INPUT...]",
+		Short: "Show what run would do with the same flags",
+		Long: `Plan shows the bands and rows that run would use, and how likely it is to find a pair of
+each similarity. Given inputs, it reads a sample and predicts scratch space and time.`,
+		Example: `  batchdedup plan --threshold 0.7
+  batchdedup plan crawl/ --memory 2GiB`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.complete(cmd, args); err != nil {
+				return err
+			}
+			f.Warn = func(message string) { printWarning(cmd.ErrOrStderr(), message) }
+			forecast, err := stages.Plan(cmd.Context(), f.Config)
+			if err != nil {
+				return err
+			}
+			if f.json {
+				return printJSON(cmd.OutOrStdout(), forecast)
+			}
+			_, err = io.WriteString(cmd.OutOrStdout(), describeForecast(forecast))
+			return err
+		},
+	}
+	addJobFlags(cmd, &f)
+	return cmd
+}
+
+func describeForecast(f *stages.Forecast) string {
+	var text strings.Builder
+	s := f.Settings
+	fmt.Fprintf(&text, "Features  %s", s.Features)
+	if s.Width > 0 {
+		fmt.Fprintf(&text, ", %d in a shingle", s.Width)
+	}
+	fmt.Fprintf(&text, "\nSketch    %s, %d bands of %d rows, at least %d matching\n", s.Sketch, s.Bands, s.Rows, s.MinMatches)
+	fmt.Fprintf(&text, "Recall    %.2f%% at the threshold of %v; verification is %s\n\n", 100*f.Recall, s.Threshold, s.Verify)
+	text.WriteString("similarity  chance that a pair is compared\n")
+	for _, point := range f.Curve {
+		const width = 50
+		filled, mark := int(math.Round(point.Recall*width)), ""
+		if point.Similarity == s.Threshold {
+			mark = "  <- threshold"
+		}
+		fmt.Fprintf(&text, "%10.2f  %s%s %6.2f%%%s\n", point.Similarity, strings.Repeat("#", filled), strings.Repeat(".", width-filled), 100*point.Recall, mark)
+	}
+	fmt.Fprintf(&text, "\nMemory    %s for %d workers\n", humanize.IBytes(uint64(f.Memory)), f.Workers)
+	if f.Files > 0 {
+		fmt.Fprintf(&text, "Input     %d files in %d splits, about %s documents\n", f.Files, f.Splits, humanize.Comma(f.Documents))
+		fmt.Fprintf(&text, "Scratch   about %s\n", humanize.Bytes(uint64(f.ScratchBytes)))
+		fmt.Fprintf(&text, "Time      about %s\n", time.Duration(f.Seconds*float64(time.Second)).Round(100*time.Millisecond))
+	}
+	return text.String()
+}

@@ -1,0 +1,184 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/input"
+	"github.com/batchdedup/batchdedup/internal/spark"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// jobFlags are those of run, which plan takes too.
+type jobFlags struct {
+	stages.Config
+	inputsFrom string
+	engine     string
+	submit     []string // arguments for spark-submit
+	json       bool
+}
+
+func addJobFlags(cmd *cobra.Command, f *jobFlags) {
+	flags := section(cmd, "Input")
+	flags.StringSliceVar(&f.Text, "text", nil, "`columns` to compare (default: text, content or html)")
+	flags.StringVar(&f.ID, "id", "", "`column` that names a document (default: id, _id or url; else file#row)")
+	flags.StringSliceVar(&f.Carry, "carry", nil, "`columns` to copy into the result (default: _index and _routing)")
+	flags.StringVar(&f.inputsFrom, "inputs-from", "", "`file` that lists more inputs, one a line")
+	flags.Float64Var(&f.SkipBad, "skip-bad", 0, "`share` of unreadable records to skip rather than stop at")
+	flags.done()
+
+	addMatchingFlags(cmd, &f.Settings.Config)
+
+	flags = section(cmd, "Verdicts")
+	flags.StringSliceVar(&f.Keep, "keep", nil, "`rules` for who survives: first (default), longest, shortest, COLUMN:asc, COLUMN:desc")
+	flags.StringVar(&f.Drop, "drop", "", "`mode`: similar (default) drops only what is like a kept document; cluster keeps one of each cluster")
+	flags.StringVar(&f.Scope, "scope", "", "compare only documents with the same value in this `column`")
+	flags.StringVar(&f.Protect, "protect", "", "`file` of ids, one a line, that are never dropped")
+	flags.Var(parsed(func(text string) error {
+		share, err := strconv.ParseFloat(text, 64)
+		if f.MaxDrop = &share; err != nil {
+			return errors.New("want a share from 0 to 1")
+		}
+		return nil
+	}), "max-drop", "publish nothing, and exit 3, if more than this `share` would go")
+	flags.done()
+	oneOf(cmd, "keep", "first", "longest", "shortest")
+	oneOf(cmd, "drop", "similar", "cluster")
+
+	flags = section(cmd, "Output")
+	flags.StringVar(&f.Out, "out", "", "`folder` for the result")
+	flags.BoolVar(&f.Overwrite, "overwrite", false, "replace a finished result")
+	flags.BoolVar(&f.WriteKept, "write-kept", false, "also write kept/: the input without the dropped rows")
+	flags.BoolVar(&f.WritePairs, "write-pairs", false, "also write pairs/: the similar pairs")
+	flags.BoolVar(&f.json, "json", false, "print one line of JSON")
+	flags.done()
+
+	flags = section(cmd, "Running")
+	addResourceFlags(flags, &f.Memory, &f.Workers)
+	flags.StringVar(&f.Work, "work", "", "`folder` for scratch, which is removed on success (default: inside --out)")
+	flags.StringVar(&f.engine, "engine", "local", "`name` of what runs the tasks: local, spark, or tasks to only plan them")
+	flags.done()
+	oneOf(cmd, "engine", "local", "spark", "tasks")
+}
+
+// complete adds what the arguments and the file of inputs say.
+func (f *jobFlags) complete(cmd *cobra.Command, args []string) error {
+	if f.engine != "local" && f.engine != "spark" && f.engine != "tasks" {
+		return corpus.Errorf("--engine is local, spark or tasks, not %q", f.engine)
+	}
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 && f.engine == "spark" {
+		args, f.submit = args[:dash], args[dash:]
+	}
+	f.Inputs = args
+	if f.inputsFrom != "" {
+		s, name, err := input.Locate(cmd.Context(), f.inputsFrom)
+		if err != nil {
+			return err
+		}
+		list, err := store.ReadFile(cmd.Context(), s, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return corpus.Errorf("--inputs-from: there is no file %s", f.inputsFrom)
+		} else if err != nil {
+			return err
+		}
+		for line := range strings.Lines(strings.TrimPrefix(string(list), "\ufeff")) {
+			if line = strings.TrimSpace(line); line != "" {
+				f.Inputs = append(f.Inputs, line)
+			}
+		}
+	}
+	return limitHeap(f.Memory)
+}
+
+func newRun() *cobra.Command {
+	var f jobFlags
+	cmd := &cobra.Command{
+		Use:   "run INPUT... --out DIR",
+		Short: "Find near-duplicates and write a verdict for each document",
+		Long: `Run finds near-duplicates and writes DIR/clusters, with a row for each input row.
+An INPUT is a file, a folder or a glob, and any path may be an s3:// URL.
+After a crash or Ctrl-C, the same command goes on from where it was.`,
+		Example: `  batchdedup run crawl/ --out result/
+  batchdedup run 'lake/**/*.parquet' --out result/ --keep fetched:desc --write-kept
+  batchdedup run tonight.jsonl.gz --out night/ --index index/ --max-drop 0.3
+  batchdedup run s3://lake/docs --out s3://lake/result --engine spark -- --master yarn`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.complete(cmd, args); err != nil {
+				return err
+			}
+			screen := newDisplay()
+			f.Progress, f.Warn = screen.progress, screen.warn
+			if f.engine == "tasks" {
+				defer screen.close()
+				return planTasks(cmd, &f)
+			}
+			summary, err := f.run(cmd.Context())
+			if screen.close(); err != nil {
+				return err
+			}
+			return printSummary(cmd.OutOrStdout(), summary, f.Out, f.json)
+		},
+	}
+	addJobFlags(cmd, &f)
+	return cmd
+}
+
+func (f *jobFlags) run(ctx context.Context) (_ *stages.Summary, err error) {
+	if f.engine == "local" {
+		return stages.Run(ctx, f.Config)
+	}
+	submit, err := spark.Find()
+	if err != nil {
+		return nil, err
+	}
+	job, err := f.startOnCluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, job.Close()) }()
+	if err := submit.Run(ctx, job.Work(), f.Memory, f.submit); err != nil {
+		return nil, err
+	}
+	return job.Finish(ctx)
+}
+
+func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error {
+	if asJSON {
+		return printJSON(w, s)
+	}
+	var text strings.Builder
+	n := humanize.Comma
+	fmt.Fprintf(&text, "%s documents in %s clusters, in %.1f s\n", n(s.Documents), n(s.Clusters), s.Seconds)
+	fmt.Fprintf(&text, "  kept     %s\n", n(s.Kept))
+	fmt.Fprintf(&text, "  dropped  %s (%.1f%%, %s)\n", n(s.Dropped), 100*float64(s.Dropped)/float64(max(s.Documents, 1)), humanize.Bytes(uint64(s.DroppedBytes)))
+	for _, note := range []struct {
+		count int64
+		what  string
+	}{
+		{s.Empty, "empty, and kept"}, {s.Skipped, "skipped, and kept"}, {s.InvalidUTF8, "with invalid UTF-8"},
+		{s.RepeatedIDs, "with a repeated id"}, {s.NullIDs, "with a null id"},
+	} {
+		if note.count > 0 {
+			fmt.Fprintf(&text, "  %s %s\n", n(note.count), note.what)
+		}
+	}
+	if s.TasksReused > 0 {
+		fmt.Fprintf(&text, "  %d tasks were reused from an earlier run\n", s.TasksReused)
+	}
+	fmt.Fprintf(&text, "The verdicts are in %s. Next:\n", store.Join(out, "clusters"))
+	fmt.Fprintf(&text, "  batchdedup report %s   # see what would go, and why\n", shellWord(out))
+	fmt.Fprintf(&text, "  batchdedup filter %s   # write the input without it\n", shellWord(out))
+	fmt.Fprintf(&text, "  batchdedup export %s --to ids   # list the ids to delete\n", shellWord(out))
+	_, err := io.WriteString(w, text.String())
+	return err
+}

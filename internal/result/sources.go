@@ -1,0 +1,67 @@
+package result
+
+import (
+	"context"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/input"
+)
+
+// SourcesFile holds the Sources of a result of run.
+const SourcesFile = "_sources.json"
+
+// Sources ties the rows of a result to the files that they were read from. Both lists are in input order.
+type Sources struct {
+	Text  []corpus.Column `json:"text"` // what was compared
+	Files []Source        `json:"files"`
+	Parts []Part          `json:"parts"` // of the folder clusters
+}
+
+// A Source is an input file.
+type Source struct {
+	corpus.File
+	Rows int64 `json:"rows"`
+}
+
+// A Part is a file of a result's table.
+type Part struct {
+	File
+	Rows int64 `json:"rows"`
+}
+
+// ReadSources decodes the summary of a finished result of run, and returns its sources.
+func (f Folder) ReadSources(ctx context.Context, summary any) (*Sources, error) {
+	sources := new(Sources)
+	exists, err := f.ReadSummary(ctx, summary)
+	if exists && err == nil {
+		exists, err = f.ReadJSON(ctx, SourcesFile, sources)
+	}
+	if !exists && err == nil {
+		err = corpus.Errorf("%s holds no finished result of batchdedup run", f.URL(""))
+	}
+	return sources, err
+}
+
+// ReadTable calls each with the named columns of every row of a result's Parquet file, valid during the call.
+func ReadTable(ctx context.Context, location string, names []string, limits corpus.Limits, each func([]corpus.Value) error) error {
+	files, err := input.List(ctx, []string{location}, nil)
+	if err != nil {
+		return err
+	}
+	offered, err := input.Columns(ctx, files)
+	if err != nil {
+		return err
+	}
+	columns := make([]corpus.Column, len(names))
+	for i, name := range names {
+		columns[i].Name = name // if the file lacks it, Splits says so
+		if at := corpus.Find(offered, name); at >= 0 {
+			columns[i] = offered[at]
+		}
+	}
+	splits, err := input.Splits(ctx, files, columns, func(total int64) int64 { return total + 1 })
+	for i := 0; i < len(splits) && err == nil; i++ {
+		err = input.Read(ctx, splits[i], columns, limits, func(row *corpus.Row) error { return each(row.Values) })
+	}
+	return err
+}

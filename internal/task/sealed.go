@@ -1,0 +1,51 @@
+package task
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchdedup/batchdedup/io/store"
+)
+
+// ErrDamaged reports a file of Save's that fails its checksum.
+var ErrDamaged = errors.New("damaged: wrong checksum")
+
+const sealPrefix = "batchdedup 1 "
+
+func seal(body []byte) string { return fmt.Sprintf("%s%016x", sealPrefix, xxh3.Hash(body)) }
+
+// Save writes v as JSON, after a line with the format's name and version and the JSON's checksum.
+func Save(ctx context.Context, s store.Store, name string, v any) error {
+	body, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return store.WriteFile(ctx, s, name, append([]byte(seal(body)+"\n"), body...))
+}
+
+// Load reads what Save wrote.
+func Load(ctx context.Context, s store.Store, name string, v any) error {
+	data, err := store.ReadFile(ctx, s, name)
+	if err != nil {
+		return err
+	}
+	head, body, _ := bytes.Cut(data, []byte("\n"))
+	if string(head) != seal(body) {
+		return fmt.Errorf("%s is %w", s.URL(name), ErrDamaged)
+	}
+	return json.Unmarshal(body, v)
+}
+
+// Encode returns the JSON of a value that is known to have one, such as a spec's arguments.
+func Encode(v any) json.RawMessage {
+	body, _ := json.Marshal(v)
+	return body
+}
+
+// Digest returns 128 bits that sum up the JSON of v.
+func Digest(v any) string { return fmt.Sprintf("%x", xxh3.Hash128(Encode(v)).Bytes()) }

@@ -1,0 +1,291 @@
+package shuffle
+
+// The format of a file, version 1. Numbers are little-endian.
+//
+//	file   = run...
+//	run    = block... index
+//	block  = "BD" version:u8 codec:u8 length:u32 crc:u32 payload
+//	index  = a block of pairs: (first key of a block, its offset), for every block or every 2^k-th
+//
+// The CRC-32C covers the first eight bytes of the header and the payload as stored. Codec 0 is
+// none and 1 is S2. A payload of pairs is
+//
+//	count:u16 keyWidth:u8 valueWidth:u8 firstKey:u64 leastValue:u64 (keyDelta value-leastValue)... 0:u64
+//
+// with each delta and value cut to its width in bytes. A payload of records is
+//
+//	(key:u64 length:uvarint value)...
+//
+// and a payload of a stream is its bytes.
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sort"
+
+	"github.com/klauspost/compress/s2"
+)
+
+const (
+	magic      = "BD"
+	version    = 1
+	headerSize = 12
+	codecNone  = 0
+	codecS2    = 1
+
+	// maxMarks bounds a run's index. A longer run marks only every second block, and so on.
+	maxMarks = 1 << 15
+	// writeSize is how much is gathered before a write.
+	writeSize = 256 << 10
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A CorruptError reports a file that is missing, cut short or fails its checksum.
+type CorruptError struct {
+	File   string
+	Offset int64
+	Cause  string
+}
+
+func (e *CorruptError) Error() string {
+	return fmt.Sprintf("%s is damaged at byte %d: %s", e.File, e.Offset, e.Cause)
+}
+
+// A File receives runs, one after another.
+type File struct {
+	name    string
+	w       io.Writer
+	spiller *Shuffler // set for a temporary file, which is created when first needed
+	pending []byte
+	offset  int64 // of the end of pending
+	err     error
+
+	run    Run
+	marks  []Pair
+	blocks int // in the run so far
+	stride int // blocks from one mark to the next
+	skip   int // blocks to store before compression is tried again
+}
+
+// NewFile returns a File that writes to w, and whose runs will be read from the Source under name.
+func NewFile(name string, w io.Writer) *File { return &File{name: name, w: w} }
+
+// Spill returns a temporary File, whose runs only this Shuffler can read.
+func (s *Shuffler) Spill() *File { return &File{name: "temporary file", spiller: s} }
+
+// add appends a block of count records, with keys from first to last, to the current run.
+func (f *File) add(payload []byte, compress bool, count int, first, last uint64) {
+	if f.blocks == 0 {
+		f.run = Run{File: f.name, Start: f.offset, First: first}
+		f.marks, f.stride = f.marks[:0], 1
+	}
+	if f.blocks%f.stride == 0 {
+		if len(f.marks) == maxMarks {
+			for i := range maxMarks / 2 {
+				f.marks[i] = f.marks[2*i]
+			}
+			f.marks, f.stride = f.marks[:maxMarks/2], 2*f.stride
+		}
+		f.marks = append(f.marks, Pair{first, uint64(f.offset)})
+	}
+	f.blocks++
+	f.run.Last = last
+	f.run.Count += int64(count)
+	f.run.Bytes += int64(len(payload))
+	f.run.Largest = max(f.run.Largest, len(payload))
+	f.frame(payload, compress)
+}
+
+// frame writes one block. Data that has just proved incompressible is left alone for a while.
+func (f *File) frame(payload []byte, compress bool) {
+	start := len(f.pending)
+	f.pending = slices.Grow(f.pending, headerSize+s2.MaxEncodedLen(len(payload)))
+	block, codec := f.pending[start:cap(f.pending)], byte(codecNone)
+	var size int
+	if f.skip--; compress && f.skip < 0 {
+		size, codec = len(s2.Encode(block[headerSize:], payload)), codecS2
+		if size > len(payload)/8*7 {
+			f.skip = 16
+		}
+	} else {
+		size = copy(block[headerSize:], payload)
+	}
+	block = block[:headerSize+size]
+	copy(block, magic)
+	block[2], block[3] = version, codec
+	binary.LittleEndian.PutUint32(block[4:], uint32(size))
+	crc := checksum(block)
+	binary.LittleEndian.PutUint32(block[8:], crc)
+	f.run.Sum = (f.run.Sum + uint64(crc)) * 0x9e3779b97f4a7c15
+	f.pending = f.pending[:start+len(block)]
+	f.offset += int64(len(block))
+	if len(f.pending) >= writeSize {
+		f.flush()
+	}
+}
+
+func checksum(block []byte) uint32 {
+	return crc32.Update(crc32.Checksum(block[:8], castagnoli), castagnoli, block[headerSize:])
+}
+
+func (f *File) flush() {
+	if f.err == nil && f.w == nil {
+		f.w, f.err = f.spiller.TempFile()
+	}
+	if f.err == nil {
+		_, f.err = f.w.Write(f.pending)
+	}
+	f.pending = reuse(f.pending)
+}
+
+// reuse empties a buffer, and lets go of one that a huge record has stretched.
+func reuse(buffer []byte) []byte {
+	if cap(buffer) > 4*writeSize {
+		return nil
+	}
+	return buffer[:0]
+}
+
+// endRun writes the index of the current run, if it has any records, and appends the run to runs.
+func (f *File) endRun(runs []Run) []Run {
+	if f.blocks == 0 {
+		return runs
+	}
+	f.blocks = 0
+	f.run.Index = f.offset
+	f.frame(packPairs(nil, f.marks), false)
+	f.flush()
+	f.run.End = f.offset
+	if f.spiller != nil {
+		f.run.temp, _ = f.w.(*os.File)
+	}
+	return append(runs, f.run)
+}
+
+// A blockReader reads the blocks of one run that lie between two offsets.
+type blockReader struct {
+	shuffler    *Shuffler
+	run         Run
+	request     int
+	offset, end int64  // of the next block, and past the last one wanted
+	ahead       []byte // what has been read from offset on
+	buffer      []byte
+	decoded     []byte
+	marks       []Pair
+}
+
+// blocks returns a reader of those blocks of the run that may hold keys of the range.
+func (s *Shuffler) blocks(run Run, keys Range, request int) (*blockReader, error) {
+	r := &blockReader{shuffler: s, run: run, request: request, offset: run.Start, end: run.Index}
+	if keys.First <= run.First && keys.Last >= run.Last || run.Index-run.Start <= int64(s.request/8) {
+		return r, nil
+	}
+	if err := r.seek(keys.First); err != nil {
+		return nil, err
+	}
+	if i := sort.Search(len(r.marks), func(i int) bool { return r.marks[i].Key > keys.Last }); i < len(r.marks) {
+		r.end = int64(r.marks[i].Value)
+	}
+	r.marks = nil
+	return r, nil
+}
+
+// seek skips blocks that the index shows to hold only keys below key.
+func (r *blockReader) seek(key uint64) error {
+	if r.marks == nil {
+		index := blockReader{shuffler: r.shuffler, run: r.run, request: int(r.run.End - r.run.Index), offset: r.run.Index, end: r.run.End}
+		payload, err := index.next()
+		if err != nil {
+			return err
+		}
+		r.marks = unpackPairs(nil, payload)
+	}
+	i := sort.Search(len(r.marks), func(i int) bool { return r.marks[i].Key >= key })
+	if i > 0 && int64(r.marks[i-1].Value) > r.offset {
+		target := int64(r.marks[i-1].Value)
+		r.ahead = r.ahead[min(target-r.offset, int64(len(r.ahead))):]
+		r.offset = target
+	}
+	return nil
+}
+
+// next returns the payload of the next block, valid until the next call, or nil at the end.
+func (r *blockReader) next() ([]byte, error) {
+	if r.offset >= r.end {
+		return nil, nil
+	}
+	if err := r.fill(headerSize); err != nil {
+		return nil, err
+	}
+	if string(r.ahead[:2]) != magic || r.ahead[2] != version {
+		return nil, r.corrupt("no block of format version 1 starts here")
+	}
+	size := headerSize + int(binary.LittleEndian.Uint32(r.ahead[4:]))
+	if size > headerSize+s2.MaxEncodedLen(max(r.run.Largest, int(r.run.End-r.run.Index))) {
+		return nil, r.corrupt("impossible block length")
+	}
+	if err := r.fill(size); err != nil {
+		return nil, err
+	}
+	block := r.ahead[:size]
+	if checksum(block) != binary.LittleEndian.Uint32(block[8:]) {
+		return nil, r.corrupt("wrong checksum")
+	}
+	r.ahead, r.offset = r.ahead[size:], r.offset+int64(size)
+	if block[3] == codecNone {
+		return block[headerSize:], nil
+	}
+	var err error
+	r.decoded = reuse(r.decoded)
+	if r.decoded, err = s2.Decode(r.decoded[:cap(r.decoded)], block[headerSize:]); err != nil {
+		return nil, r.corrupt(err.Error())
+	}
+	return r.decoded, nil
+}
+
+// fill reads until at least n bytes lie ahead.
+func (r *blockReader) fill(n int) error {
+	have := len(r.ahead)
+	if have >= n {
+		return nil
+	}
+	if int64(n) > r.end-r.offset {
+		return r.corrupt("a block overruns its run")
+	}
+	if err := r.shuffler.ctx.Err(); err != nil {
+		return err
+	}
+	want := int(min(int64(max(n, r.request)), r.end-r.offset))
+	if cap(r.buffer) < want || cap(r.buffer) > 2*max(want, r.request, writeSize) {
+		r.buffer = make([]byte, want)
+	}
+	copy(r.buffer[:want], r.ahead)
+	r.ahead = r.buffer[:want]
+	var got int
+	var err error
+	if r.run.temp != nil {
+		got, err = r.run.temp.ReadAt(r.ahead[have:], r.offset+int64(have))
+	} else {
+		got, err = r.shuffler.source.ReadAt(r.shuffler.ctx, r.run.File, r.ahead[have:], r.offset+int64(have))
+	}
+	switch {
+	case got == want-have:
+		return nil
+	case errors.Is(err, io.EOF):
+		return r.corrupt("the file is cut short")
+	case errors.Is(err, fs.ErrNotExist):
+		return r.corrupt("the file is missing")
+	}
+	return err
+}
+
+func (r *blockReader) corrupt(cause string) error {
+	return &CorruptError{File: r.run.File, Offset: r.offset, Cause: cause}
+}

@@ -1,0 +1,140 @@
+package shuffle
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A PairCursor reads the merge of some runs of pairs.
+//
+// A heap would spend a few mispredicted branches on every pair, and more with every doubling of
+// the runs. The cursor works a block at a time instead. Of the blocks that the runs are at, one
+// ends first; all pairs up to that end are taken from every run and radix-sorted. That batch is
+// about one block long, so it stays in the cache, and it is never longer than a block for each run.
+type PairCursor struct {
+	Pair // the current pair, once Next has returned true
+
+	batch  []Pair
+	inputs []pairInput
+	keys   Range
+	buffer []Pair
+	radix  radix
+	err    error
+}
+
+type pairInput struct {
+	rest   []Pair
+	block  []Pair
+	blocks *blockReader
+}
+
+// Pairs returns a cursor over the pairs of runs whose keys lie in the range. It holds about
+// memory bytes.
+func (s *Shuffler) Pairs(runs []Run, keys Range, memory int) *PairCursor {
+	runs, request, err := s.narrow(overlapping(runs, keys), memory, func(runs []Run, request int, to *File) ([]Run, error) {
+		return s.mergePairs(runs, keys, request).Save(to)
+	})
+	if err != nil {
+		return &PairCursor{err: err}
+	}
+	return s.mergePairs(runs, keys, request)
+}
+
+func (s *Shuffler) mergePairs(runs []Run, keys Range, request int) *PairCursor {
+	c := &PairCursor{keys: keys, inputs: make([]pairInput, len(runs))}
+	for i := 0; i < len(runs) && c.err == nil; i++ {
+		c.inputs[i].blocks, c.err = s.blocks(runs[i], keys, request)
+	}
+	return c
+}
+
+// Next moves to the next pair, and reports whether there is one.
+func (c *PairCursor) Next() bool {
+	if len(c.batch) == 0 && !c.refill() {
+		return false
+	}
+	c.Pair, c.batch = c.batch[0], c.batch[1:]
+	return true
+}
+
+// NextWith moves to the next pair if it has the given key, after passing any with a lesser key.
+func (c *PairCursor) NextWith(key uint64) bool {
+	for (len(c.batch) > 0 || c.refill()) && c.batch[0].Key <= key {
+		if c.Next(); c.Key == key {
+			return true
+		}
+	}
+	return false
+}
+
+// Err returns the failure, if any, that ended the cursor early.
+func (c *PairCursor) Err() error { return c.err }
+
+// Save writes the remaining pairs to a file as one run.
+func (c *PairCursor) Save(file *File) ([]Run, error) {
+	var block []Pair
+	var scratch []byte
+	for c.Next() {
+		if block = append(block, c.Pair); len(block) == pairsInBlock {
+			scratch, block = file.addPairs(block, scratch), block[:0]
+		}
+	}
+	file.addPairs(block, scratch)
+	runs := file.endRun(nil)
+	return runs, cmp.Or(c.err, file.err)
+}
+
+func (c *PairCursor) refill() bool {
+	bound := Pair{^uint64(0), ^uint64(0)}
+	for i := 0; i < len(c.inputs) && c.err == nil; {
+		in := &c.inputs[i]
+		if len(in.rest) == 0 && !c.load(in) {
+			last := len(c.inputs) - 1
+			c.inputs[i], c.inputs[last] = c.inputs[last], pairInput{}
+			c.inputs = c.inputs[:last]
+			continue
+		}
+		if end := in.rest[len(in.rest)-1]; end.less(bound) {
+			bound = end
+		}
+		i++
+	}
+	switch {
+	case c.err != nil || len(c.inputs) == 0:
+		return false
+	case len(c.inputs) == 1:
+		c.batch, c.inputs[0].rest = c.inputs[0].rest, nil
+		return true
+	}
+	c.buffer = c.buffer[:0]
+	for i := range c.inputs {
+		rest, n := c.inputs[i].rest, 0
+		for n < len(rest) && !bound.less(rest[n]) {
+			n++
+		}
+		c.buffer, c.inputs[i].rest = append(c.buffer, rest[:n]...), rest[n:]
+	}
+	c.radix.sort(c.buffer)
+	c.batch = slices.Compact(c.buffer)
+	return true
+}
+
+// load reads the input's next pairs in the range, and reports whether there are any.
+func (c *PairCursor) load(in *pairInput) bool {
+	for len(in.rest) == 0 {
+		var payload []byte
+		if payload, c.err = in.blocks.next(); payload == nil {
+			return false
+		}
+		in.block = unpackPairs(in.block, payload)
+		rest := in.block
+		for len(rest) > 0 && rest[0].Key < c.keys.First {
+			rest = rest[1:]
+		}
+		for len(rest) > 0 && rest[len(rest)-1].Key > c.keys.Last {
+			rest = rest[:len(rest)-1]
+		}
+		in.rest = rest
+	}
+	return true
+}

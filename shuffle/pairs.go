@@ -1,0 +1,144 @@
+package shuffle
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// A Pair is a fixed-width record. Pairs are ordered by key, then value, and form a set: a pair
+// that is added twice is read once.
+type Pair struct{ Key, Value uint64 }
+
+const (
+	pairSize     = 16
+	pairsInBlock = 2048
+	// maxPairs caps a sorter's buffer. Merging costs the same for any number of runs, so a larger
+	// one would only miss the processor's caches more.
+	maxPairs = 1 << 20
+)
+
+func (p Pair) less(q Pair) bool {
+	return p.Key < q.Key || p.Key == q.Key && p.Value < q.Value
+}
+
+// A PairSorter writes pairs, in any order, to a file as sorted runs.
+type PairSorter struct {
+	file    *File
+	memory  int
+	pairs   []Pair
+	radix   radix
+	payload []byte
+	runs    []Run
+	cursor  PairCursor
+}
+
+// NewPairSorter returns a sorter that holds at most memory bytes.
+func NewPairSorter(file *File, memory int) *PairSorter {
+	return &PairSorter{file: file, memory: memory}
+}
+
+// Add adds one pair.
+func (s *PairSorter) Add(key, value uint64) {
+	if len(s.pairs) == cap(s.pairs) {
+		s.makeRoom()
+	}
+	s.pairs = append(s.pairs, Pair{key, value})
+}
+
+func (s *PairSorter) makeRoom() {
+	limit := min(max(s.memory/(2*pairSize), 16), maxPairs)
+	if cap(s.pairs) < limit {
+		s.pairs = append(make([]Pair, 0, min(max(16*cap(s.pairs), 256), limit)), s.pairs...)
+		return
+	}
+	s.spill()
+}
+
+func (s *PairSorter) spill() {
+	s.radix.sort(s.pairs)
+	s.payload = s.file.addPairs(slices.Compact(s.pairs), s.payload)
+	s.runs = s.file.endRun(s.runs)
+	s.pairs = s.pairs[:0]
+}
+
+// Finish writes what is left, and returns the runs.
+func (s *PairSorter) Finish() ([]Run, error) {
+	s.spill()
+	s.pairs, s.radix = nil, radix{}
+	return s.runs, s.file.err
+}
+
+// Sorted reads back what was added to a sorter on a [Shuffler.Spill], straight from memory if it
+// all fitted. Once the cursor has been read the sorter can be filled again.
+func (s *PairSorter) Sorted() *PairCursor {
+	if len(s.runs) == 0 {
+		s.radix.sort(s.pairs)
+		s.cursor = PairCursor{batch: slices.Compact(s.pairs), err: s.file.err}
+		s.pairs = s.pairs[:0]
+		return &s.cursor
+	}
+	runs, err := s.Finish()
+	s.runs = nil
+	if err != nil {
+		return &PairCursor{err: err}
+	}
+	return s.file.spiller.Pairs(runs, All(), s.memory)
+}
+
+// addPairs appends sorted pairs to the current run, and returns the scratch buffer for reuse.
+func (f *File) addPairs(pairs []Pair, scratch []byte) []byte {
+	for block := range slices.Chunk(pairs, pairsInBlock) {
+		scratch = packPairs(scratch, block)
+		f.add(scratch, false, len(block), block[0].Key, block[len(block)-1].Key)
+	}
+	return scratch
+}
+
+const pairHeaderSize = 20
+
+// packPairs overwrites dst with the payload for some sorted pairs. Each number is stored as eight
+// bytes and then partly overwritten by the next, which is why the payload ends in padding.
+func packPairs(dst []byte, pairs []Pair) []byte {
+	key, least, most := pairs[0].Key, pairs[0].Value, pairs[0].Value
+	var deltas uint64
+	for _, p := range pairs {
+		deltas |= p.Key - key
+		key, least, most = p.Key, min(least, p.Value), max(most, p.Value)
+	}
+	keyWidth, valueWidth := (bits.Len64(deltas)+7)/8, (bits.Len64(most-least)+7)/8
+	size := pairHeaderSize + len(pairs)*(keyWidth+valueWidth) + 8
+	dst = slices.Grow(dst[:0], size)[:size]
+	key = pairs[0].Key
+	binary.LittleEndian.PutUint16(dst, uint16(len(pairs)))
+	dst[2], dst[3] = byte(keyWidth), byte(valueWidth)
+	binary.LittleEndian.PutUint64(dst[4:], key)
+	binary.LittleEndian.PutUint64(dst[12:], least)
+	at := pairHeaderSize
+	for _, p := range pairs {
+		binary.LittleEndian.PutUint64(dst[at:at+8], p.Key-key)
+		at += keyWidth
+		binary.LittleEndian.PutUint64(dst[at:at+8], p.Value-least)
+		at += valueWidth
+		key = p.Key
+	}
+	clear(dst[at:])
+	return dst
+}
+
+// unpackPairs overwrites dst with the pairs of a payload.
+func unpackPairs(dst []Pair, payload []byte) []Pair {
+	count := int(binary.LittleEndian.Uint16(payload))
+	keyWidth, valueWidth := int(payload[2]), int(payload[3])
+	keyMask, valueMask := uint64(1)<<(8*keyWidth)-1, uint64(1)<<(8*valueWidth)-1
+	key, least := binary.LittleEndian.Uint64(payload[4:]), binary.LittleEndian.Uint64(payload[12:])
+	dst = slices.Grow(dst[:0], count)[:count]
+	at := pairHeaderSize
+	for i := range dst {
+		key += binary.LittleEndian.Uint64(payload[at:at+8]) & keyMask
+		at += keyWidth
+		dst[i] = Pair{key, least + binary.LittleEndian.Uint64(payload[at:at+8])&valueMask}
+		at += valueWidth
+	}
+	return dst
+}

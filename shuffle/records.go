@@ -1,0 +1,147 @@
+package shuffle
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+)
+
+const (
+	recordBlockSize = 64 << 10
+	arenaChunkSize  = 256 << 10
+)
+
+// A RecordWriter writes records that are already in order, by key and then by value, as one run.
+type RecordWriter struct {
+	file        *File
+	block       []byte
+	count       int
+	first, last uint64
+}
+
+// NewRecordWriter starts a run in file.
+func NewRecordWriter(file *File) *RecordWriter { return &RecordWriter{file: file} }
+
+// Add adds a record whose value is the parts, joined.
+func (w *RecordWriter) Add(key uint64, parts ...[]byte) {
+	if w.count == 0 {
+		w.first = key
+	}
+	w.last = key
+	w.count++
+	w.block = appendValue(binary.LittleEndian.AppendUint64(w.block, key), parts)
+	if len(w.block) >= recordBlockSize {
+		w.endBlock()
+	}
+}
+
+func (w *RecordWriter) endBlock() {
+	if w.count > 0 {
+		w.file.add(w.block, true, w.count, w.first, w.last)
+		w.block, w.count = reuse(w.block), 0
+	}
+}
+
+// Finish ends the run, and returns it if it has any records.
+func (w *RecordWriter) Finish() ([]Run, error) {
+	w.endBlock()
+	runs := w.file.endRun(nil)
+	return runs, w.file.err
+}
+
+func length(parts [][]byte) (n int) {
+	for _, part := range parts {
+		n += len(part)
+	}
+	return n
+}
+
+func appendValue(dst []byte, parts [][]byte) []byte {
+	dst = binary.AppendUvarint(dst, uint64(length(parts)))
+	for _, part := range parts {
+		dst = append(dst, part...)
+	}
+	return dst
+}
+
+func cutValue(b []byte) (value, rest []byte) {
+	size, n := binary.Uvarint(b)
+	end := n + int(size)
+	return b[n:end:end], b[end:]
+}
+
+// A RecordSorter writes records, in any order, to a file as runs sorted by key and then by value.
+// Values stay where they were put; only pairs of key and address are sorted.
+type RecordSorter struct {
+	writer  RecordWriter
+	memory  int
+	used    int
+	chunks  [][]byte
+	current int // the chunk being filled
+	entries []Pair
+	radix   radix
+	runs    []Run
+}
+
+// NewRecordSorter returns a sorter that holds about memory bytes, and one record more.
+func NewRecordSorter(file *File, memory int) *RecordSorter {
+	return &RecordSorter{writer: RecordWriter{file: file}, memory: min(memory, 4*maxPairs*pairSize)}
+}
+
+// Add adds a record whose value is the parts, joined.
+func (s *RecordSorter) Add(key uint64, parts ...[]byte) {
+	size := length(parts) + binary.MaxVarintLen32
+	if s.current < len(s.chunks) && cap(s.chunks[s.current])-len(s.chunks[s.current]) < size {
+		s.used += cap(s.chunks[s.current]) - len(s.chunks[s.current])
+		s.current++
+	}
+	if s.current == len(s.chunks) {
+		s.chunks = append(s.chunks, nil)
+	}
+	chunk := &s.chunks[s.current]
+	if cap(*chunk) < size {
+		*chunk = make([]byte, 0, max(size, arenaChunkSize))
+	}
+	s.entries = append(s.entries, Pair{key, uint64(s.current)<<32 | uint64(len(*chunk))})
+	*chunk = appendValue(*chunk, parts)
+	if s.used += size + 3*pairSize; s.used >= s.memory {
+		s.spill()
+	}
+}
+
+func (s *RecordSorter) value(entry Pair) []byte {
+	value, _ := cutValue(s.chunks[entry.Value>>32][uint32(entry.Value):])
+	return value
+}
+
+func (s *RecordSorter) spill() {
+	s.radix.sort(s.entries)
+	for rest := s.entries; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Key == rest[0].Key {
+			n++
+		}
+		if n > 1 {
+			slices.SortFunc(rest[:n], func(a, b Pair) int { return bytes.Compare(s.value(a), s.value(b)) })
+		}
+		for _, entry := range rest[:n] {
+			s.writer.Add(entry.Key, s.value(entry))
+		}
+		rest = rest[n:]
+	}
+	s.writer.endBlock()
+	s.runs = s.writer.file.endRun(s.runs)
+	for i, chunk := range s.chunks {
+		if s.chunks[i] = chunk[:0]; cap(chunk) > arenaChunkSize || i > s.current {
+			s.chunks[i] = nil
+		}
+	}
+	s.entries, s.current, s.used = s.entries[:0], 0, 0
+}
+
+// Finish writes what is left, and returns the runs.
+func (s *RecordSorter) Finish() ([]Run, error) {
+	s.spill()
+	s.chunks, s.entries, s.radix = nil, nil, radix{}
+	return s.runs, s.writer.file.err
+}

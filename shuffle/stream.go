@@ -1,0 +1,53 @@
+package shuffle
+
+import "io"
+
+// A StreamWriter stores plain bytes as a run of checksummed blocks.
+type StreamWriter struct{ file *File }
+
+// NewStreamWriter starts a stream in file.
+func NewStreamWriter(file *File) StreamWriter { return StreamWriter{file} }
+
+// Write stores p as one block or more, so it is best called through a buffer.
+func (w StreamWriter) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := min(len(rest), recordBlockSize)
+		w.file.add(rest[:n], true, n, 0, 0)
+		rest = rest[n:]
+	}
+	return len(p), w.file.err
+}
+
+// Finish ends the stream, and returns its run if it has any bytes.
+func (w StreamWriter) Finish() ([]Run, error) {
+	runs := w.file.endRun(nil)
+	return runs, w.file.err
+}
+
+// Stream returns the bytes of the streams, one after another.
+func (s *Shuffler) Stream(runs []Run) io.Reader {
+	readers := make([]io.Reader, len(runs))
+	for i, run := range runs {
+		readers[i] = &streamReader{blocks: blockReader{shuffler: s, run: run, request: s.request, offset: run.Start, end: run.Index}}
+	}
+	return io.MultiReader(readers...)
+}
+
+type streamReader struct {
+	blocks blockReader
+	rest   []byte
+}
+
+func (r *streamReader) Read(p []byte) (n int, err error) {
+	if len(r.rest) == 0 {
+		if r.rest, err = r.blocks.next(); err != nil {
+			return 0, err
+		}
+		if r.rest == nil {
+			return 0, io.EOF
+		}
+	}
+	n = copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}

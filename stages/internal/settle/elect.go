@@ -1,0 +1,165 @@
+package settle
+
+import (
+	"errors"
+
+	"github.com/batchdedup/batchdedup/internal/paged"
+	"github.com/batchdedup/batchdedup/sketch"
+)
+
+// An edge leads to a similar member.
+type edge struct {
+	member     uint32
+	similarity float64
+}
+
+// A list chains entries of kept members, in keep order. Entries are counted from 1.
+type list struct{ head, tail uint32 }
+
+// Elect chooses, after Join, the first kept member that each one is found with. A member with none
+// is kept itself.
+func (g *Group) Elect() (err error) {
+	defer paged.Catch(&err)
+	if g.members.Len() < 2 {
+		return nil
+	}
+	return g.try(g.elect)
+}
+
+// elect goes through the members in keep order. Each block has two lists of those kept so far:
+// the indexed ones, and the rest.
+func (g *Group) elect(b blocking) (finished bool, err error) {
+	blocks, err := g.blocks(b, func(m uint32) (uint64, bool) {
+		if g.references > 0 {
+			return 0, true
+		}
+		return mix(uint64(g.root(m))), g.is(m, joined)
+	})
+	if err != nil {
+		return false, err
+	}
+	g.entries.Reset()
+	g.lists.Reset()
+	byMember := g.sorters[0]
+	for blocks.Next() {
+		first := uint64(g.lists.Append(list{}, list{}))
+		if first >= none {
+			return false, errors.New("one cluster has more than 2 billion buckets; raise --threshold or use --boilerplate")
+		}
+		for name, more := blocks.Key, true; more; more = blocks.NextWith(name) {
+			e := unpack(blocks.Value)
+			byMember.Add(uint64(e.member), first<<32|uint64(e.size)<<16|uint64(e.reach))
+		}
+	}
+	if err := blocks.Err(); err != nil {
+		return false, err
+	}
+	visits := byMember.Sorted()
+	for visits.Next() {
+		m := uint32(visits.Key)
+		size := g.outlines.At(int(m)).Size
+		g.mine = g.mine[:0]
+		for more := true; more; more = visits.NextWith(uint64(m)) {
+			if !g.earn(b, size) {
+				return false, nil
+			}
+			v := visits.Value
+			g.mine = append(g.mine, entry{member: m, next: uint32(v >> 32), size: uint16(v >> 16), reach: uint16(v)})
+		}
+		g.decide(m)
+	}
+	return true, visits.Err()
+}
+
+// decide looks for m's keeper in the blocks of g.mine, and enters m in them if it is kept.
+func (g *Group) decide(m uint32) {
+	if g.is(m, barred) {
+		return
+	}
+	keeper := edge{member: none}
+	if m >= g.references {
+		for _, e := range g.mine {
+			g.search(e, e.next, &keeper)
+			if e.indexed() {
+				g.search(e, e.next+1, &keeper)
+			}
+		}
+		*g.keepers.Edit(int(m)) = keeper
+	}
+	// Where there are references, the only question is which of them a document matches.
+	if m < g.references || g.references == 0 && (keeper.member == none || g.is(m, protected)) {
+		for _, e := range g.mine {
+			g.enlist(e)
+		}
+	}
+}
+
+// search lowers keeper to the first member of a list that is found with e's.
+func (g *Group) search(e entry, in uint32, keeper *edge) {
+	at := g.lists.At(int(in)).head
+	if at == 0 {
+		return
+	}
+	outline := *g.outlines.At(int(e.member))
+	for at != 0 {
+		other := *g.entries.At(int(at - 1))
+		if other.member >= keeper.member {
+			return
+		}
+		g.found.credit--
+		if e.meets(other) && g.verifier.MayMatch(&outline, g.outlines.At(int(other.member))) {
+			if similarity, found := g.verify(e.member, other.member); found {
+				*keeper = edge{other.member, similarity}
+				return
+			}
+		}
+		at = other.next
+	}
+}
+
+func (g *Group) enlist(e entry) {
+	in := int(e.next)
+	if !e.indexed() {
+		in++
+	}
+	e.next = 0
+	at, l := uint32(g.entries.Append(e)+1), *g.lists.At(in)
+	if l.head == 0 {
+		l.head = at
+	} else {
+		g.entries.Edit(int(l.tail - 1)).next = at
+	}
+	*g.lists.Edit(in) = list{l.head, at}
+}
+
+// ElectFirst is the alternative to Elect that keeps only the first member of each cluster.
+func (g *Group) ElectFirst() (err error) {
+	defer paged.Catch(&err)
+	if g.ruler == nil {
+		config := g.scheme.Config()
+		config.Threshold = 1e-12
+		lenient, err := sketch.New(config)
+		if err != nil {
+			return err
+		}
+		g.ruler = lenient.NewVerifier()
+	}
+	held := uint32(none)
+	for m := range uint32(g.members.Len()) {
+		g.clusters.Append(cluster{keeper: none})
+		root := g.root(m)
+		switch keeper := g.clusters.At(int(root)).keeper; {
+		case g.is(m, barred):
+		case keeper == none:
+			g.clusters.Edit(int(root)).keeper = m
+		default:
+			if held != keeper {
+				g.ruler.Hold(g.setOf(keeper))
+				held = keeper
+			}
+			similarity, _ := g.ruler.Against(g.setOf(m))
+			*g.keepers.Edit(int(m)) = edge{keeper, similarity}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,248 @@
+// Package settle decides the fate of a candidate group: documents that are connected through
+// shared buckets, and so can be judged without looking at any others.
+//
+// The plain way is to verify every two members of every bucket, join the similar ones with
+// union-find, and then go through the documents in keep order. That is quadratic in the size of a
+// bucket, and holds every edge in memory. This package gives the same answer in two passes that
+// store no edges: [Group.Join] finds the clusters, and [Group.Elect] the keepers. Each draws its
+// candidates from the cheapest blocking that does the job in linear time (see blocking.go).
+//
+// All state lives in paged arrays and external sorters, so a group of any size is settled by the
+// same code, in the memory that [NewGroup] is given.
+package settle
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchdedup/batchdedup/internal/paged"
+	"github.com/batchdedup/batchdedup/shuffle"
+	"github.com/batchdedup/batchdedup/sketch"
+)
+
+// A Document is one input row, as far as its verdict depends on it.
+type Document struct {
+	Number    uint64 // names it in the job
+	Position  int64  // its place in the input order
+	Protected bool   // never dropped
+	Barred    bool   // never kept, for a reason found elsewhere
+	Reference bool   // a document of another corpus: kept, in no cluster, and without a verdict
+	Label     []byte // handed back wherever a verdict or a pair names it
+	Buckets   []uint64
+	Features  []byte
+}
+
+// none stands for no member.
+const none = math.MaxUint32
+
+// A member stands for all documents of the group that have the same buckets and features.
+// Members are numbered in keep order.
+type member struct {
+	words        int // where its buckets, then its set, start in Group.words
+	buckets, set uint32
+	first        int // its first document
+}
+
+type document struct {
+	number    uint64
+	position  int64
+	label     int // where its label starts in Group.labels
+	labelSize uint32
+	member    uint32
+	protected bool
+}
+
+type flags uint8
+
+const (
+	protected flags = 1 << iota
+	barred
+	hot    // in a bucket too large to compare all pairs
+	joined // in a cluster with another member
+)
+
+// A Group collects the documents of one candidate group at a time.
+type Group struct {
+	// NearMiss, if set, hears of pairs that passed the filters but not verification.
+	NearMiss func(a, b uint64)
+
+	ctx       context.Context
+	scheme    *sketch.Scheme
+	verifier  *sketch.Verifier
+	ruler     *sketch.Verifier // measures any pair, however unlike; made by ElectFirst
+	minShared int
+	identical float64 // the similarity of identical documents
+	memory    int
+
+	documents  *paged.Array[document]
+	labels     *paged.Array[byte]
+	members    *paged.Array[member]
+	flags      *paged.Array[flags]
+	outlines   *paged.Array[sketch.Outline]
+	words      *paged.Array[uint64]
+	parents    *paged.Array[uint32]
+	keepers    *paged.Array[edge] // for each member, the first kept one that it is found with
+	clusters   *paged.Array[cluster]
+	spanning   *paged.Array[link]
+	entries    *paged.Array[entry]
+	lists      *paged.Array[list]
+	references uint32 // the first so many members are references
+
+	twins   map[xxh3.Uint128]uint32
+	sorters [2]*shuffle.PairSorter
+	found   finder
+	rarity  rarity
+	mine    []entry
+	verdict Verdict
+	scratch [2][]uint64
+	label   [2][]byte
+}
+
+// NewGroup returns an empty group that holds about memory bytes, and spills the rest to the
+// shuffler's temporary files. Its passes end early when ctx does.
+func NewGroup(ctx context.Context, scheme *sketch.Scheme, shuffler *shuffle.Shuffler, memory int) *Group {
+	const page, longPage = 4 << 10, 32 << 10
+	disk, percent := shuffler.TempFile, memory/100
+	identical := 1.0
+	if scheme.Config().Verify == "none" {
+		identical = math.NaN()
+	}
+	return &Group{
+		ctx:       ctx,
+		identical: identical,
+		scheme:    scheme,
+		verifier:  scheme.NewVerifier(),
+		minShared: scheme.MinSharedKeys(),
+		memory:    memory,
+		documents: paged.New[document](disk, 2*percent, page),
+		labels:    paged.New[byte](disk, 2*percent, page),
+		members:   paged.New[member](disk, 3*percent, page),
+		flags:     paged.New[flags](disk, 2*percent, page),
+		outlines:  paged.New[sketch.Outline](disk, 10*percent, page),
+		words:     paged.New[uint64](disk, 22*percent, longPage),
+		parents:   paged.New[uint32](disk, 10*percent, page),
+		keepers:   paged.New[edge](disk, 2*percent, page),
+		clusters:  paged.New[cluster](disk, 2*percent, page),
+		spanning:  paged.New[link](disk, percent, page),
+		entries:   paged.New[entry](disk, 3*percent, page),
+		lists:     paged.New[list](disk, 2*percent, page),
+		twins:     map[xxh3.Uint128]uint32{},
+		sorters: [2]*shuffle.PairSorter{
+			shuffle.NewPairSorter(shuffler.Spill(), 15*percent),
+			shuffle.NewPairSorter(shuffler.Spill(), 15*percent),
+		},
+		found: newFinder(2 * percent),
+	}
+}
+
+// Reset empties the group for the next one.
+func (g *Group) Reset() {
+	g.documents.Reset()
+	g.labels.Reset()
+	g.members.Reset()
+	g.flags.Reset()
+	g.outlines.Reset()
+	g.words.Reset()
+	g.parents.Reset()
+	g.keepers.Reset()
+	g.clusters.Reset()
+	g.spanning.Reset()
+	g.found.reset()
+	g.references = 0
+	g.forgetTwins()
+}
+
+func (g *Group) forgetTwins() {
+	if len(g.twins) > 8 { // clearing a map costs its capacity, however small the next groups are
+		g.twins = map[xxh3.Uint128]uint32{}
+	}
+	clear(g.twins)
+}
+
+// Add adds the next document. References come first, then the others in keep order, each with its
+// buckets sorted. Identical documents become one member as long as the table of their 128-bit
+// digests has room; any that it forgets are verified like other pairs.
+func (g *Group) Add(d *Document) (err error) {
+	defer paged.Catch(&err)
+	var seed uint64
+	for _, bucket := range d.Buckets {
+		seed = mix(seed ^ bucket)
+	}
+	if d.Reference {
+		seed++
+	} else if d.Barred {
+		seed--
+	}
+	digest := xxh3.Hash128Seed(d.Features, seed)
+	m, known := g.twins[digest]
+	if !known {
+		if g.members.Len() == none {
+			return errors.New("more than 4 billion distinct documents are linked through shared band keys; raise --threshold or use --boilerplate")
+		}
+		if len(g.twins) > g.memory/100*3/64 {
+			g.forgetTwins()
+		}
+		m = g.addMember(d)
+		g.twins[digest] = m
+	}
+	g.documents.Append(document{
+		number: d.Number, position: d.Position, member: m, protected: d.Protected,
+		label: g.labels.Append(d.Label...), labelSize: uint32(len(d.Label)),
+	})
+	return nil
+}
+
+func (g *Group) addMember(d *Document) uint32 {
+	m := uint32(g.members.Len())
+	set := g.verifier.Expand(d.Features)
+	g.members.Append(member{
+		words: g.words.Append(d.Buckets...), buckets: uint32(len(d.Buckets)), set: uint32(len(set)),
+		first: g.documents.Len(),
+	})
+	g.words.Append(set...)
+	g.outlines.Append(g.verifier.Outline(set))
+	g.parents.Append(m)
+	g.keepers.Append(edge{member: none})
+	var f flags
+	switch {
+	case d.Reference:
+		f = protected
+		g.references++
+	case d.Protected:
+		f = protected
+	case d.Barred:
+		f = barred
+	}
+	g.flags.Append(f)
+	return m
+}
+
+// bucketsOf returns a member's buckets, valid until Group.words or that scratch is next used.
+func (g *Group) bucketsOf(m uint32, scratch int) []uint64 {
+	at := g.members.At(int(m))
+	return g.words.Slice(at.words, int(at.buckets), &g.scratch[scratch])
+}
+
+// setOf returns a member's set, valid until Group.words or scratch 0 is next used.
+func (g *Group) setOf(m uint32) []uint64 {
+	at := g.members.At(int(m))
+	return g.words.Slice(at.words+int(at.buckets), int(at.set), &g.scratch[0])
+}
+
+func (g *Group) firstOf(m uint32) document { return *g.documents.At(g.members.At(int(m)).first) }
+
+func (g *Group) labelOf(d document, scratch int) []byte {
+	return g.labels.Slice(d.label, int(d.labelSize), &g.label[scratch])
+}
+
+func (g *Group) is(m uint32, f flags) bool { return *g.flags.At(int(m))&f != 0 }
+
+// mix is the finaliser of SplitMix64, a bijection.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}

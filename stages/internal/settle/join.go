@@ -1,0 +1,113 @@
+package settle
+
+import "github.com/batchdedup/batchdedup/internal/paged"
+
+// A link is a found pair that joined two clusters.
+type link struct {
+	a, b       uint32
+	similarity float64
+}
+
+// Join finds the clusters, once all documents have been added.
+func (g *Group) Join() (err error) {
+	defer paged.Catch(&err)
+	if g.members.Len() < 2 {
+		return nil
+	}
+	return g.try(g.join)
+}
+
+func (g *Group) join(b blocking) (finished bool, err error) {
+	blocks, err := g.blocks(b, func(m uint32) (uint64, bool) { return 0, m >= g.references })
+	if err != nil {
+		return false, err
+	}
+	for blocks.Next() {
+		g.entries.Reset()
+		for name, more := blocks.Key, true; more; more = blocks.NextWith(name) {
+			e := unpack(blocks.Value)
+			if !g.earn(b, g.outlines.At(int(e.member)).Size) {
+				return false, nil
+			}
+			g.joinEarlier(e)
+			if e.indexed() {
+				e.next = uint32(g.entries.Len() + 1)
+				g.entries.Append(e)
+			}
+		}
+	}
+	return true, blocks.Err()
+}
+
+// joinEarlier compares a member with those before it in its block, which are no larger than it.
+// Entries from one up to its next are known to be in one cluster, and are passed in one step.
+func (g *Group) joinEarlier(e entry) {
+	if g.entries.Len() == 0 {
+		return
+	}
+	root, outline := g.root(e.member), *g.outlines.At(int(e.member))
+	for i, n := uint32(0), uint32(g.entries.Len()); i < n; {
+		other := *g.entries.At(int(i))
+		if other.size > e.reach {
+			return
+		}
+		g.found.credit--
+		if otherRoot := g.root(other.member); otherRoot != root {
+			var similarity float64
+			found := e.size <= other.reach && g.verifier.MayMatch(&outline, g.outlines.At(int(other.member)))
+			if found {
+				similarity, found = g.verify(e.member, other.member)
+			}
+			if !found {
+				i++
+				continue
+			}
+			root = g.union(root, otherRoot)
+			g.spanning.Append(link{other.member, e.member, similarity})
+		}
+		next := other.next
+		for next < n && g.root(g.entries.At(int(next)).member) == root {
+			next = g.entries.At(int(next)).next
+		}
+		if next != other.next {
+			g.entries.Edit(int(i)).next = next
+		}
+		i = next
+	}
+}
+
+// root returns the first member of m's cluster, and halves the path to it.
+func (g *Group) root(m uint32) uint32 {
+	for {
+		parent := *g.parents.At(int(m))
+		if parent == m {
+			return m
+		}
+		grandparent := *g.parents.At(int(parent))
+		if grandparent == parent {
+			return parent
+		}
+		*g.parents.Edit(int(m)), m = grandparent, grandparent
+	}
+}
+
+// union joins two roots, and returns the one that remains.
+func (g *Group) union(a, b uint32) uint32 {
+	a, b = min(a, b), max(a, b)
+	*g.parents.Edit(int(b)) = a
+	*g.flags.Edit(int(a)) |= joined
+	*g.flags.Edit(int(b)) |= joined
+	return a
+}
+
+// Edges calls each, after Join, with pairs of document numbers that span every cluster.
+func (g *Group) Edges(each func(a, b uint64)) (err error) {
+	defer paged.Catch(&err)
+	for i := range g.documents.Len() {
+		d := *g.documents.At(i)
+		if first := g.firstOf(g.root(d.member)); first.number != d.number {
+			each(d.number, first.number)
+		}
+	}
+	return nil
+}
