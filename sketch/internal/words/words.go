@@ -60,12 +60,21 @@ func (s *Splitter) Append(dst, text []byte) (out []byte, valid bool) {
 			continue
 		}
 
+		if open == unspaced {
+			var read int
+			if dst, read = s.appendUnspaced(dst, text[i:]); read > 0 {
+				i += read
+				baseAt, baseLen, baseOpen = i-3, len(dst)-4, unspaced
+				continue
+			}
+		}
+
 		// x is the next four bytes, so that a character is copied with one store.
 		var x uint32
 		if i+4 <= len(text) {
 			x = binary.LittleEndian.Uint32(text[i:])
 		}
-		r, size := rune(x&0x0f<<12|x>>2&0xfc0|x>>16&0x3f), 3
+		r, size := threeByteRune(x), 3
 		switch {
 		case x&0xc0c0f0 == 0x8080e0 && r >= 0x800 && r&0xf800 != 0xd800:
 		case x&0xc0e0 == 0x80c0 && x&0x1e != 0:
@@ -104,6 +113,21 @@ func (s *Splitter) Append(dst, text []byte) (out []byte, valid bool) {
 		dst = append(dst, ' ')
 	}
 	return dst, valid
+}
+
+func threeByteRune(x uint32) rune { return rune(x&0x0f<<12 | x>>2&0xfc0 | x>>16&0x3f) }
+
+// appendUnspaced is the short way through Chinese and Japanese: while text has
+// plain three-byte characters that are words alone, it adds a space and each.
+func (s *Splitter) appendUnspaced(dst, text []byte) (out []byte, read int) {
+	for properties := s.properties; read+4 <= len(text); read += 3 {
+		x := binary.LittleEndian.Uint32(text[read:])
+		if x&0xc0c0f0 != 0x8080e0 || properties[threeByteRune(x)] != unspaced {
+			break
+		}
+		dst = binary.LittleEndian.AppendUint32(dst, x<<8|' ')
+	}
+	return dst, read
 }
 
 // transitions is the rule for words: given the open word's class and the next

@@ -1,0 +1,102 @@
+package markup
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/net/html"
+)
+
+func scan(s *Scanner, page string) string {
+	var out strings.Builder
+	s.Reset([]byte(page))
+	for more := true; more; {
+		var text, link []byte
+		text, link, more = s.Next()
+		out.Write(text)
+		if len(link) > 0 {
+			out.WriteString(" [" + string(link) + "] ")
+		}
+	}
+	return strings.Join(strings.Fields(out.String()), " ")
+}
+
+func oracle(page string) string {
+	var out strings.Builder
+	z, hidden := html.NewTokenizer(strings.NewReader(page)), false
+	for z.Next() != html.ErrorToken {
+		token, wasHidden := z.Token(), hidden
+		hidden = false
+		switch token.Type {
+		case html.TextToken:
+			if !wasHidden {
+				out.WriteString(token.Data + " ")
+			}
+		case html.StartTagToken, html.SelfClosingTagToken:
+			hidden = slices.Contains([]string{"script", "style", "iframe", "noembed", "noframes"}, token.Data)
+			if slices.Contains([]string{"noscript", "xmp", "plaintext"}, token.Data) {
+				z.NextIsNotRawText()
+			}
+			key := map[string]string{"a": "href", "area": "href", "img": "src"}[token.Data]
+			if i := slices.IndexFunc(token.Attr, func(a html.Attribute) bool { return a.Key == key }); i >= 0 && token.Attr[i].Val != "" {
+				out.WriteString(" [" + token.Attr[i].Val + "] ")
+			}
+		}
+	}
+	return strings.Join(strings.Fields(out.String()), " ")
+}
+
+func TestParts(t *testing.T) {
+	const page = `<title>T&amp;C</title><style>p{}</style><NAV><nav>in</nav><a href=/up>menu</a></nav>
+		<div role="Banner"><div>logo</div>slogan</div><p>1 < 2 <img alt=">" SRC='a.png?x&copy=1'><!-- no -->
+		<script>if (a<b) write("</p>")</script>caf&eacute;<footer>end</footer>`
+	for want, s := range map[string]*Scanner{
+		"T&C in [/up] menu logo slogan 1 < 2 [a.png?x&copy=1] café end": {Links: true},
+		"T&C in menu logo slogan 1 < 2 café end":                        {},
+		"T&C 1 < 2 café": {MainOnly: true},
+	} {
+		if got := scan(s, page); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAnUnclosedHeaderKeepsThePage(t *testing.T) {
+	if got := scan(&Scanner{MainOnly: true}, "<nav>a</nav>b<header>c<p>d"); got != "b c d" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAgreesWithOracleOnTagSoup(t *testing.T) {
+	pieces := strings.Split(`<|>|</|/|=|"|'| |x|é|<a href=|<A HREF="|<img src|<p |<b>|</b>|<!--|-->|--!>|-|<!|<?|<script>|</script>|</SCRIPT |<style>|</style>|<title>|</title>|<noscript>|&amp;|&amp|&copy|&notit;|&#233;|&#x41|&|;`, "|")
+	random, s := rand.New(rand.NewPCG(1, 1)), &Scanner{Links: true}
+	failures := 0
+	for range 50_000 {
+		var page string
+		for range random.IntN(12) {
+			page += pieces[random.IntN(len(pieces))]
+		}
+		if got, want := scan(s, page), oracle(page); got != want {
+			if t.Errorf("%q gives %q, want %q", page, got, want); failures == 8 {
+				return
+			}
+			failures++
+		}
+	}
+}
+
+func FuzzScanner(f *testing.F) {
+	f.Add(`<title>a</title><nav><a href="x&amp;y">b</a></nav><script><!--<script></script>--></script>c`)
+	f.Fuzz(func(t *testing.T, page string) {
+		scan(&Scanner{MainOnly: true}, page)
+		// Only the oracle replaces NUL; the two libraries read odd numeric references differently.
+		if strings.Contains(page, "\x00") || strings.Contains(page, "&#") {
+			return
+		}
+		if got, want := scan(&Scanner{Links: true}, page), oracle(page); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
