@@ -60,6 +60,9 @@ func (l Limits) CheckMemory(what string, size int64) error {
 	return tooLarge(fmt.Sprintf("%s needs %s, which", what, humanize.IBytes(uint64(size))), l.Memory)
 }
 
+// Exceeded is the error for something of unknown size that has outgrown the memory.
+func (l Limits) Exceeded(what string) error { return tooLarge(what, l.Memory) }
+
 func tooLarge(what string, limit int64) error {
 	return fmt.Errorf("%s is over the limit of %s for one worker: raise --memory or lower --workers",
 		what, humanize.IBytes(uint64(limit)))

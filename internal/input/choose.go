@@ -1,16 +1,168 @@
 package input
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/io/fileio"
 )
 
-func (l *lister) formatOfNamed(context.Context, corpus.File) (string, error) { return "parquet", nil }
+// asset stands for the format of a file that comes with documents but is none.
+const asset = "asset"
 
-func (l *lister) choose(_ context.Context, _ string, files []corpus.File) ([]corpus.File, error) {
-	for i := range files {
-		files[i].Format = "parquet"
+var formatByExtension = func() map[string]string {
+	formats := map[string]string{}
+	for format, extensions := range map[string]string{
+		formatParquet: ".parquet .parq .pq",
+		formatArrow:   ".arrow .arrows .feather .ipc",
+		formatJSONL:   ".jsonl .ndjson .json",
+		formatCSV:     ".csv .tsv .tab",
+		formatWARC:    ".warc .wet",
+		formatHTML:    ".html .htm .xhtml",
+		formatText:    ".txt .text .md .rst",
+		asset:         ".css .js .map .svg .png .jpg .jpeg .gif .webp .ico .woff .woff2 .ttf .eot .pdf .zip .mp4",
+	} {
+		for extension := range strings.FieldsSeq(extensions) {
+			formats[extension] = format
+		}
 	}
-	return files, nil
+	return formats
+}()
+
+// extension gives the name's last extension before any for compression, in lower case.
+func extension(name string) (ext string, compressed bool) {
+	name = strings.ToLower(name)
+	if ext = path.Ext(name); ext == ".gz" || ext == ".zst" || ext == ".zstd" {
+		return path.Ext(strings.TrimSuffix(name, ext)), true
+	}
+	return ext, false
+}
+
+var jsonStart = regexp.MustCompile(`^\x{feff}?\s*\{\s*"`)
+
+// formatOf goes by the file's name or, if that says nothing, by its first bytes.
+func formatOf(ctx context.Context, file corpus.File) (string, error) {
+	ext, _ := extension(file.Relative)
+	if format := formatByExtension[ext]; format != "" {
+		return format, nil
+	}
+	var head []byte
+	err := with(ctx, file, func(s *session) error {
+		head, _ = fileio.Head(s.source()) // what cannot be decompressed is mere bytes
+		return nil
+	})
+	switch media := http.DetectContentType(head); {
+	case len(head) == 0:
+		return formatBytes, err
+	case bytes.HasPrefix(head, []byte("PAR1")):
+		return formatParquet, err
+	case bytes.HasPrefix(head, []byte("ARROW1")):
+		return formatArrow, err
+	case bytes.HasPrefix(head, []byte("WARC/")):
+		return formatWARC, err
+	case jsonStart.Match(head):
+		return formatJSONL, err
+	case strings.HasPrefix(media, "text/html") || strings.HasPrefix(media, "text/xml") && bytes.Contains(head, []byte("html")):
+		return formatHTML, err
+	case strings.HasPrefix(media, "text/"):
+		return formatText, err
+	}
+	return formatBytes, err
+}
+
+func isTable(format string) bool {
+	return slices.Contains([]string{formatParquet, formatArrow, formatJSONL, formatCSV, formatWARC}, format)
+}
+
+// isDataset is false for CSV and plain .json, which also lie in sites and beside data sets.
+func isDataset(f corpus.File) bool {
+	ext, compressed := extension(f.Relative)
+	format := formatByExtension[ext]
+	return isTable(format) && format != formatCSV && (ext != ".json" || compressed)
+}
+
+// formatOfNamed gives the format of a file that the user named, which is never left out.
+func (l *lister) formatOfNamed(ctx context.Context, file corpus.File) (string, error) {
+	format, err := formatOf(ctx, file)
+	switch {
+	case err != nil || isTable(format):
+		return format, err
+	case l.wholeFiles:
+		return formatBytes, nil
+	case format == asset || format == formatBytes && file.Size > 0:
+		return "", corpus.Errorf("%s is in no format that is read as text: to compare its bytes, pass --features bytes", file.Name)
+	case format == formatBytes:
+		return formatText, nil
+	}
+	return format, nil
+}
+
+// choose sets the formats of a folder's files and keeps those of one sort, as a folder also has
+// a README beside its tables, or images beside its pages. Data sets' formats win outright.
+// Then pages, tables and texts are tried in turn, and need a quarter of the files of those sorts.
+func (l *lister) choose(ctx context.Context, pattern string, files []corpus.File) ([]corpus.File, error) {
+	hasDataset := slices.ContainsFunc(files, isDataset)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4 * probesAtOnce)
+	for i, file := range files {
+		if ext, _ := extension(file.Relative); formatByExtension[ext] != "" || hasDataset && ext != "" {
+			files[i].Format = formatByExtension[ext]
+			continue
+		}
+		group.Go(func() (err error) {
+			files[i].Format, err = formatOf(ctx, file)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	count := func(is func(corpus.File) bool) (n int) {
+		for _, f := range files {
+			if is(f) {
+				n++
+			}
+		}
+		return n
+	}
+	table := func(f corpus.File) bool { return isTable(f.Format) }
+	page := func(f corpus.File) bool { return f.Format == formatHTML }
+	text := func(f corpus.File) bool { return f.Format == formatText }
+	tables, pages, texts := count(table), count(page), count(text)
+	var chosen func(corpus.File) bool
+	switch voters := tables + pages + texts; {
+	case l.wholeFiles && (!hasDataset || 2*tables < len(files)) && tables < len(files):
+		for i := range files {
+			files[i].Format = formatBytes
+		}
+		return files, nil
+	case hasDataset:
+		chosen = func(f corpus.File) bool {
+			ext, _ := extension(f.Relative)
+			return isDataset(f) || ext == "" && table(f)
+		}
+	case voters == 0:
+		return nil, corpus.Errorf("%s has no files that are read as text: to compare their bytes, pass --features bytes", pattern)
+	case 4*pages >= voters:
+		chosen = page
+	case 4*tables >= voters:
+		chosen = table
+	default:
+		chosen = text
+	}
+	if first := slices.IndexFunc(files, func(f corpus.File) bool { return !chosen(f) }); first >= 0 {
+		l.warn(fmt.Sprintf("%s: left out %d of %d files for their format, such as %s",
+			pattern, len(files)-count(chosen), len(files), files[first].Relative))
+	}
+	return slices.DeleteFunc(files, func(f corpus.File) bool { return !chosen(f) }), nil
 }

@@ -1,16 +1,43 @@
 package input
 
 import (
+	"io"
+
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/io/arrowio"
+	"github.com/batchdedup/batchdedup/io/csvio"
+	"github.com/batchdedup/batchdedup/io/fileio"
+	"github.com/batchdedup/batchdedup/io/jsonio"
 	"github.com/batchdedup/batchdedup/io/parquetio"
+	"github.com/batchdedup/batchdedup/io/warcio"
+)
+
+// The values of File.Format, which plans store.
+const (
+	formatParquet = "parquet"
+	formatArrow   = "arrow"
+	formatJSONL   = "jsonl"
+	formatCSV     = "csv"
+	formatWARC    = "warc"
+	formatHTML    = "html"
+	formatText    = "text"
+	formatBytes   = "bytes"
 )
 
 // A format is the entry points of one package under io/.
 type format struct {
 	inspect func(corpus.Source, corpus.Probe) (corpus.Layout, error)
 	read    func(src corpus.Source, start, end int64, columns []corpus.Column, limit corpus.Limits, each func(*corpus.Row) error) error
+	copy    func(src corpus.Source, w io.Writer, limit corpus.Limits, keep func() (bool, error)) error
 }
 
 var formats = map[string]format{
-	"parquet": {parquetio.Inspect, parquetio.Read},
+	formatParquet: {parquetio.Inspect, parquetio.Read, parquetio.Copy},
+	formatArrow:   {arrowio.Inspect, arrowio.Read, arrowio.Copy},
+	formatJSONL:   {jsonio.Inspect, jsonio.Read, jsonio.Copy},
+	formatCSV:     {csvio.Inspect, csvio.Read, csvio.Copy},
+	formatWARC:    {warcio.Inspect, warcio.Read, warcio.Copy},
+	formatHTML:    {fileio.Page.Inspect, fileio.Page.Read, fileio.Copy},
+	formatText:    {fileio.Text.Inspect, fileio.Text.Read, fileio.Copy},
+	formatBytes:   {fileio.Bytes.Inspect, fileio.Bytes.Read, fileio.Copy},
 }

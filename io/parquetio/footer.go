@@ -30,6 +30,7 @@ var errEncrypted = errors.New("encrypted Parquet is not supported")
 // A file is a Parquet file whose footer has been read.
 type file struct {
 	corpus.Source
+	footer []byte
 	meta   format.FileMetaData
 	leaves []leaf
 	fields []field
@@ -38,11 +39,11 @@ type file struct {
 
 func open(src corpus.Source, limit corpus.Limits) (*file, error) {
 	f := &file{Source: src, budget: budget{Limits: limit}}
-	footer, err := f.readFooter()
-	if err != nil {
+	var err error
+	if f.footer, err = f.readFooter(); err != nil {
 		return nil, err
 	}
-	if _, err := decodeThrift(footer, &f.meta); err != nil {
+	if _, err := decodeThrift(f.footer, &f.meta); err != nil {
 		return nil, fmt.Errorf("cannot read the Parquet footer: %w", err)
 	}
 	if f.meta.EncryptionAlgorithm.Value != nil {

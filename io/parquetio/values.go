@@ -118,7 +118,6 @@ func (v *values) next(dictionary *values) (raw []byte, ok bool) {
 		if !ok {
 			return nil, false
 		}
-		v.runs.value = index // for a copy, which keeps the index
 		return dictionary.at(int(index))
 	case bits:
 		bit, ok := v.runs.next()

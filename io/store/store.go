@@ -60,7 +60,10 @@ func OpenScratch(ctx context.Context, location string) (Store, error) {
 	return open(ctx, location, false)
 }
 
-func open(_ context.Context, location string, durable bool) (Store, error) {
+func open(ctx context.Context, location string, durable bool) (Store, error) {
+	if IsURL(location) {
+		return openBucket(ctx, location)
+	}
 	root, err := filepath.Abs(location)
 	if err != nil {
 		return nil, err

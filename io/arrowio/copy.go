@@ -1,0 +1,146 @@
+package arrowio
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/ipc"
+	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+)
+
+// Copy writes the file again, in its own form and compression, without the rows that keep refuses.
+func Copy(src corpus.Source, w io.Writer, limit corpus.Limits, keep func() (bool, error)) (err error) {
+	defer catch(&err)
+	f, err := open(src, limit)
+	if err != nil {
+		return err
+	}
+	options := append(compression(src, f.random != nil), ipc.WithSchema(f.schema))
+	var out interface {
+		Write(arrow.Record) error
+		Close() error
+	}
+	if f.random == nil {
+		out = ipc.NewWriter(w, options...)
+	} else if out, err = ipc.NewFileWriter(&teller{w: w}, options...); err != nil {
+		return err
+	}
+	for b := 0; ; b++ {
+		record, err := f.batch(b)
+		if record == nil && err == nil {
+			return out.Close()
+		}
+		if err == nil {
+			record, err = f.filter(record, keep)
+		}
+		if err == nil && record != nil {
+			err = out.Write(record)
+			record.Release()
+		}
+		if err != nil {
+			return fmt.Errorf("batch %d: %w", b, err)
+		}
+	}
+}
+
+// filter joins the runs of kept rows, and gives nil if there are none.
+func (f *file) filter(record arrow.Record, keep func() (bool, error)) (arrow.Record, error) {
+	var runs [][2]int64
+	var rows int64
+	for row := range record.NumRows() {
+		kept, err := keep()
+		if err != nil {
+			return nil, err
+		}
+		if !kept {
+			continue
+		}
+		if len(runs) == 0 || runs[len(runs)-1][1] != row {
+			runs = append(runs, [2]int64{row, row})
+		}
+		runs[len(runs)-1][1]++
+		rows++
+	}
+	if rows == 0 {
+		return nil, nil
+	}
+	columns, slices := make([]arrow.Array, record.NumCols()), make([]arrow.Array, len(runs))
+	for i, column := range record.Columns() {
+		for r, run := range runs {
+			slices[r] = array.NewSlice(column, run[0], run[1])
+		}
+		var err error
+		if columns[i], err = array.Concatenate(slices, f.memory); err != nil {
+			return nil, fmt.Errorf("column %q: %w", record.ColumnName(i), err)
+		}
+		defer columns[i].Release()
+		for _, slice := range slices {
+			slice.Release()
+		}
+	}
+	return array.NewRecord(f.schema, columns, rows), nil
+}
+
+// A teller answers the file writer's only use of Seek, which is to ask where it is.
+type teller struct {
+	w      io.Writer
+	offset int64
+}
+
+func (t *teller) Write(p []byte) (int, error) {
+	n, err := t.w.Write(p)
+	t.offset += int64(n)
+	return n, err
+}
+
+func (t *teller) Seek(int64, int) (int64, error) { return t.offset, nil }
+
+// compression gives the option for the codec of the batch that follows the schema, if it has one.
+// The library reads that but does not tell, so this looks in the message's flatbuffer (Message.fbs).
+func compression(src corpus.Source, isFile bool) []ipc.Option {
+	const (
+		headerType, header           = 1, 2 // of Message
+		dictionaryBatch, recordBatch = 2, 3 // header types
+		data                         = 1    // of DictionaryBatch
+		bodyCompression              = 3    // of RecordBatch
+		codec, zstd                  = 0, 1 // of BodyCompression, and its value
+	)
+	var offset int64
+	if isFile {
+		offset = 8 // the magic, padded
+	}
+	var message []byte
+	for range 2 {
+		var prefix [8]byte
+		if _, err := src.ReadAt(prefix[:], offset); err != nil || string(prefix[:4]) != "\xff\xff\xff\xff" {
+			return nil
+		}
+		message = make([]byte, min(int64(binary.LittleEndian.Uint32(prefix[4:])), src.Size))
+		if _, err := src.ReadAt(message, offset+8); err != nil || len(message) == 0 {
+			return nil
+		}
+		offset += 8 + int64(len(message))
+	}
+	table := flatbuffers.Table{Bytes: message, Pos: flatbuffers.GetUOffsetT(message)}
+	slot := func(field flatbuffers.VOffsetT) flatbuffers.VOffsetT { return 4 + 2*field }
+	enter := func(field flatbuffers.VOffsetT) bool {
+		at := table.Offset(slot(field))
+		if at != 0 {
+			table.Pos = table.Indirect(table.Pos + flatbuffers.UOffsetT(at))
+		}
+		return at != 0
+	}
+	kind := table.GetByteSlot(slot(headerType), 0)
+	if !enter(header) || kind != recordBatch && (kind != dictionaryBatch || !enter(data)) || !enter(bodyCompression) {
+		return nil
+	}
+	if table.GetByteSlot(slot(codec), 0) == zstd {
+		return []ipc.Option{ipc.WithZstd()}
+	}
+	return []ipc.Option{ipc.WithLZ4()}
+}

@@ -1,0 +1,212 @@
+// Package csvio reads and filters CSV and TSV files that have a header.
+//
+// It scans records itself, where encoding/csv would buffer one without bound, change the line ends
+// inside a field, and not give back the bytes that a filtered copy needs. Memory is the longest
+// record. Pieces are ranges of bytes, which start at a record.
+package csvio
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/io/internal/stream"
+)
+
+type reader struct {
+	*stream.Window
+	header
+	record
+	raw   []byte // of the record
+	lines int    // that it spans
+}
+
+// open reads the header and moves to start, or to the first row. Then raw is all that came before.
+func open(src corpus.Source, start int64, limit corpus.Limits) (*reader, error) {
+	w, err := stream.OpenWindow(src, 0, limit)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{Window: w}
+	if r.header, err = readHeader(w); err != nil {
+		w.Close()
+		return nil, err
+	}
+	if start > 0 {
+		r.Window, err = stream.OpenWindow(src, start, limit)
+		r.Newline = r.newline
+	} else if r.names == nil {
+		r.take(len(w.Data))
+	} else {
+		r.take(r.header.size)
+	}
+	return r, err
+}
+
+func (r *reader) take(size int) {
+	r.lines = bytes.Count(r.Data[:max(0, size-1)], []byte{r.newline}) + 1
+	r.raw = r.Take(size, r.lines)
+}
+
+// next moves to the next record, and reports whether there is one.
+func (r *reader) next() (bool, error) {
+	for len(r.Data) > 0 || !r.AtEnd {
+		if r.scan(&r.record, r.Data, r.AtEnd) {
+			r.take(r.record.size)
+			return true, nil
+		}
+		if err := r.More(); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// fault says what is wrong with the record, if anything.
+func (r *reader) fault() error {
+	if r.bad == nil && (len(r.fields) < len(r.names) || r.filled() > len(r.names)) {
+		return fmt.Errorf("the header has %d fields, set apart by %q, but this record has %d", len(r.names), r.separator, len(r.fields))
+	}
+	return r.bad
+}
+
+// Inspect infers the types from the first rows. To cut a file it scans it all,
+// as nothing else shows whether a line starts inside quotes.
+func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err error) {
+	r, err := open(src, 0, stream.Unlimited)
+	if err != nil {
+		return layout, err
+	}
+	defer r.Close()
+	types := slices.Repeat([]corpus.Type{corpus.Null}, len(r.names))
+	cuts, step := []int64{0}, stream.PieceSize(src)
+	cutting, hasRows := probe.Want != nil && r.Plain(), false
+	for !hasRows || r.Offset < probe.Sample || cutting && cuts[len(cuts)-1]+step < src.Size {
+		if more, err := r.next(); err != nil {
+			return layout, err
+		} else if !more {
+			break
+		}
+		if r.Offset >= cuts[len(cuts)-1]+step && r.Offset < src.Size {
+			cuts = append(cuts, r.Offset)
+		}
+		if hasRows && probe.Want != nil || !r.isRow(&r.record) {
+			continue
+		}
+		if hasRows = true; r.fault() == nil {
+			for i := range types {
+				types[i] = corpus.Unify(types[i], corpus.Infer(bytes.TrimSpace(r.fields[i].bytes)))
+			}
+		}
+	}
+
+	for i, name := range r.names {
+		if name != "" {
+			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[i]})
+		}
+	}
+	for _, name := range slices.Concat(usualNames, probe.Want) { // as Text also answers to text
+		if at, _ := r.find(name); at >= 0 && corpus.Find(layout.Columns, name) < 0 {
+			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[at]})
+		}
+	}
+	if hasRows && !cutting {
+		layout.Pieces = r.Whole(src)
+	} else if hasRows {
+		for i, end := range append(cuts[1:], src.Size) {
+			layout.Pieces = append(layout.Pieces, corpus.Piece{Start: cuts[i], End: end, Bytes: end - cuts[i]})
+		}
+	}
+	return layout, nil
+}
+
+// Read calls each for the rows from start to end. An empty field is null, unless it is text in quotes.
+func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit corpus.Limits, each func(*corpus.Row) error) error {
+	r, err := open(src, start, limit)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if end == src.Size {
+		end = math.MaxInt64 // compressed content is longer than its file
+	}
+	places := make([]int, len(columns))
+	for i, c := range columns {
+		if places[i], err = r.find(c.Name); err != nil {
+			return err
+		}
+	}
+	row := corpus.Row{Values: make([]corpus.Value, len(columns))}
+	for r.Offset < end {
+		if more, err := r.next(); !more {
+			return err
+		}
+		if !r.isRow(&r.record) {
+			continue
+		}
+		var size int64
+		row.Bad = r.fault()
+		for i, at := range places {
+			if row.Bad == nil && at >= 0 {
+				row.Values[i], row.Bad = r.fields[at].value(columns[i])
+				size += int64(len(row.Values[i].Bytes))
+			}
+		}
+		if err := limit.CheckDocument(size); err != nil {
+			return r.At(r.lines, err)
+		}
+		if row.Bad != nil {
+			clear(row.Values)
+			row.Bad = r.At(r.lines, row.Bad)
+		}
+		if err := each(&row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *field) value(c corpus.Column) (corpus.Value, error) {
+	quoted := f.quoted
+	text := f.text()
+	if c.Type != corpus.String && c.Type != corpus.Binary {
+		quoted, text = false, bytes.TrimSpace(text)
+	}
+	if len(text) == 0 && !quoted {
+		return corpus.Value{}, nil
+	}
+	v, ok := corpus.Parse(text, c.Type)
+	if !ok {
+		return v, corpus.Misfit(c, text)
+	}
+	return v, nil
+}
+
+// Copy writes the file again, byte for byte, without the rows that keep refuses.
+func Copy(src corpus.Source, out io.Writer, limit corpus.Limits, keep func() (bool, error)) error {
+	r, err := open(src, 0, limit)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return r.Rewrite(out, func(out io.Writer) error {
+		for kept := true; ; {
+			if kept {
+				if _, err := out.Write(r.raw); err != nil {
+					return err
+				}
+			}
+			if more, err := r.next(); !more {
+				return err
+			}
+			if kept = !r.isRow(&r.record); !kept {
+				if kept, err = keep(); err != nil {
+					return err
+				}
+			}
+		}
+	})
+}

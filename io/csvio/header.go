@@ -1,0 +1,132 @@
+package csvio
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/io/internal/stream"
+)
+
+const (
+	headerSearch  = 32 // records
+	maxNameLength = 1000
+)
+
+// usualNames are the columns that a job takes by default. They help to tell the header.
+var usualNames = []string{"text", "content", "html", "id", "_id", "url"}
+
+// A header is what a file's first records say of the rest.
+type header struct {
+	dialect
+	names []string // none in an empty file
+	size  int      // of all up to the first row
+}
+
+// A candidate is the header that a file would have under one separator.
+type candidate struct {
+	header
+	usual    bool // it has one of the usual names
+	agreeing int  // records as wide as it
+}
+
+func (c candidate) score() int {
+	score := c.agreeing
+	if len(c.names) > 1 {
+		score += 2 * headerSearch
+	}
+	if c.usual {
+		score += 4 * headerSearch
+	}
+	return score
+}
+
+// readHeader finds the separator and the header, and leaves the window where it was.
+func readHeader(w *stream.Window) (header, error) {
+	for {
+		if err := w.More(); err != nil {
+			return header{}, err
+		}
+		newline := byte('\n')
+		if at := bytes.IndexAny(w.Data, "\r\n"); at >= 0 && !bytes.HasPrefix(bytes.TrimLeft(w.Data[at:], "\r"), []byte("\n")) {
+			newline = '\r'
+		}
+		var best candidate
+		for _, separator := range []byte(",\t;|") {
+			if c := guess(dialect{separator, newline}, w.Data, w.AtEnd); c.score() > best.score() {
+				best = c
+			}
+		}
+		if len(best.names) >= maxFields {
+			return header{}, fmt.Errorf("the header has %d columns or more", maxFields)
+		}
+		if best.names != nil || w.AtEnd {
+			w.Newline = newline
+			return best.header, nil
+		}
+		if len(w.Data) > 16<<20 {
+			return header{}, errors.New("no header line in the first 16 MiB")
+		}
+	}
+}
+
+// guess takes as the header the first record that has a usual name, or is as wide as most are.
+// What comes before is a title.
+func guess(d dialect, data []byte, atEnd bool) candidate {
+	var seen []candidate
+	widths := map[int]int{}
+	var r record
+	pos := len(data) - len(bytes.TrimPrefix(data, []byte(stream.BOM)))
+	for pos < len(data) && len(seen) < headerSearch && d.scan(&r, data[pos:], atEnd) {
+		pos += r.size
+		if r.filled() == 0 {
+			continue
+		}
+		c := candidate{header: header{dialect: d, size: pos}}
+		for _, f := range r.fields {
+			name := strings.TrimSpace(strings.ReplaceAll(string(f.bytes[:min(len(f.bytes), maxNameLength)]), `""`, `"`))
+			c.names, c.usual = append(c.names, name), c.usual || slices.Contains(usualNames, strings.ToLower(name))
+		}
+		if isTitle := len(c.names) > 1 && r.filled() == 1; !isTitle || c.usual { // spreadsheets pad a title
+			seen = append(seen, c)
+			widths[len(c.names)]++
+		}
+	}
+	common := 0
+	for width, count := range widths {
+		if count > widths[common] || count == widths[common] && width > common {
+			common = width
+		}
+	}
+	for _, c := range seen {
+		if c.agreeing = widths[len(c.names)]; c.usual || len(c.names) == common {
+			return c
+		}
+	}
+	return candidate{}
+}
+
+// find gives the place of the column with that name, in any letter case if none has it exactly, or -1.
+func (h *header) find(name string) (int, error) {
+	same := func(other string) bool { return other == name }
+	if !slices.Contains(h.names, name) {
+		same = func(other string) bool { return strings.EqualFold(other, name) }
+	}
+	at := slices.IndexFunc(h.names, same)
+	if at >= 0 && slices.ContainsFunc(h.names[at+1:], same) {
+		return at, fmt.Errorf("the header has two columns named %q", name)
+	}
+	return at, nil
+}
+
+// isRow is false for blank records, and for the header where joining files has repeated it.
+func (h *header) isRow(r *record) bool {
+	if len(h.names) == 1 { // where "" is how an empty value is written
+		return r.filled() > 0 || r.fields[0].quoted
+	}
+	return r.filled() > 0 && !slices.EqualFunc(r.fields, h.names, func(f field, name string) bool {
+		return string(bytes.TrimSpace(bytes.TrimPrefix(f.bytes, []byte(stream.BOM)))) == name
+	})
+}

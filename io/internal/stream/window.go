@@ -1,0 +1,81 @@
+package stream
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+)
+
+// BOM is the mark that some programs put at the start of a text.
+const BOM = "\ufeff"
+
+// A Window shows the unread part of a file, and grows until the next record fits.
+// Records are handed out in place, and may be overwritten by whoever takes them.
+type Window struct {
+	*Reader
+	Data    []byte // read but not taken
+	Offset  int64  // of Data in the content
+	AtEnd   bool   // Data is all that is left
+	Newline byte
+
+	src         corpus.Source
+	buffer      []byte
+	start       int64
+	lines       int64 // taken since start
+	linesBefore int64 // before start, or -1 until a message needs it
+}
+
+// OpenWindow starts at an offset, which must be 0 unless the file is Plain.
+func OpenWindow(src corpus.Source, offset int64, limit corpus.Limits) (*Window, error) {
+	r, err := Open(src, offset, limit)
+	return &Window{Reader: r, Offset: offset, Newline: '\n', src: src, start: offset, linesBefore: -1}, err
+}
+
+// More adds to Data, or sets AtEnd. It ends the life of the records taken so far.
+func (w *Window) More() error {
+	if len(w.Data) >= len(w.buffer) {
+		largest := w.limit.Memory * 2 / 3 // growing holds the old buffer too
+		if int64(len(w.Data)) >= largest {
+			return w.At(0, corpus.Limits{Memory: largest}.Exceeded("the record"))
+		}
+		first := min(512<<10, 4*w.src.Size+64)
+		w.buffer = make([]byte, min(max(2*int64(len(w.buffer)), first), largest))
+	}
+	n := copy(w.buffer, w.Data)
+	var err error
+	for n < len(w.buffer) && err == nil {
+		var more int
+		more, err = w.Read(w.buffer[n:])
+		n += more
+	}
+	w.Data = w.buffer[:n]
+	if w.AtEnd = err == io.EOF; w.AtEnd { //nolint:errorlint // io.Reader's own signal
+		return nil
+	}
+	return err
+}
+
+// Take moves past size bytes, which end the given number of lines.
+func (w *Window) Take(size, lines int) []byte {
+	record := w.Data[:size]
+	w.Data, w.Offset, w.lines = w.Data[size:], w.Offset+int64(size), w.lines+int64(lines)
+	return record
+}
+
+// At adds to err the number of the line that lies back lines before Data.
+func (w *Window) At(back int, err error) error {
+	if w.linesBefore < 0 {
+		w.linesBefore = 0
+		block := make([]byte, min(int64(w.src.Block), w.start))
+		for offset := int64(0); offset < w.start; offset += int64(len(block)) {
+			n, err := w.src.ReadAt(block[:min(int64(len(block)), w.start-offset)], offset)
+			if err != nil {
+				return err
+			}
+			w.linesBefore += int64(bytes.Count(block[:n], []byte{w.Newline}))
+		}
+	}
+	return fmt.Errorf("line %d: %w", w.linesBefore+w.lines-int64(back)+1, err)
+}

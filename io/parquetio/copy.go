@@ -1,0 +1,267 @@
+package parquetio
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"io"
+	mathbits "math/bits"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+)
+
+const (
+	copyPageBytes   = 1 << 20
+	copyPageEntries = 1 << 16
+	maxBoundBytes   = 256 // a longer string is not quoted as a chunk's least or greatest
+)
+
+// Copy writes the file again without the rows that keep refuses.
+//
+// It moves one leaf's levels and raw values at a time and never interprets them, so every type
+// survives, and memory is a page and a bit for each row of a row group. The schema, key-value
+// metadata, codecs and row groups stay. Values are written plain, since a dictionary would
+// keep the dropped texts in the file.
+func Copy(src corpus.Source, w io.Writer, limit corpus.Limits, keep func() (bool, error)) error {
+	f, err := open(src, limit)
+	if err != nil {
+		return err
+	}
+	c := copier{file: f, out: countingWriter{w: w}}
+	if err := c.out.write([]byte(magic)); err != nil {
+		return err
+	}
+	meta := f.meta
+	meta.NumRows, meta.RowGroups, meta.CreatedBy, meta.ColumnOrders = 0, []format.RowGroup{}, "batchdedup", nil
+	for range f.leaves {
+		meta.ColumnOrders = append(meta.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+	}
+	for i := range f.meta.RowGroups {
+		group, err := c.copyGroup(&f.meta.RowGroups[i], keep)
+		if err != nil {
+			return fmt.Errorf("row group %d: %w", i, err)
+		}
+		if group.NumRows > 0 {
+			group.Ordinal = int16(len(meta.RowGroups))
+			meta.NumRows, meta.RowGroups = meta.NumRows+group.NumRows, append(meta.RowGroups, group)
+		}
+	}
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
+	if err != nil {
+		return err
+	}
+	if old, now := schemaEnd(f.footer), schemaEnd(footer); old > 0 && now > 0 { // keeps annotations newer than our library
+		footer = append(bytes.Clone(f.footer[:old]), footer[now:]...)
+	}
+	return c.out.writeFooter(footer)
+}
+
+// schemaEnd gives the length of a footer's first two fields, the version and the schema, or 0.
+func schemaEnd(footer []byte) int {
+	const versionField, schemaField = "\x15", "\x19"
+	if len(footer) < 3 || string(footer[:1]) != versionField || string(footer[2:3]) != schemaField {
+		return 0
+	}
+	size, err := decodeThrift(footer[3:], new(thrift.Slice[format.SchemaElement]))
+	if err != nil {
+		return 0
+	}
+	return 3 + size
+}
+
+type copier struct {
+	file *file
+	out  countingWriter
+	kept []byte // a bit for each row of the group
+
+	// The chunk and page in the making.
+	column                   *column
+	meta                     format.ColumnMetaData
+	bounded                  bool
+	repetitions, definitions []byte
+	values, plain, stored    []byte
+	booleans                 int
+}
+
+func (c *copier) copyGroup(from *format.RowGroup, keep func() (bool, error)) (format.RowGroup, error) {
+	group := format.RowGroup{SortingColumns: from.SortingColumns, FileOffset: c.out.offset}
+	c.kept = c.kept[:0]
+	for row := range from.NumRows {
+		kept, err := keep()
+		if err != nil {
+			return group, err
+		}
+		if row%8 == 0 {
+			c.kept = append(c.kept, 0)
+		}
+		if kept {
+			c.kept[row/8] |= 1 << (row % 8)
+			group.NumRows++
+		}
+	}
+	for leaf := 0; leaf < len(from.Columns) && group.NumRows > 0; leaf++ {
+		if err := c.copyChunk(leaf, &from.Columns[leaf], from.NumRows); err != nil {
+			return group, fmt.Errorf("column %q: %w", from.Columns[leaf].MetaData.PathInSchema, err)
+		}
+		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: c.meta})
+		group.TotalByteSize += c.meta.TotalUncompressedSize
+		group.TotalCompressedSize += c.meta.TotalCompressedSize
+	}
+	return group, nil
+}
+
+func (c *copier) copyChunk(leaf int, from *format.ColumnChunk, rows int64) error {
+	c.column = c.file.newColumn(leaf)
+	defer c.column.close()
+	if err := c.column.open(from, 0); err != nil {
+		return err
+	}
+	old := &from.MetaData
+	c.meta = format.ColumnMetaData{
+		Type: old.Type, PathInSchema: old.PathInSchema, Codec: old.Codec, KeyValueMetadata: old.KeyValueMetadata,
+		Encoding: []format.Encoding{format.Plain, format.RLE}, DataPageOffset: c.out.offset,
+	}
+	if c.meta.Codec == format.Lz4 { // whose framing readers disagree on
+		c.meta.Codec = format.Lz4Raw
+	}
+	c.bounded = old.Type == format.Int32 || old.Type == format.Int64 || c.column.logical == corpus.String
+	add, skip := c.add, func() error { return nil }
+	for row := range rows {
+		visit := skip
+		if c.kept[row/8]>>(row%8)&1 != 0 {
+			visit = add
+		}
+		if err := c.column.eachOfRow(visit); err != nil {
+			return err
+		}
+		if len(c.values) >= copyPageBytes || len(c.definitions) >= copyPageEntries {
+			if err := c.endPage(); err != nil {
+				return err
+			}
+		}
+	}
+	if !c.column.atEnd() {
+		return errLongChunk
+	}
+	return c.endPage()
+}
+
+func (c *copier) add() error {
+	from := c.column
+	c.repetitions, c.definitions = append(c.repetitions, byte(from.repetition)), append(c.definitions, byte(from.definition))
+	const copies = 3 // the values, the page, and the page compressed
+	size := int64(len(c.values) + len(from.raw) + 2*len(c.definitions))
+	if size > 2*copyPageBytes {
+		if err := c.file.budget.CheckMemory("a row", c.file.budget.held+copies*size); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !from.defined():
+		c.meta.Statistics.NullCount++
+		return nil
+	case from.physical == format.Boolean:
+		if c.booleans%8 == 0 {
+			c.values = append(c.values, 0)
+		}
+		c.values[c.booleans/8] |= from.raw[0] << (c.booleans % 8)
+		c.booleans++
+	case from.width == 0:
+		c.values = appendCounted(c.values, from.raw)
+	default:
+		c.values = append(c.values, from.raw...)
+	}
+	if c.bounded {
+		c.widenBounds(from.raw)
+	}
+	return nil
+}
+
+// widenBounds keeps the chunk's least and greatest values. The old ones will not do:
+// engines answer min and max from them.
+func (c *copier) widenBounds(raw []byte) {
+	stats := &c.meta.Statistics
+	if len(raw) > maxBoundBytes || len(raw) == 0 { // the footer's encoder would omit an empty bound
+		c.bounded, stats.MinValue, stats.MaxValue = false, nil, nil
+		return
+	}
+	if stats.MinValue == nil || c.column.compare(raw, stats.MinValue) < 0 {
+		stats.MinValue = append(stats.MinValue[:0], raw...)
+	}
+	if stats.MaxValue == nil || c.column.compare(raw, stats.MaxValue) > 0 {
+		stats.MaxValue = append(stats.MaxValue[:0], raw...)
+	}
+}
+
+// compare orders the raw values of a string or integer leaf.
+func (l *leaf) compare(a, b []byte) int {
+	switch {
+	case l.logical == corpus.String:
+		return bytes.Compare(a, b)
+	case l.logical == corpus.Uint32 || l.logical == corpus.Uint64:
+		return cmp.Compare(littleEndian(a), littleEndian(b))
+	case l.physical == format.Int32:
+		return cmp.Compare(int32(littleEndian(a)), int32(littleEndian(b)))
+	}
+	return cmp.Compare(int64(littleEndian(a)), int64(littleEndian(b)))
+}
+
+func (c *copier) appendLevels(levels []byte, greatest uint32) (err error) {
+	if greatest > 0 {
+		c.stored, err = (&rle.Encoding{BitWidth: mathbits.Len32(greatest)}).EncodeLevels(c.stored, levels)
+		c.plain = appendCounted(c.plain, c.stored)
+	}
+	return err
+}
+
+func (c *copier) endPage() (err error) {
+	if len(c.definitions) == 0 {
+		return nil
+	}
+	c.plain = c.plain[:0]
+	if err := cmp.Or(c.appendLevels(c.repetitions, c.column.maxRepetition), c.appendLevels(c.definitions, c.column.maxDefinition)); err != nil {
+		return err
+	}
+	c.plain = append(c.plain, c.values...)
+	if c.stored, err = parquet.LookupCompressionCodec(c.meta.Codec).Encode(c.stored[:cap(c.stored)], c.plain); err != nil {
+		return err
+	}
+	header, err := thrift.Marshal(new(thrift.CompactProtocol), &copiedPageHeader{
+		UncompressedSize: int32(len(c.plain)), CompressedSize: int32(len(c.stored)), CRC: int32(crc32.ChecksumIEEE(c.stored)),
+		Data: copiedDataHeader{Entries: int32(len(c.definitions)), Definitions: format.RLE, Repetitions: format.RLE},
+	})
+	if err != nil {
+		return err
+	}
+	c.meta.NumValues += int64(len(c.definitions))
+	c.meta.TotalUncompressedSize += int64(len(header) + len(c.plain))
+	c.meta.TotalCompressedSize += int64(len(header) + len(c.stored))
+	c.repetitions, c.definitions, c.values, c.booleans = c.repetitions[:0], c.definitions[:0], c.values[:0], 0
+	if err := c.out.write(header); err != nil {
+		return err
+	}
+	return c.out.write(c.stored)
+}
+
+// A copiedPageHeader is that of a plain version 1 data page. The library's own would claim
+// in its statistics that the page has no nulls.
+type copiedPageHeader struct {
+	Type             format.PageType  `thrift:"1,required"`
+	UncompressedSize int32            `thrift:"2,required"`
+	CompressedSize   int32            `thrift:"3,required"`
+	CRC              int32            `thrift:"4,optional"`
+	Data             copiedDataHeader `thrift:"5,required"`
+}
+
+type copiedDataHeader struct {
+	Entries     int32           `thrift:"1,required"`
+	Values      format.Encoding `thrift:"2,required"`
+	Definitions format.Encoding `thrift:"3,required"`
+	Repetitions format.Encoding `thrift:"4,required"`
+}

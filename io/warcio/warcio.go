@@ -1,0 +1,254 @@
+// Package warcio reads and filters WARC and WET files. Each response, resource, revisit and
+// conversion record is a row. Records are streamed, so memory is one page's text, and a video
+// that is passed over costs none. A file is one piece.
+package warcio
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/textproto"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/io/internal/stream"
+)
+
+const maxHeaderSize = 1 << 20
+
+var errCut = errors.New("the file is cut short")
+
+type reader struct {
+	*stream.Reader
+	in     *bufio.Reader
+	number int    // of the record, from 1
+	head   []byte // its header as stored
+	header textproto.MIMEHeader
+	block  io.LimitedReader
+}
+
+func open(src corpus.Source, limit corpus.Limits) (*reader, error) {
+	s, err := stream.Open(src, 0, limit)
+	if err != nil {
+		return nil, err
+	}
+	return &reader{Reader: s, in: bufio.NewReaderSize(&stickyReader{r: s}, 64<<10)}, nil
+}
+
+// A stickyReader repeats its first error, so that a damaged file is not taken for one bad page.
+type stickyReader struct {
+	r   io.Reader
+	err error
+}
+
+func (s *stickyReader) Read(p []byte) (n int, err error) {
+	if s.err == nil {
+		n, s.err = s.r.Read(p)
+	}
+	return n, s.err
+}
+
+// each calls visit at every record, with its block unread.
+func (r *reader) each(visit func() (more bool, err error)) error {
+	for {
+		r.number++
+		more, err := r.readHeader()
+		if more {
+			more, err = visit()
+		}
+		if more && err == nil {
+			err = r.finish(io.Discard)
+		}
+		if err != nil {
+			return r.at(err)
+		}
+		if !more {
+			return nil
+		}
+	}
+}
+
+func (r *reader) at(err error) error { return fmt.Errorf("record %d: %w", r.number, err) }
+
+func (r *reader) readHeader() (bool, error) {
+	var err error
+	r.head, r.header, err = readHead(r.in, r.head[:0], "WARC/")
+	if len(r.head) == 0 && errors.Is(err, errCut) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	length, err := strconv.ParseUint(r.header.Get("Content-Length"), 10, 63)
+	if err != nil {
+		return false, errors.New("it has no valid Content-Length")
+	}
+	r.block = io.LimitedReader{R: r.in, N: int64(length)}
+	return true, nil
+}
+
+// finish passes the rest of the block to w.
+func (r *reader) finish(w io.Writer) error {
+	if _, err := io.Copy(w, &r.block); err != nil {
+		return err
+	}
+	if r.block.N > 0 {
+		return errCut
+	}
+	return nil
+}
+
+// readHead reads, after any blank lines, a line that starts with protocol and the header below it.
+// A line that is no field is ignored, as servers send all sorts.
+func readHead(in *bufio.Reader, head []byte, protocol string) ([]byte, textproto.MIMEHeader, error) {
+	header := textproto.MIMEHeader{}
+	for start := 0; len(head) <= maxHeaderSize; {
+		piece, err := in.ReadSlice('\n')
+		if head = append(head, piece...); errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		line := bytes.TrimSpace(head[start:])
+		switch {
+		case start == 0 && len(line) == 0:
+			head = head[:0]
+		case start == 0 && !bytes.HasPrefix(line, []byte(protocol)):
+			return head, nil, fmt.Errorf("it starts with %.20q and not with %s", line, protocol)
+		case len(line) == 0 && err == nil:
+			return head, header, nil
+		}
+		if errors.Is(err, io.EOF) {
+			return head, header, errCut
+		} else if err != nil {
+			return head, nil, err
+		}
+		if key, value, ok := bytes.Cut(line, []byte(":")); ok && start > 0 {
+			header.Add(string(bytes.TrimSpace(key)), string(bytes.TrimSpace(value)))
+		}
+		start = len(head)
+	}
+	return head, nil, errors.New("its header is longer than 1 MiB")
+}
+
+func (r *reader) kind() string { return strings.ToLower(r.header.Get("WARC-Type")) }
+
+func (r *reader) isRow() bool {
+	kind := r.kind()
+	return kind == "response" || kind == "resource" || kind == "revisit" || kind == "conversion"
+}
+
+// Inspect gives the columns. The document is text if the first row is a conversion, and else html.
+func Inspect(src corpus.Source, _ corpus.Probe) (layout corpus.Layout, err error) {
+	r, err := open(src, stream.Unlimited)
+	if err != nil {
+		return layout, err
+	}
+	defer r.Close()
+	err = r.each(func() (bool, error) {
+		if !r.isRow() {
+			return true, nil
+		}
+		document := "html"
+		if r.kind() == "conversion" {
+			document = "text"
+		}
+		layout.Pieces, layout.Columns = r.Whole(src), []corpus.Column{
+			{Name: "url", Type: corpus.String}, {Name: document, Type: corpus.String},
+			{Name: "status", Type: corpus.Int64}, {Name: "date", Type: corpus.MicrosUTC},
+		}
+		return false, nil
+	})
+	return layout, err
+}
+
+// Read calls each for every row. One that is not a text with status 200 is Skipped, and has no document.
+func Read(src corpus.Source, _, _ int64, columns []corpus.Column, limit corpus.Limits, each func(*corpus.Row) error) error {
+	r, err := open(src, limit)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	row := corpus.Row{Values: make([]corpus.Value, len(columns))}
+	p := page{limit: limit, in: bufio.NewReader(nil)}
+	return r.each(func() (bool, error) {
+		if !r.isRow() {
+			return true, nil
+		}
+		url := strings.TrimSuffix(strings.TrimPrefix(r.header.Get("WARC-Target-URI"), "<"), ">")
+		tooLarge, bad := p.read(r)
+		if tooLarge != nil {
+			return false, fmt.Errorf("%.200q: %w", url, tooLarge)
+		}
+		if err := r.finish(io.Discard); err != nil {
+			return false, err
+		}
+		if row.Skipped, row.Bad = p.text == nil && bad == nil, nil; bad != nil {
+			row.Bad = r.at(fmt.Errorf("%.200q: %w", url, bad))
+		}
+		for i, c := range columns {
+			row.Values[i] = p.value(c.Name, url, r.header)
+		}
+		return true, each(&row)
+	})
+}
+
+func (p *page) value(column, url string, header textproto.MIMEHeader) corpus.Value {
+	switch {
+	case column == "url" && url != "":
+		return corpus.Text([]byte(url))
+	case column == "html" && p.text != nil:
+		return corpus.Text(p.markup())
+	case column == "text" && p.text != nil:
+		return corpus.Text(p.text)
+	case column == "status" && p.status != 0:
+		return corpus.Int(int64(p.status))
+	case column == "date":
+		if date, err := time.Parse(time.RFC3339, header.Get("WARC-Date")); err == nil {
+			return corpus.Value{Kind: corpus.KindMicros, Int: date.UnixMicro()}
+		}
+	}
+	return corpus.Value{}
+}
+
+// Copy writes every record again but the rows that keep refuses.
+// In a gzipped file each record is a member of its own, as indexes of crawls need.
+func Copy(src corpus.Source, out io.Writer, limit corpus.Limits, keep func() (bool, error)) error {
+	r, err := open(src, limit)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	var member *gzip.Writer
+	if r.Compression == stream.Gzip {
+		member, r.Compression = gzip.NewWriter(nil), stream.None
+	}
+	return r.Rewrite(out, func(out io.Writer) error {
+		return r.each(func() (bool, error) {
+			if r.isRow() {
+				if kept, err := keep(); !kept || err != nil {
+					return true, err
+				}
+			}
+			if member == nil {
+				return true, r.copyRecord(out)
+			}
+			member.Reset(out)
+			return true, errors.Join(r.copyRecord(member), member.Close())
+		})
+	})
+}
+
+func (r *reader) copyRecord(w io.Writer) error {
+	if _, err := w.Write(r.head); err != nil {
+		return err
+	}
+	if err := r.finish(w); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\r\n\r\n")
+	return err
+}
