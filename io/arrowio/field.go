@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/ipc"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
 )
@@ -20,9 +21,14 @@ type field struct {
 // flatten offers each leaf under its dotted name. Whatever lies below a list is a list.
 // Types with no meaning here, such as unions, are not offered.
 func flatten(schema *arrow.Schema) (fields []field) {
-	var walk func(t arrow.DataType, name string, path []int, inList bool)
-	walk = func(t arrow.DataType, name string, path []int, inList bool) {
+	var walk func(node arrow.Field, name string, path []int, inList bool)
+	walk = func(node arrow.Field, name string, path []int, inList bool) {
+		t := node.Type
 		column := corpus.Column{Name: name, Type: scalarType(t)}
+		if extension, _ := node.Metadata.GetValue(ipc.ExtensionTypeKeyName); extension == "arrow.uuid" &&
+			arrow.TypeEqual(t, &arrow.FixedSizeBinaryType{ByteWidth: 16}) {
+			column.Type = corpus.UUID
+		}
 		if m, ok := t.(*arrow.MapType); ok && !inList && scalarType(m.KeyType()) != "" && scalarType(m.ItemType()) != "" {
 			column.Type = corpus.Map
 		}
@@ -36,14 +42,14 @@ func flatten(schema *arrow.Schema) (fields []field) {
 		switch t := t.(type) {
 		case *arrow.StructType:
 			for i, child := range t.Fields() {
-				walk(child.Type, name+"."+child.Name, append(slices.Clip(path), i), inList)
+				walk(child, name+"."+child.Name, append(slices.Clip(path), i), inList)
 			}
 		case arrow.ListLikeType:
-			walk(t.Elem(), name, path, true)
+			walk(t.ElemField(), name, path, true)
 		}
 	}
 	for i, top := range schema.Fields() {
-		walk(top.Type, top.Name, []int{i}, false)
+		walk(top, top.Name, []int{i}, false)
 	}
 	return fields
 }
@@ -82,7 +88,11 @@ func (f *field) value(record arrow.Record, row int, items *corpus.Items) corpus.
 		a, path = a.(*array.Struct).Field(path[0]), path[1:]
 	}
 	if f.Type.Scalar() || a.IsNull(row) {
-		return scalar(a, row)
+		v := scalar(a, row)
+		if f.Type == corpus.UUID && !v.IsNull() {
+			v.Kind = corpus.KindUUID
+		}
+		return v
 	}
 	items.Reset()
 	if m, ok := a.(*array.Map); ok && f.Type == corpus.Map {
