@@ -138,6 +138,7 @@ func TestSimilarity(t *testing.T) {
 		"term counts":            {Config{Features: "weighted"}, text("to be or not to be"), text("To be"), 1.0 / 3},
 		"histograms":             {Config{Features: "weighted"}, numbers(1, 3), numbers(3, 1), 1.0 / 3},
 		"close values":           {Config{Features: "numeric", Radius: 4, Step: 1}, numbers(10, -50), numbers(12, -50), 14.0 / 18},
+		"single values":          {Config{Features: "numeric", Radius: 4, Step: 1}, text("10"), numbers(12), 0.6},
 		"far values":             {Config{Features: "numeric", Radius: 4}, numbers(10, 50, math.NaN()), numbers(50, 10), 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -217,7 +218,7 @@ func TestBadValues(t *testing.T) {
 		"2 values for 1":      {Config{Features: "weighted", Weights: []float64{1, 2}}, text("a")},
 		"needs a list":        {Config{Features: "set"}, text("a")},
 		"needs a binary":      {Config{Features: "bytes"}, list("a")},
-		"a column of numbers": {Config{Features: "numeric", Radius: 1}, text("1")},
+		"a column of numbers": {Config{Features: "numeric", Radius: 1}, text("one")},
 		"+Inf is too large":   {Config{Features: "numeric", Radius: 1}, numbers(math.Inf(1))},
 	} {
 		if _, err := mustNew(t, c.config).NewSketcher().Sketch([]Field{c.field}, nil); err == nil || !strings.Contains(err.Error(), want) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 
@@ -186,10 +187,16 @@ type Numeric struct{ Radius, Step float64 }
 func (n Numeric) Encode(buf []byte, fields []Field) ([]byte, bool, error) {
 	stored := buf[:0]
 	for column, field := range fields {
-		if len(field.Text) > 0 || len(field.Items) > 0 && len(field.Numbers) == 0 {
+		values, err := field.Numbers, error(nil)
+		if len(field.Text) > 0 {
+			var single [1]float64
+			single[0], err = strconv.ParseFloat(string(field.Text), 64)
+			values = single[:]
+		}
+		if err != nil || len(field.Items) > len(values) {
 			return nil, false, errors.New("--features numeric needs a column of numbers or of lists of numbers")
 		}
-		for i, value := range field.Numbers {
+		for i, value := range values {
 			if math.IsNaN(value) {
 				continue
 			}

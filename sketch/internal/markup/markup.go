@@ -75,7 +75,7 @@ func (s *Scanner) untilMarkup() []byte {
 		if i = indexFrom(s.rest, i, '<'); i+1 >= len(s.rest) {
 			return s.take(len(s.rest))
 		}
-		if c := s.rest[i+1]; isLetter(c) || c == '/' && i+2 < len(s.rest) || c == '!' || c == '?' {
+		if c := s.rest[i+1]; isLetter(c) || c == '/' || c == '!' || c == '?' {
 			return s.take(i)
 		}
 	}

@@ -25,17 +25,19 @@ func scan(s *Scanner, page string) string {
 
 func oracle(page string) string {
 	var out strings.Builder
-	z, hidden := html.NewTokenizer(strings.NewReader(page)), false
+	z, hidden, inText := html.NewTokenizer(strings.NewReader(page)), false, false
 	for z.Next() != html.ErrorToken {
+		cutOff := string(z.Raw()) == "</" && !inText
 		token, wasHidden := z.Token(), hidden
-		hidden = false
+		hidden, inText = false, false
 		switch token.Type {
 		case html.TextToken:
-			if !wasHidden {
+			if !wasHidden && !cutOff { // we drop any tag that is cut off
 				out.WriteString(token.Data + " ")
 			}
 		case html.StartTagToken, html.SelfClosingTagToken:
 			hidden = slices.Contains([]string{"script", "style", "iframe", "noembed", "noframes"}, token.Data)
+			inText = token.Data == "title" || token.Data == "textarea"
 			if slices.Contains([]string{"noscript", "xmp", "plaintext"}, token.Data) {
 				z.NextIsNotRawText()
 			}
