@@ -60,6 +60,10 @@ func (e *CorruptError) Error() string {
 
 // A File receives runs, one after another.
 type File struct {
+	// Compact has records compressed wherever that saves space, which pays in a bucket or in a file
+	// that is kept. Otherwise they are compressed only where they shrink so much that it saves time.
+	Compact bool
+
 	name    string
 	w       io.Writer
 	spiller *Shuffler // set for a temporary file, which is created when first needed
@@ -103,7 +107,7 @@ func (f *File) add(payload []byte, compress bool, count int, first, last uint64)
 	f.frame(payload, compress)
 }
 
-// frame writes one block. Data that has just proved incompressible is left alone for a while.
+// frame writes one block. Data that has just proved not worth compressing is left alone for a while.
 func (f *File) frame(payload []byte, compress bool) {
 	start := len(f.pending)
 	f.pending = slices.Grow(f.pending, headerSize+s2.MaxEncodedLen(len(payload)))
@@ -111,8 +115,8 @@ func (f *File) frame(payload []byte, compress bool) {
 	var size int
 	if f.skip--; compress && f.skip < 0 {
 		size, codec = len(s2.Encode(block[headerSize:], payload)), codecS2
-		if size > len(payload)/8*7 {
-			f.skip = 16
+		if size > len(payload)/8*7 || !f.Compact && size > len(payload)/10 {
+			f.skip = 64
 		}
 	} else {
 		size = copy(block[headerSize:], payload)

@@ -128,7 +128,9 @@ func (t *Task) Err() error {
 func (t *Task) Output(output string) *shuffle.File {
 	w := &lazyWriter{task: t, name: fmt.Sprintf("%s-%s.%s", t.runner.stem(&t.Spec), t.attempt, output)}
 	t.writers = append(t.writers, w)
-	return shuffle.NewFile(w.name, w)
+	file := shuffle.NewFile(w.name, w)
+	file.Compact = store.IsURL(t.runner.Store.URL(""))
+	return file
 }
 
 // A Finisher is a sorter or writer of package shuffle.

@@ -5,7 +5,6 @@
 // union-find, and then go through the documents in keep order. That is quadratic in the size of a
 // bucket, and holds every edge in memory. This package gives the same answer in two passes that
 // store no edges: [Group.Join] finds the clusters, and [Group.Elect] the keepers. Each draws its
-// candidates from the cheapest blocking that does the job in linear time (see blocking.go).
 //
 // All state lives in paged arrays and external sorters, so a group of any size is settled by the
 // same code, in the memory that [NewGroup] is given.

@@ -1,0 +1,177 @@
+package shuffle
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// memory is a Source with one file.
+type memory struct {
+	bytes.Buffer
+	reads int
+}
+
+func (m *memory) ReadAt(_ context.Context, _ string, p []byte, offset int64) (int, error) {
+	m.reads++
+	return bytes.NewReader(m.Bytes()).ReadAt(p, offset)
+}
+
+func comparePairs(a, b Pair) int {
+	return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value))
+}
+
+// numbers draws a source of numbers that are spread evenly, narrowly or in clumps.
+func numbers(t *rapid.T, label string) func() uint64 {
+	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, label), 0))
+	mask := rapid.SampledFrom([]uint64{0, 3, 0xffff, 0xff000000000000ff, 1<<64 - 1}).Draw(t, label+" mask")
+	return func() uint64 { return random.Uint64() & mask }
+}
+
+func someRange(t *rapid.T) Range {
+	n := rapid.IntRange(1, 3).Draw(t, "partitions")
+	return Partition(rapid.IntRange(0, n-1).Draw(t, "partition"), n)
+}
+
+func TestPairsComeBackSortedOnce(t *testing.T) {
+	dir := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		var file memory
+		sorter := NewPairSorter(NewFile("f", &file), rapid.IntRange(1<<12, 1<<19).Draw(t, "memory"))
+		key, value, keys := numbers(t, "key"), numbers(t, "value"), someRange(t)
+		var want, got []Pair
+		for range rapid.IntRange(0, 30_000).Draw(t, "count") {
+			p := Pair{key(), value()}
+			if sorter.Add(p.Key, p.Value); p.Key >= keys.First && p.Key <= keys.Last {
+				want = append(want, p)
+			}
+		}
+		runs, err := sorter.Finish()
+		s := New(context.Background(), &file, 1<<12, dir)
+		defer s.Close()
+		in := s.Pairs(runs, keys, rapid.IntRange(0, 1<<21).Draw(t, "merge memory"))
+		for in.Next() {
+			got = append(got, in.Pair)
+		}
+		slices.SortFunc(want, comparePairs)
+		if want = slices.Compact(want); err != nil || in.Err() != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %d pairs, want %d (%v, %v)", len(got), len(want), err, in.Err())
+		}
+	})
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("temporary files are left: %v", left)
+	}
+}
+
+func TestRecordsComeBackSorted(t *testing.T) {
+	dir := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		var file memory
+		sorter := NewRecordSorter(NewFile("f", &file), rapid.IntRange(1<<12, 1<<20).Draw(t, "memory"))
+		key, content, keys := numbers(t, "key"), numbers(t, "value"), someRange(t)
+		var want, got []string
+		for i := range rapid.IntRange(0, 2000).Draw(t, "count") {
+			k, v := key(), bytes.Repeat(fmt.Append(nil, content()), i%7)
+			if i == 1000 {
+				v = make([]byte, 2*arenaChunkSize)
+			}
+			if sorter.Add(k, v[:len(v)/2], v[len(v)/2:]); k >= keys.First && k <= keys.Last {
+				want = append(want, fmt.Sprintf("%016x%s", k, v))
+			}
+		}
+		runs, err := sorter.Finish()
+		s := New(context.Background(), &file, 1<<12, dir)
+		defer s.Close()
+		in := s.Records(runs, keys, rapid.IntRange(0, 1<<21).Draw(t, "merge memory"))
+		for in.Next() {
+			got = append(got, fmt.Sprintf("%016x%s", in.Key, in.Value))
+		}
+		if slices.Sort(want); err != nil || in.Err() != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %d records, want %d (%v, %v)", len(got), len(want), err, in.Err())
+		}
+	})
+}
+
+func TestEveryDamagedByteIsNoticed(t *testing.T) {
+	var file memory
+	w := NewStreamWriter(NewFile("f", &file))
+	_, _ = w.Write(bytes.Repeat([]byte("compressible "), 50))
+	_, _ = w.Write([]byte("and a second block"))
+	runs, err := w.Finish()
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole := slices.Clone(file.Bytes())
+	for i := range int(runs[0].Index) {
+		flipped := slices.Clone(whole)
+		flipped[i] ^= 0x10
+		for _, damaged := range [][]byte{flipped, whole[:i]} {
+			s := New(t.Context(), &memory{Buffer: *bytes.NewBuffer(damaged)}, 64, "")
+			if _, err := io.ReadAll(s.Stream(runs)); !errors.As(err, new(*CorruptError)) {
+				t.Fatalf("damage at byte %d: got %v", i, err)
+			}
+		}
+	}
+}
+
+func TestLongRunKeepsASmallIndex(t *testing.T) {
+	var file memory
+	w := NewRecordWriter(NewFile("f", &file))
+	const blocks = 3 * maxMarks
+	for key := range uint64(blocks) {
+		w.Add(key)
+		w.endBlock()
+	}
+	runs, err := w.Finish()
+	if err != nil || len(w.file.marks) > maxMarks {
+		t.Fatalf("%d marks, %v", len(w.file.marks), err)
+	}
+	in := New(t.Context(), &file, 1<<10, "").Records(runs, Range{70_001, 70_001}, 1<<20)
+	if !in.Next() || in.Key != 70_001 || in.Next() || file.reads > 3 {
+		t.Errorf("found key %d in %d reads (%v)", in.Key, file.reads, in.Err())
+	}
+}
+
+func TestFullSorterAllocatesOnlyEachRunsIndex(t *testing.T) {
+	sorter := NewPairSorter(NewFile("f", io.Discard), 1<<16)
+	sorter.runs = make([]Run, 0, 100)
+	fill := func() {
+		for range 2048 {
+			sorter.Add(rand.Uint64(), 1)
+		}
+	}
+	for range 10 {
+		fill()
+	}
+	if n := testing.AllocsPerRun(20, fill); n > 1 {
+		t.Errorf("%v allocations for each run", n)
+	}
+}
+
+func Example() {
+	var file memory
+	sorter := NewPairSorter(NewFile("pairs", &file), 1<<20)
+	sorter.Add(7, 2)
+	sorter.Add(3, 9)
+	sorter.Add(7, 1)
+	runs, _ := sorter.Finish()
+
+	shuffler := New(context.Background(), &file, 1<<20, os.TempDir())
+	defer shuffler.Close()
+	for in := shuffler.Pairs(runs, All(), 1<<20); in.Next(); {
+		fmt.Println(in.Key, in.Value)
+	}
+	// Output:
+	// 3 9
+	// 7 1
+	// 7 2
+}

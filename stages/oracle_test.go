@@ -1,0 +1,257 @@
+package stages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/sketch"
+)
+
+// An oracle judges documents by comparing every pair. It takes band keys from package sketch, and
+// works out everything else from the words.
+type oracle struct {
+	Settings
+	docs []doc
+	keys []map[uint64]bool
+	sets []map[string]bool
+	need int
+}
+
+func newOracle(docs []doc, settings Settings) *oracle {
+	scheme := must(sketch.New(settings.Config))
+	settings.Config = scheme.Config()
+	o := &oracle{Settings: settings, docs: docs, need: scheme.MinSharedKeys()}
+	sketcher := scheme.NewSketcher()
+	for _, d := range docs {
+		var scope []byte
+		if settings.Scope != "" {
+			scope = []byte("=" + d.scope)
+		}
+		keys, set := map[uint64]bool{}, map[string]bool{}
+		for _, key := range must(sketcher.Sketch([]sketch.Field{{Text: []byte(d.text)}}, scope)).Keys {
+			keys[key] = true
+		}
+		words := strings.Fields(strings.ToLower(d.text))
+		for i, width := 0, min(o.Width, len(words)); i+width <= len(words); i++ {
+			set[strings.Join(words[i:i+width], " ")] = true
+		}
+		o.keys, o.sets = append(o.keys, keys), append(o.sets, set)
+	}
+	return o
+}
+
+func common[T comparable](a, b map[T]bool) (n int) {
+	for x := range a {
+		if b[x] {
+			n++
+		}
+	}
+	return n
+}
+
+func (o *oracle) similarity(i, j int) float64 {
+	if o.Verify == "none" {
+		return math.NaN()
+	}
+	n := common(o.sets[i], o.sets[j])
+	return float64(n) / float64(len(o.sets[i])+len(o.sets[j])-n)
+}
+
+func (o *oracle) found(i, j int) bool {
+	return common(o.keys[i], o.keys[j]) >= o.need && !(o.similarity(i, j) < o.Threshold)
+}
+
+func (o *oracle) keepOrder(protected []string) []int {
+	order := make([]int, len(o.docs))
+	for i := range order {
+		order[i] = i
+	}
+	key := func(i int) []int64 {
+		d := o.docs[i]
+		key := []int64{1}
+		if slices.Contains(protected, d.id) {
+			key[0] = 0
+		}
+		for _, rule := range o.Keep {
+			key = append(key, map[string]int64{
+				"first": int64(i), "longest": -int64(len(d.text)), "shortest": int64(len(d.text)),
+				"rank:asc": cmp.Or(d.rank, math.MaxInt64), "rank:desc": -d.rank,
+			}[rule])
+		}
+		return key
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return slices.Compare(key(a), key(b)) })
+	return order
+}
+
+// verdicts returns the rows of verdictColumns, and the found pairs in small clusters.
+func (o *oracle) verdicts(protected []string) (rows [][]string, pairs map[[2]string]bool) {
+	n := len(o.docs)
+	cluster, found := make([]int, n), make([][]bool, n)
+	for i := range n {
+		cluster[i], found[i] = i, make([]bool, n)
+		for j := range i {
+			found[i][j] = o.found(i, j)
+			if found[j][i] = found[i][j]; found[i][j] {
+				low, high := min(cluster[i], cluster[j]), max(cluster[i], cluster[j])
+				for k := range cluster[:i+1] {
+					if cluster[k] == high {
+						cluster[k] = low
+					}
+				}
+			}
+		}
+	}
+	sizes := map[int]int{}
+	for _, c := range cluster {
+		sizes[c]++
+	}
+	rows, pairs = make([][]string, n), map[[2]string]bool{}
+	var kept []int
+	order := o.keepOrder(protected)
+	for at, i := range order {
+		d := o.docs[i]
+		for _, j := range order[:at] {
+			if found[i][j] {
+				pairs[[2]string{o.docs[j].id, d.id}] = sizes[cluster[i]] <= 256
+			}
+		}
+		rows[i] = []string{d.id, fmt.Sprint(cluster[i]), fmt.Sprint(sizes[cluster[i]]), "true", "", "", "kept"}
+		k := slices.IndexFunc(kept, func(j int) bool { return found[i][j] || o.Drop == "cluster" && cluster[i] == cluster[j] })
+		switch {
+		case len(o.keys[i]) == 0:
+			rows[i][6] = "empty"
+		case sizes[cluster[i]] == 1:
+			rows[i][6] = "unique"
+		case k < 0 || slices.Contains(protected, d.id):
+			kept = append(kept, i)
+		default:
+			copy(rows[i][3:], []string{"false", o.docs[kept[k]].id, formatSimilarity(o.similarity(i, kept[k])), "duplicate"})
+		}
+	}
+	return rows, pairs
+}
+
+func formatSimilarity(s float64) string {
+	if math.IsNaN(s) {
+		return ""
+	}
+	return string(corpus.Float(s).AppendText(nil))
+}
+
+func drawSettings(t *rapid.T) Settings {
+	return Settings{
+		Keep:  rapid.SliceOfN(rapid.SampledFrom([]string{"first", "longest", "shortest", "rank:asc", "rank:desc"}), 0, 2).Draw(t, "keep"),
+		Drop:  rapid.SampledFrom([]string{"", "", "", "cluster"}).Draw(t, "drop"),
+		Scope: rapid.SampledFrom([]string{"", "site"}).Draw(t, "scope"),
+		Config: sketch.Config{
+			Threshold:  rapid.SampledFrom([]float64{0.8, 0.5, 0.75, 0.9}).Draw(t, "threshold"),
+			Width:      rapid.SampledFrom([]int{5, 1, 3}).Draw(t, "width"),
+			Recall:     rapid.SampledFrom([]float64{0.99, 0.6}).Draw(t, "recall"),
+			MinMatches: rapid.SampledFrom([]int{1, 1, 1, 2}).Draw(t, "min-matches"),
+			Verify:     rapid.SampledFrom([]string{"exact", "exact", "exact", "none"}).Draw(t, "verify"),
+		},
+	}
+}
+
+func someIDs(w writer, docs []doc) (ids []string) {
+	for _, d := range docs {
+		if w.IntN(15) == 0 {
+			ids = append(ids, d.id)
+		}
+	}
+	return ids
+}
+
+func TestVerdictsAreThoseOfBruteForce(t *testing.T) {
+	root := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		dir := must(os.MkdirTemp(root, ""))
+		defer os.RemoveAll(dir)
+		w := newWriter(rapid.Uint64().Draw(t, "seed"), rapid.SampledFrom([]int{100_000, 40}).Draw(t, "vocabulary"))
+		docs := w.corpus(rapid.IntRange(0, 400).Draw(t, "documents"))
+		config := Config{
+			Inputs: []string{writeDocs(t, filepath.Join(dir, "in"), docs, rapid.IntRange(1, 9).Draw(t, "files"))},
+			Out:    filepath.Join(dir, "out"), Settings: drawSettings(t), WritePairs: true,
+			Workers: rapid.IntRange(1, 4).Draw(t, "workers"),
+		}
+		if rapid.IntRange(0, 2).Draw(t, "tiny") == 2 {
+			config.tuning = tiny()
+		}
+		var protected []string
+		if rapid.Bool().Draw(t, "protect") {
+			protected = someIDs(w, docs)
+			config.Protect = writeLines(t, filepath.Join(dir, "protect.txt"), protected)
+		}
+		summary, err := Run(context.Background(), config)
+		check(t, err)
+
+		want, pairs := newOracle(docs, config.Settings).verdicts(protected)
+		sameRows(t, readVerdicts(t, config.Out), want)
+		var clusters, dropped int64
+		for i, row := range want {
+			if row[1] == fmt.Sprint(i) {
+				clusters++
+			}
+			if row[3] == "false" {
+				dropped++
+			}
+		}
+		if summary.Documents != int64(len(docs)) || summary.Clusters != clusters || summary.Dropped != dropped {
+			t.Fatalf("summary %+v, want %d clusters and %d dropped", summary, clusters, dropped)
+		}
+		for _, row := range readColumns(t, filepath.Join(config.Out, "pairs"), "id_a", "id_b") {
+			if _, found := pairs[[2]string(row)]; !found {
+				t.Fatalf("pair %v is repeated, or was not found", row)
+			}
+			delete(pairs, [2]string(row))
+		}
+		for pair, required := range pairs {
+			if required {
+				t.Fatalf("pair %v is missing", pair)
+			}
+		}
+	})
+}
+
+// Shapes that drive package settle to its later blockings, in both of its passes.
+func TestHardShapesAreThoseOfBruteForce(t *testing.T) {
+	const n = 900
+	w := newWriter(1, 1<<30)
+	template, stream := w.text(100), w.words(4*n+80)
+	shapes := map[string]func(i int) string{
+		"template": func(int) string { return template + " " + w.text(8+w.IntN(22)) },
+		"chain":    func(i int) string { return strings.Join(stream[4*i:4*i+80], " ") },
+		"hub": func(i int) string { // all but the first are like the second, which is dropped, and not each other
+			if i == 1 {
+				return template
+			}
+			return template + " " + w.text(18)
+		},
+	}
+	for name, shape := range shapes {
+		texts := make([]string, n)
+		for i := range texts {
+			texts[i] = shape(i)
+		}
+		docs := numbered(texts...)
+		want, _ := newOracle(docs, Settings{}).verdicts(nil)
+		for _, tuning := range []*tuning{nil, {taskMemory: 256 << 10}} {
+			t.Run(name, func(t *testing.T) {
+				config := Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 3)}, Out: t.TempDir(), tuning: tuning}
+				must(Run(t.Context(), config))
+				sameRows(t, readVerdicts(t, config.Out), want)
+			})
+		}
+	}
+}
