@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -242,7 +243,7 @@ func TestKeysArePinnedAndCostNoAllocation(t *testing.T) {
 		{Config{Preset: "altavista"}, page, "47effc8f6b9a3c34"},
 		{Config{Features: "set", Sketch: "bottom-k", Verify: "estimate"}, list("a b c d e"), "b13a060994391f24"},
 		{Config{Sketch: "mod-m", WholeURLs: true}, page, "4423d6e2a301d1ba"},
-		{Config{Features: "weighted"}, page, "01cee83aabee3faa"},
+		{Config{Features: "weighted"}, page, "1ffbe2ef0fdc7a7f"},
 		{Config{Features: "numeric", Radius: 0.3}, numbers(0.1, -7), "56b463bddbd8fb2d"},
 		{Config{Sketch: "minhash", Selector: "rabin"}, page, "6415624c3b0e4a66"},
 		{Config{Sketch: "minhash", Selector: "prefix4"}, page, "cf74265898fac12b"},
@@ -253,7 +254,7 @@ func TestKeysArePinnedAndCostNoAllocation(t *testing.T) {
 		scheme := mustNew(t, c.config)
 		s, v, fields := scheme.NewSketcher(), scheme.NewVerifier(), []Field{c.field}
 		d := sketched(t, s, c.field)
-		if got := fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprint(d.Features, d.Keys, v.Expand(d.Features)))); got != c.digest {
+		if got := fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintf("%v %v %v", d.Features, d.Keys, v.Expand(d.Features)))); got != c.digest {
 			t.Errorf("case %d: digest %s, want %s", i, got, c.digest)
 		}
 		if !slices.Equal(s.Keys(d.Features, nil), d.Keys) || sharedKeys(d, Document{Keys: s.Keys(d.Features, []byte("scope"))}) > 0 {
@@ -268,5 +269,29 @@ func TestKeysArePinnedAndCostNoAllocation(t *testing.T) {
 		}); n > 0 {
 			t.Errorf("case %d: %v allocations", i, n)
 		}
+	}
+}
+
+func TestAHugeDocumentTakesTheStatedMemoryAndIsLetGo(t *testing.T) {
+	scheme := mustNew(t, Config{})
+	s, v, huge := scheme.NewSketcher(), scheme.NewVerifier(), text(strings.Repeat("a b ", 2<<20))
+	sketched(t, s, text("warm"))
+	var before, after runtime.MemStats
+	spent := func(work func()) float64 {
+		runtime.ReadMemStats(&before)
+		work()
+		runtime.ReadMemStats(&after)
+		return float64(after.TotalAlloc-before.TotalAlloc) / float64(len(huge.Text))
+	}
+	var d Document
+	if factor := spent(func() { d, _ = s.Sketch([]Field{huge}, nil) }); factor > 6 {
+		t.Errorf("Sketch takes %.1f times the text", factor)
+	}
+	if factor := spent(func() { v.Expand(d.Features) }); factor > 10 {
+		t.Errorf("Expand takes %.1f times the text", factor)
+	}
+	v.Expand(sketched(t, s, text("small")).Features)
+	if kept := cap(s.stored) + cap(s.bag.Hashes) + cap(v.decoder.bag.Hashes) + cap(v.decoder.seen.slots); kept > 1000 {
+		t.Errorf("buffers of %d elements are kept", kept)
 	}
 }

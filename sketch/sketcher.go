@@ -6,7 +6,9 @@ import (
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
 )
 
-// A Field is one compared column of one row. Null is the zero value.
+// A Field is one compared column of one row. Null is the zero value. Weighted
+// features take Items with Numbers as a map, count Items alone, and take Numbers
+// alone as weights by position.
 type Field struct {
 	Text    []byte    // a text or binary value
 	Items   [][]byte  // a list's items, or a map's keys
@@ -31,8 +33,10 @@ type Document struct {
 //
 // It holds a row's stored form and 8 bytes for each shingle. For words that is
 // about 2.3 times the size of English text, 5 times that of Chinese, and 6 times
-// when every word is one letter; for chars and bytes, 9 times. The buffers of a
-// huge row are let go at the next.
+// when every word is one letter; for chars and bytes, 9 times. A weighted
+// feature takes 60 bytes, and a numeric value 8 for each grid point. NFKC makes a
+// few rare characters up to 11 times as long. The buffers of a huge row are let
+// go at the next.
 type Sketcher struct {
 	decoder
 	keyer  keyer

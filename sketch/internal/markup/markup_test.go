@@ -74,17 +74,13 @@ func TestAnUnclosedHeaderKeepsThePage(t *testing.T) {
 func TestAgreesWithOracleOnTagSoup(t *testing.T) {
 	pieces := strings.Split(`<|>|</|/|=|"|'| |x|é|<a href=|<A HREF="|<img src|<p |<b>|</b>|<!--|-->|--!>|-|<!|<?|<script>|</script>|</SCRIPT |<style>|</style>|<title>|</title>|<noscript>|&amp;|&amp|&copy|&notit;|&#233;|&#x41|&|;`, "|")
 	random, s := rand.New(rand.NewPCG(1, 1)), &Scanner{Links: true}
-	failures := 0
 	for range 50_000 {
 		var page string
 		for range random.IntN(12) {
 			page += pieces[random.IntN(len(pieces))]
 		}
 		if got, want := scan(s, page), oracle(page); got != want {
-			if t.Errorf("%q gives %q, want %q", page, got, want); failures == 8 {
-				return
-			}
-			failures++
+			t.Fatalf("%q gives %q, want %q", page, got, want)
 		}
 	}
 }

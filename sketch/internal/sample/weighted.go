@@ -15,8 +15,8 @@ import (
 // of its darts to hit the document, so two documents agree with a chance of
 // their overlap over their union. Whole weights act as that many copies of a feature.
 //
-// A line is cut into cells that expect one dart each, so that no logarithm is
-// needed and every CPU rounds alike. The cost is about 20 steps a feature and
+// A line is cut into cells that expect one dart each, and drawn cell by cell.
+// The cost is about 20 steps a feature and
 // as many a sample, where Ioffe's method takes features times samples.
 type Weighted struct{ samples, round []uint32 }
 
@@ -26,9 +26,6 @@ func NewWeighted(n int) *Weighted { return &Weighted{make([]uint32, n), make([]u
 // earlyRounds is how many rounds are played before the one that expects a single
 // hit. Those before them, left out, would change one sample of one document in 256.
 const earlyRounds = 8
-
-// poisson[k] is 2^32 times the chance that a cell has at most k darts.
-var poisson = [...]uint32{1580030169, 3160060337, 3950075422, 4213413783, 4279248374, 4292415292, 4294609778, 4294923276, 4294962463, 4294966817, math.MaxUint32}
 
 // Sample implements Sampler.
 func (w *Weighted) Sample(bag *feature.Bag) []uint32 {
@@ -54,14 +51,29 @@ func (w *Weighted) Sample(bag *feature.Bag) []uint32 {
 }
 
 // throw bins the darts of one line that fall within length cells of its start.
+// A dart lies at minus the logarithm of a running product of uniform numbers.
 func (w *Weighted) throw(line uint64, length float64) {
 	for cell := 0; float64(cell) < length; cell++ {
-		random := Random(line, cell)
-		reach := uint64(min(length-float64(cell), 1) * (1 << 53))
-		for dart := 0; uint32(random) > poisson[dart]; dart++ {
-			if place := Random(random, dart); place>>11 < reach {
-				kernel.Scatter(w.round, []uint64{kernel.Mix(place)})
-			}
+		random, part := Random(line, cell), min(length-float64(cell), 1)
+		product := uniform(random)
+		if product <= 1-part { // which is below the limit: most lines end here
+			continue
+		}
+		for limit := expOfMinus(part); product > limit; product *= uniform(random) {
+			kernel.Scatter(w.round, []uint64{Random(random, 0)})
+			random = Random(random, 1)
 		}
 	}
+}
+
+func uniform(random uint64) float64 { return float64(int64(random>>11)) / (1 << 53) }
+
+// expOfMinus is e to the -x within 1e-6, for x from 0 to 1. Unlike math.Exp, it
+// gives the same bits on every CPU: the conversion forbids a fused multiply.
+func expOfMinus(x float64) float64 {
+	sum := 0.0
+	for _, term := range [...]float64{1.0 / 362880, 1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1} {
+		sum = term - float64(sum*x)
+	}
+	return sum
 }
