@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -12,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +50,7 @@ func newCompare() *cobra.Command {
 passages that differ. Each file is one document of at most 64 MiB; - is standard input.
 
 Two .html files are read as HTML. For --features set a file has one item a line, and for
-numeric, numbers separated by spaces, commas or lines.`,
+numeric, a JSON array or numbers separated by spaces or lines.`,
 		Example: `  batchdedup compare draft.txt final.txt
   batchdedup compare a.txt b.txt --features chars --width 3 --json`,
 		Args: cobra.ExactArgs(2),
@@ -156,16 +156,20 @@ func parseField(data []byte, features string) (field sketch.Field, err error) {
 	text := bytes.TrimPrefix(data, []byte("\ufeff"))
 	switch features {
 	case "set":
-		for line := range bytes.Lines(text) {
+		for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 			if item := bytes.TrimSpace(line); len(item) > 0 {
 				field.Items = append(field.Items, item)
 			}
 		}
 	case "numeric":
-		for number := range bytes.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",[]", r) }) {
+		if bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+			err = json.Unmarshal(text, &field.Numbers)
+			return field, err
+		}
+		for number := range bytes.FieldsSeq(text) {
 			value, err := strconv.ParseFloat(string(number), 64)
 			if err != nil {
-				return field, fmt.Errorf("value %d is %.40q, not a number", len(field.Numbers)+1, number)
+				return field, fmt.Errorf("value %d is %.40q, not a number such as 1.5; separate values by spaces or lines", len(field.Numbers)+1, number)
 			}
 			field.Numbers = append(field.Numbers, value)
 		}

@@ -44,7 +44,8 @@ func (s *Splitter) Append(dst, text []byte) (out []byte, valid bool) {
 	baseAt, baseLen, baseOpen := 0, len(dst), open
 
 	for i := 0; i < len(text); {
-		if text[i] < utf8.RuneSelf {
+		// A lone ASCII byte, such as the space between two Russian words, is not worth a kernel.
+		if i+1 < len(text) && text[i]|text[i+1] < utf8.RuneSelf {
 			if open == unspaced {
 				dst, open = append(dst, ' '), separator
 			}
@@ -79,6 +80,8 @@ func (s *Splitter) Append(dst, text []byte) (out []byte, valid bool) {
 		case x&0xc0c0f0 == 0x8080e0 && r >= 0x800 && r&0xf800 != 0xd800:
 		case x&0xc0e0 == 0x80c0 && x&0x1e != 0:
 			r, size = rune(x&0x1f<<6|x>>8&0x3f), 2
+		case text[i] < utf8.RuneSelf:
+			r, size, x = rune(text[i]), 1, uint32(text[i])
 		default:
 			r, size = utf8.DecodeRune(text[i:])
 			valid = valid && size > 1
