@@ -59,12 +59,18 @@ func (w *Weighted) throw(line uint64, length float64) {
 		if product <= 1-part { // which is below the limit: most lines end here
 			continue
 		}
-		for limit := expOfMinus(part); product > limit; product *= uniform(random) {
+		limit := wholeCell
+		if part < 1 {
+			limit = expOfMinus(part)
+		}
+		for ; product > limit; product *= uniform(random) {
 			kernel.Scatter(w.round, []uint64{Random(random, 0)})
 			random = Random(random, 1)
 		}
 	}
 }
+
+var wholeCell = expOfMinus(1)
 
 func uniform(random uint64) float64 { return float64(int64(random>>11)) / (1 << 53) }
 
