@@ -78,18 +78,19 @@ func (l *lister) expand(ctx context.Context, pattern string) ([]corpus.File, err
 	if err := l.refuseOwn(pattern); err != nil {
 		return nil, err
 	}
+	base, glob := splitGlob(pattern)
 	entry, err := s.Stat(ctx, name)
 	if err == nil {
 		file := newFile(s.URL(name), pattern, path.Base(name), entry)
 		file.Format, err = l.formatOfNamed(ctx, file)
 		return []corpus.File{file}, err
 	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	var files []corpus.File
+	var found bool
+	if errors.Is(err, fs.ErrNotExist) {
+		files, found, err = l.walk(ctx, pattern, "")
 	}
-
-	files, found, err := l.walk(ctx, pattern, "")
-	if base, glob := splitGlob(pattern); err == nil && !found && glob != "" {
+	if !found && glob != "" { // whatever the error: Windows calls a name with * invalid
 		if !doublestar.ValidatePattern(glob) {
 			return nil, corpus.Errorf("%s: no such file, and not a valid glob", pattern)
 		}
@@ -134,7 +135,7 @@ func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.
 		}
 		found = true
 		if kind := tableKind(relative); kind != "" {
-			return nil, false, corpus.Errorf("%s holds %s table, whose folder keeps deleted and rewritten files too: "+
+			return nil, true, corpus.Errorf("%s holds %s table, whose folder keeps deleted and rewritten files too: "+
 				"list the live files (in Spark, with inputFiles()) and pass that list to --inputs-from", folder, kind)
 		}
 		if !isClutter(relative, glob) {

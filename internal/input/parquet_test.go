@@ -116,6 +116,7 @@ func TestLimitsNameTheRow(t *testing.T) {
 		"a.jsonl.gz": {gzipped(`{"text":"a"}` + "\n" + `{"text":"` + long + `"}`), "line 2"},
 		"a.csv":      {"text\na\n" + long, "line 3"},
 		"a.wet":      {record("conversion", "text/plain", "a") + record("conversion", "text/plain", long), "record 2"},
+		"a.arrow":    {arrowOf([]document{{0, "a"}, {1, long}}), "batch 0"},
 		"a.txt":      {long, "a.txt"},
 	} {
 		for _, limit := range []corpus.Limits{{Memory: 64 << 20, Document: 1 << 19}, {Memory: 1 << 19, Document: 64 << 20}} {

@@ -93,7 +93,7 @@ func checkColumns(file corpus.File, have, want []corpus.Column) error {
 		switch {
 		case at < 0 && !c.Optional:
 			return corpus.Errorf("%s has no column %q; it has %s", file.Name, c.Name, columnNames(have))
-		case at >= 0 && have[at].Type != c.Type && have[at].Type != corpus.Null && !(have[at].Type.Scalar() && c.Type.Scalar()):
+		case at >= 0 && have[at].Type != c.Type && have[at].Type != corpus.Null && (!have[at].Type.Scalar() || !c.Type.Scalar()):
 			return corpus.Errorf("%s: column %q is %s here, but %s elsewhere", file.Name, c.Name, have[at].Type, c.Type)
 		}
 	}

@@ -1,14 +1,12 @@
 package arrowio
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
-	flatbuffers "github.com/google/flatbuffers/go"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
 )
@@ -99,48 +97,3 @@ func (t *teller) Write(p []byte) (int, error) {
 }
 
 func (t *teller) Seek(int64, int) (int64, error) { return t.offset, nil }
-
-// compression gives the option for the codec of the batch that follows the schema, if it has one.
-// The library reads that but does not tell, so this looks in the message's flatbuffer (Message.fbs).
-func compression(src corpus.Source, isFile bool) []ipc.Option {
-	const (
-		headerType, header           = 1, 2 // of Message
-		dictionaryBatch, recordBatch = 2, 3 // header types
-		data                         = 1    // of DictionaryBatch
-		bodyCompression              = 3    // of RecordBatch
-		codec, zstd                  = 0, 1 // of BodyCompression, and its value
-	)
-	var offset int64
-	if isFile {
-		offset = 8 // the magic, padded
-	}
-	var message []byte
-	for range 2 {
-		var prefix [8]byte
-		if _, err := src.ReadAt(prefix[:], offset); err != nil || string(prefix[:4]) != "\xff\xff\xff\xff" {
-			return nil
-		}
-		message = make([]byte, min(int64(binary.LittleEndian.Uint32(prefix[4:])), src.Size))
-		if _, err := src.ReadAt(message, offset+8); err != nil || len(message) == 0 {
-			return nil
-		}
-		offset += 8 + int64(len(message))
-	}
-	table := flatbuffers.Table{Bytes: message, Pos: flatbuffers.GetUOffsetT(message)}
-	slot := func(field flatbuffers.VOffsetT) flatbuffers.VOffsetT { return 4 + 2*field }
-	enter := func(field flatbuffers.VOffsetT) bool {
-		at := table.Offset(slot(field))
-		if at != 0 {
-			table.Pos = table.Indirect(table.Pos + flatbuffers.UOffsetT(at))
-		}
-		return at != 0
-	}
-	kind := table.GetByteSlot(slot(headerType), 0)
-	if !enter(header) || kind != recordBatch && (kind != dictionaryBatch || !enter(data)) || !enter(bodyCompression) {
-		return nil
-	}
-	if table.GetByteSlot(slot(codec), 0) == zstd {
-		return []ipc.Option{ipc.WithZstd()}
-	}
-	return []ipc.Option{ipc.WithLZ4()}
-}

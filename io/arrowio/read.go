@@ -2,6 +2,7 @@ package arrowio
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -31,19 +32,23 @@ func open(src corpus.Source, limit corpus.Limits) (f *file, err error) {
 	if _, err := whole.ReadAt(head, 0); err != nil {
 		return nil, fmt.Errorf("not an Arrow file: %w", err)
 	}
-	switch {
-	case string(head) == string(ipc.Magic):
+	isFile := string(head) == string(ipc.Magic)
+	if !isFile && string(head[:len(continuation)]) != continuation {
+		return nil, errors.New("not an Arrow IPC file or stream")
+	}
+	if err := checkSchema(src, isFile); err != nil {
+		return nil, err
+	}
+	if isFile {
 		if f.random, err = ipc.NewFileReader(whole, ipc.WithAllocator(f.memory)); err == nil {
 			f.schema = f.random.Schema()
 		}
-	case string(head[:4]) == "\xff\xff\xff\xff":
-		in := bufio.NewReaderSize(whole, int(min(int64(src.Block), src.Size)))
-		messages := messages{ipc.NewMessageReader(in, ipc.WithAllocator(f.memory)), in}
-		if f.stream, err = ipc.NewReaderFromMessageReader(messages, ipc.WithAllocator(f.memory)); err == nil {
-			f.schema = f.stream.Schema()
-		}
-	default:
-		err = errors.New("not an Arrow IPC file or stream")
+		return f, err
+	}
+	in := bufio.NewReaderSize(whole, int(min(int64(src.Block), src.Size)))
+	messages := messages{ipc.NewMessageReader(in, ipc.WithAllocator(f.memory)), in}
+	if f.stream, err = ipc.NewReaderFromMessageReader(messages, ipc.WithAllocator(f.memory)); err == nil {
+		f.schema = f.stream.Schema()
 	}
 	return f, err
 }
@@ -55,12 +60,16 @@ type messages struct {
 }
 
 func (m messages) Message() (*ipc.Message, error) {
-	if _, err := m.in.Peek(1); err != nil {
+	prefix, err := m.in.Peek(prefixSize)
+	if len(prefix) == 0 {
 		return nil, err
+	}
+	if err != nil || string(prefix[:4]) != continuation || binary.LittleEndian.Uint32(prefix[4:]) > maxMetadata {
+		return nil, errCut
 	}
 	message, err := m.MessageReader.Message()
 	if err != io.EOF && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) { //nolint:errorlint // bare, it is the end marker
-		err = errors.New("the stream is cut short")
+		err = errCut
 	}
 	return message, err
 }

@@ -35,12 +35,13 @@ func open(src corpus.Source, start int64, limit corpus.Limits) (*reader, error) 
 		w.Close()
 		return nil, err
 	}
-	if start > 0 {
+	switch {
+	case start > 0:
 		r.Window, err = stream.OpenWindow(src, start, limit)
 		r.Newline = r.newline
-	} else if r.names == nil {
+	case r.names == nil:
 		r.take(len(w.Data))
-	} else {
+	default:
 		r.take(r.header.size)
 	}
 	return r, err

@@ -28,7 +28,8 @@ func (f *field) text() []byte {
 	for {
 		quote := bytes.IndexByte(rest, '"')
 		if quote < 0 {
-			f.bytes, f.quoted = append(out, rest...), false
+			out = append(out, rest...)
+			f.bytes, f.quoted = out, false
 			return f.bytes
 		}
 		out, rest = append(out, rest[:quote+1]...), rest[quote+2:]

@@ -149,7 +149,7 @@ func (c *column) nextPage(skip *int64) error {
 
 func (c *column) loadDictionary() error {
 	header := c.header.DictionaryPageHeader.V
-	if header.Encoding != format.Plain && header.Encoding != format.PlainDictionary {
+	if header.Encoding != format.Plain && header.Encoding != plainDictionary {
 		return fmt.Errorf("the encoding %s is not supported for a dictionary", header.Encoding)
 	}
 	data, err := c.readBody()

@@ -11,6 +11,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // older files use it
+
 var errShortPage = errors.New("a page holds fewer values than its header says")
 
 // runs decodes Parquet's hybrid of repeated and bit-packed integers one at a time,
@@ -177,7 +179,7 @@ func (v *values) load(l *leaf, encoding format.Encoding, data []byte, count int,
 	switch {
 	case len(data) == 0: // all are null, and any read fails
 		v.storage = counted
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == plainDictionary || encoding == format.RLEDictionary:
 		if data[0] > 32 {
 			return errShortPage
 		}

@@ -37,6 +37,7 @@ type Writer struct {
 	serializer *thrift.TSerializer
 	groupRows  int64
 	groupBytes int
+	plain      []byte // a page before compression
 }
 
 type resultColumn struct {
@@ -130,11 +131,11 @@ func (w *Writer) endPage(c *resultColumn) error {
 		return nil
 	}
 	levels := append(binary.AppendUvarint(nil, uint64(len(c.present))<<1|1), c.present...) // one bit-packed run
-	plain := append(appendCounted(make([]byte, 0, 4+len(levels)+len(c.data)), levels), c.data...)
-	stored := compress.Compress(plain, resultCodec)
+	w.plain = append(appendCounted(w.plain[:0], levels), c.data...)
+	stored := compress.Compress(w.plain, resultCodec)
 	header := &parquet.PageHeader{
 		Type:                 parquet.PageType_DATA_PAGE,
-		UncompressedPageSize: int32(len(plain)),
+		UncompressedPageSize: int32(len(w.plain)),
 		CompressedPageSize:   int32(len(stored)),
 		Crc:                  new(int32(crc32.ChecksumIEEE(stored))),
 		DataPageHeader: &parquet.DataPageHeader{

@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/gofrs/flock"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
 )
 
 // A folder is a store on a file system.
@@ -38,11 +40,13 @@ func (f *folder) ReadAt(ctx context.Context, name string, p []byte, offset int64
 
 func (f *folder) Stat(_ context.Context, name string) (Entry, error) {
 	info, err := os.Stat(f.URL(name))
-	if err != nil {
-		return Entry{}, err
-	}
-	if info.IsDir() { // as in a bucket, only files exist
+	switch {
+	case errors.Is(err, syscall.ENOTDIR) || err == nil && info.IsDir(): // as in a bucket, only files exist
 		return Entry{}, &fs.PathError{Op: "stat", Path: f.URL(name), Err: fs.ErrNotExist}
+	case err != nil:
+		return Entry{}, err
+	case !info.Mode().IsRegular():
+		return Entry{}, corpus.Errorf("%s is a pipe or device, which cannot be read twice: save it to a file", f.URL(name))
 	}
 	return entryOf(name, info), nil
 }
@@ -82,10 +86,9 @@ func (f *folder) Remove(_ context.Context, name string) error {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for dir := filepath.Dir(path); len(dir) > len(f.root); dir = filepath.Dir(dir) {
-		if syscall.Rmdir(dir) != nil { // unlike os.Remove, this spares a link to a folder
-			break
-		}
+	// Unlike os.Remove, Rmdir spares a link to a folder.
+	for dir := filepath.Dir(path); len(dir) > len(f.root) && syscall.Rmdir(dir) == nil; {
+		dir = filepath.Dir(dir)
 	}
 	return nil
 }
