@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/index"
 	"github.com/batchdedup/batchdedup/internal/input"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/sketch"
@@ -33,10 +34,13 @@ type plan struct {
 	ID       string     `json:"id"` // stays the same when the job is resumed
 	Sizes    task.Sizes `json:"sizes"`
 
+	Date time.Time `json:"date"` // of a night, unless a column has it
+
 	// The rest may change from one run of the job to the next.
 	Run       string    `json:"run"`
 	Started   time.Time `json:"started"`
 	Protect   *listFile `json:"protect"`
+	Deleted   *listFile `json:"deleted"`
 	MaxDrop   *float64  `json:"max_drop"`
 	WriteKept bool      `json:"write_kept"`
 	Warnings  []string  `json:"warnings"`
@@ -48,12 +52,20 @@ type identity struct {
 	Schema     *schema `json:"schema"`
 	SkipBad    float64 `json:"skip_bad"`
 	WritePairs bool    `json:"write_pairs"`
+
+	Index    *indexState `json:"index"`
+	Snapshot bool        `json:"snapshot"`
+	Date     string      `json:"date"`
+	Against  *indexState `json:"against"`
+	Measure  string      `json:"measure"`
 }
 
 // inputs is the part of a plan that grows with the number of files, which tasks therefore do not load.
 type inputs struct {
-	Files  []corpus.File  `json:"files"`
-	Splits []corpus.Split `json:"splits"`
+	Files   []corpus.File   `json:"files"`
+	Splits  []corpus.Split  `json:"splits"`
+	Index   *index.Manifest `json:"index"` // as the night found it
+	Against *index.Manifest `json:"against"`
 }
 
 // survey lists the inputs and settles the settings. It writes nothing.
@@ -65,7 +77,7 @@ func (j *Job) survey(ctx context.Context, c *Config) error {
 	if c.Features == "bytes" {
 		options = append(options, input.WholeFiles())
 	}
-	ours := slices.DeleteFunc([]string{c.Out, c.Work}, func(location string) bool { return location == "" })
+	ours := slices.DeleteFunc([]string{c.Out, c.Work, c.Index, c.Against}, func(location string) bool { return location == "" })
 	files, err := input.List(ctx, c.Inputs, ours, options...)
 	if err != nil {
 		return err
@@ -78,6 +90,14 @@ func (j *Job) survey(ctx context.Context, c *Config) error {
 	if err != nil {
 		return err
 	}
+	for i := range schema.Carry {
+		schema.Carry[i].Optional = c.Carry == nil // only some files of an export may have _routing
+	}
+	for _, column := range schema.Keep {
+		if column.Stray != "" {
+			j.warn(fmt.Sprintf("--keep orders %q as text, with 10 before 9, because it has the value %q", column.Name, column.Stray))
+		}
+	}
 	j.inputs.Files = files
 	j.plan.Identity = identity{Version: planVersion, Schema: schema, SkipBad: c.SkipBad, WritePairs: c.WritePairs}
 	j.plan.ID, j.plan.Run, j.plan.MaxDrop, j.plan.WriteKept = rand.Text(), rand.Text(), c.MaxDrop, c.WriteKept
@@ -85,6 +105,9 @@ func (j *Job) survey(ctx context.Context, c *Config) error {
 		return corpus.Errorf("--protect lists ids, but the input has no id column; name one with --id")
 	}
 	if j.plan.Protect, err = findList(ctx, "--protect", c.Protect, mentionProtect); err != nil {
+		return err
+	}
+	if j.plan.Deleted, err = findList(ctx, "--deleted", c.Deleted, mentionDelete); err != nil {
 		return err
 	}
 	if err := j.adopt(); err != nil {
@@ -116,7 +139,7 @@ func (j *Job) split(ctx context.Context) (err error) {
 }
 
 // resume takes over the plan in the work folder if it is for the same job, and reports whether it was.
-func (j *Job) resume(ctx context.Context) (resumed bool, difference string, err error) {
+func (j *Job) resume(ctx context.Context, published string) (resumed bool, difference string, err error) {
 	var earlier plan
 	var read inputs
 	if err = task.Load(ctx, j.work, planFile, &earlier); err == nil {
@@ -130,13 +153,16 @@ func (j *Job) resume(ctx context.Context) (resumed bool, difference string, err 
 	case err != nil:
 		return false, "", err
 	}
+	if was, now := earlier.Identity.Index, j.plan.Identity.Index; was != nil && now != nil && now.Name == earlier.ID && published == earlier.ID {
+		was.Name, earlier.Identity.Schema = now.Name, j.schema // that job itself has changed the index, and then only failed to clear up
+	}
 	if difference = earlier.Identity.differs(j.plan.Identity); difference == "" {
 		difference = filesDiffer(read.Files, j.inputs.Files)
 	}
 	if difference != "" {
 		return false, difference, nil
 	}
-	j.plan.ID, j.plan.Sizes, j.inputs = earlier.ID, earlier.Sizes, read
+	j.plan.ID, j.plan.Sizes, j.plan.Date, j.inputs = earlier.ID, earlier.Sizes, earlier.Date, read
 	return true, "", nil
 }
 
@@ -180,10 +206,18 @@ func (was identity) differs(now identity) string {
 			Out        string  `json:"out"`
 			SkipBad    float64 `json:"skip_bad"`
 			WritePairs bool    `json:"write_pairs"`
-		}{id.Schema.Settings, id.Out, id.SkipBad, id.WritePairs}
+			Index      string  `json:"index,omitempty"`
+			Snapshot   bool    `json:"snapshot"`
+			Date       string  `json:"date,omitempty"`
+			Against    string  `json:"against,omitempty"`
+			Measure    string  `json:"measure,omitempty"`
+		}{id.Schema.Settings, id.Out, id.SkipBad, id.WritePairs, id.Index.location(), id.Snapshot, id.Date, id.Against.location(), id.Measure}
 	}
 	if differences := flagsDiffer(flags(was), flags(now)); len(differences) > 0 {
 		return strings.Join(differences, ", ")
+	}
+	if task.Digest(was.Index) != task.Digest(now.Index) || task.Digest(was.Against) != task.Digest(now.Against) {
+		return "an index has changed since"
 	}
 	if task.Digest(was) != task.Digest(now) {
 		return "the types of the input's columns have changed"
@@ -196,18 +230,19 @@ func flagsDiffer(was, now any) (differences []string) {
 	before, after := flagValues(was), flagValues(now)
 	names := maps.Clone(before)
 	maps.Copy(names, after)
-	show := func(value json.RawMessage) string {
-		if value == nil {
-			return "not set"
-		}
-		return strings.NewReplacer(`"`, "", "[", "", "]", "").Replace(string(value))
-	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if a, b := show(before[name]), show(after[name]); a != b {
+		if a, b := showFlag(before[name]), showFlag(after[name]); a != b {
 			differences = append(differences, fmt.Sprintf("--%s was %s and is now %s", strings.ReplaceAll(name, "_", "-"), a, b))
 		}
 	}
 	return differences
+}
+
+func showFlag(value json.RawMessage) string {
+	if value == nil {
+		return "not set"
+	}
+	return strings.NewReplacer(`"`, "", "[", "", "]", "").Replace(string(value))
 }
 
 func flagValues(v any) (values map[string]json.RawMessage) {

@@ -32,6 +32,8 @@ type Column struct {
 	Type Type   `json:"type"`
 	// Optional lets a file lack the column, and read as nulls.
 	Optional bool `json:"optional,omitempty"`
+	// Stray is a value that made text of a column of mostly numbers, which then sort wrongly.
+	Stray string `json:"stray,omitempty"`
 }
 
 // A Row holds the values of the columns that were asked for, in that order.

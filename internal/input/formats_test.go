@@ -146,6 +146,23 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	wantInputError(t, err, "two columns")
 }
 
+func TestNumbersThatBecameTextAreNoticed(t *testing.T) {
+	for values, want := range map[string]corpus.Column{
+		"1 NA 10":               {Type: corpus.Int64},
+		"3 1,5 10":              {Type: corpus.String, Stray: "1,5"},
+		"3 #REF! 5":             {Type: corpus.String, Stray: "#REF!"},
+		"007 010 123":           {Type: corpus.String},
+		"2024-01-02 2023-12-31": {Type: corpus.String},
+	} {
+		want.Name = "score"
+		path := write(t, t.TempDir(), "a.csv", "score;text\n"+strings.ReplaceAll(values+" ", " ", ";a\n"))
+		if got := must(input.Columns(t.Context(), []corpus.File{fileAt(path)}))[0]; got != want {
+			t.Errorf("%s: got %v", values, got)
+		}
+	}
+	wantRows(t, write(t, t.TempDir(), "a.csv", "id,text\nNA,NA\n1,b\n"), "id text", "null 'NA'", "1 'b'")
+}
+
 func record(kind, contentType, block string) string {
 	return fmt.Sprintf("WARC/1.1\r\nWARC-Type: %s\r\nWARC-Target-URI: <http://example.org/>\r\nWARC-Date: 2024-01-02T03:04:05Z\r\n"+
 		"Content-Type: %s\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n", kind, contentType, len(block), block)

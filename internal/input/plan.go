@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,7 +33,7 @@ func Columns(ctx context.Context, files []corpus.File) ([]corpus.Column, error) 
 				at, index[c.Name] = len(columns), len(columns)
 				columns = append(columns, c)
 			}
-			columns[at].Type = corpus.Unify(columns[at].Type, c.Type)
+			columns[at].Type, columns[at].Stray = corpus.Unify(columns[at].Type, c.Type), cmp.Or(columns[at].Stray, c.Stray)
 		}
 		return nil
 	})

@@ -83,6 +83,7 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 	}
 	defer r.Close()
 	types := slices.Repeat([]corpus.Type{corpus.Null}, len(r.names))
+	tallies := make([]corpus.Tally, len(r.names))
 	cuts, step := []int64{0}, stream.PieceSize(src)
 	cutting, hasRows := probe.Want != nil && r.Plain(), false
 	for !hasRows || r.Offset < probe.Sample || cutting && cuts[len(cuts)-1]+step < src.Size {
@@ -99,19 +100,23 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 		}
 		if hasRows = true; r.fault() == nil {
 			for i := range types {
-				types[i] = corpus.Unify(types[i], corpus.Infer(bytes.TrimSpace(r.fields[i].bytes)))
+				if text := bytes.TrimSpace(r.fields[i].bytes); !isMissing(text) {
+					inferred := corpus.Infer(text)
+					types[i] = corpus.Unify(types[i], inferred)
+					tallies[i].Add(text, inferred)
+				}
 			}
 		}
 	}
 
 	for i, name := range r.names {
 		if name != "" {
-			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[i]})
+			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[i], Stray: tallies[i].Stray()})
 		}
 	}
 	for _, name := range slices.Concat(usualNames, probe.Want) { // as Text also answers to text
 		if at, _ := r.find(name); at >= 0 && corpus.Find(layout.Columns, name) < 0 {
-			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[at]})
+			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[at], Stray: tallies[at].Stray()})
 		}
 	}
 	if hasRows && !cutting {
@@ -170,11 +175,22 @@ func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit co
 	return nil
 }
 
+// isMissing knows how R, pandas, spreadsheets and databases write a number that they lack.
+func isMissing(text []byte) bool {
+	switch string(text) {
+	case "", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "None", "null", "NULL", `\N`:
+		return true
+	}
+	return false
+}
+
 func (f *field) value(c corpus.Column) (corpus.Value, error) {
 	quoted := f.quoted
 	text := f.text()
 	if c.Type != corpus.String && c.Type != corpus.Binary {
-		quoted, text = false, bytes.TrimSpace(text)
+		if text = bytes.TrimSpace(text); isMissing(text) {
+			return corpus.Value{}, nil
+		}
 	}
 	if len(text) == 0 && !quoted {
 		return corpus.Value{}, nil

@@ -89,6 +89,7 @@ func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 type schema struct {
 	parser
 	columns []corpus.Column
+	tallies []corpus.Tally
 	index   map[string]int
 	want    []string
 }
@@ -105,12 +106,16 @@ func (s *schema) note() error {
 		}
 		at, s.index[string(s.path)] = len(s.columns), len(s.columns)
 		s.columns = append(s.columns, corpus.Column{Name: string(s.path), Type: corpus.Null})
+		s.tallies = append(s.tallies, corpus.Tally{})
 	}
 	t := corpus.List
 	if s.lists == 0 {
 		t = s.token.inferred()
 	}
-	s.columns[at].Type = corpus.Unify(s.columns[at].Type, t)
+	if t.Scalar() && t != corpus.Null {
+		s.tallies[at].Add(s.token.bytes, t)
+	}
+	s.columns[at].Type, s.columns[at].Stray = corpus.Unify(s.columns[at].Type, t), s.tallies[at].Stray()
 	return nil
 }
 

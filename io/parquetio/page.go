@@ -40,7 +40,7 @@ var buffers sync.Pool
 // resize gives size bytes of unknown content.
 func (b *buffer) resize(size int, from *budget) ([]byte, error) {
 	if size > b.charged {
-		if err := from.take("the page", int64(size-b.charged)); err != nil {
+		if err := from.take("reading its page", int64(size-b.charged)); err != nil {
 			return nil, fmt.Errorf("%w, or rewrite the file with smaller pages", err)
 		}
 		b.charged = size
