@@ -127,13 +127,16 @@ func (f *File) frame(payload []byte, compress bool) {
 	binary.LittleEndian.PutUint32(block[4:], uint32(size))
 	crc := checksum(block)
 	binary.LittleEndian.PutUint32(block[8:], crc)
-	f.run.Sum = (f.run.Sum + uint64(crc)) * 0x9e3779b97f4a7c15
+	f.run.Sum = fold(f.run.Sum, crc)
 	f.pending = f.pending[:start+len(block)]
 	f.offset += int64(len(block))
 	if len(f.pending) >= writeSize {
 		f.flush()
 	}
 }
+
+// fold adds a block's checksum to a run's.
+func fold(sum uint64, crc uint32) uint64 { return (sum + uint64(crc)) * 0x9e3779b97f4a7c15 }
 
 func checksum(block []byte) uint32 {
 	return crc32.Update(crc32.Checksum(block[:8], castagnoli), castagnoli, block[headerSize:])
@@ -183,6 +186,7 @@ type blockReader struct {
 	buffer      []byte
 	decoded     []byte
 	marks       []Pair
+	sum         uint64 // of the blocks read
 }
 
 // blocks returns a reader of those blocks of the run that may hold keys of the range.
@@ -239,9 +243,11 @@ func (r *blockReader) next() ([]byte, error) {
 		return nil, err
 	}
 	block := r.ahead[:size]
-	if checksum(block) != binary.LittleEndian.Uint32(block[8:]) {
+	crc := checksum(block)
+	if crc != binary.LittleEndian.Uint32(block[8:]) {
 		return nil, r.corrupt("wrong checksum")
 	}
+	r.sum = fold(r.sum, crc)
 	r.ahead, r.offset = r.ahead[size:], r.offset+int64(size)
 	if block[3] == codecNone {
 		return block[headerSize:], nil

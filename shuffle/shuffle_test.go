@@ -175,3 +175,36 @@ func Example() {
 	// 7 1
 	// 7 2
 }
+
+func TestFinderFindsKeysInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var file memory
+		out := NewFile("f", &file)
+		pairs, records := NewPairSorter(out, 1<<18), NewRecordSorter(out, 1<<19)
+		key, want := numbers(t, "key"), map[uint64][]uint64{}
+		asked := []uint64{0, key(), key()}
+		for i := range uint64(rapid.IntRange(0, 20_000).Draw(t, "count")) {
+			k := key()
+			pairs.Add(k, i)
+			records.Add(k, fmt.Appendf(nil, "%020d", i))
+			if want[k] = append(want[k], i); i%997 == 0 {
+				asked = append(asked, k)
+			}
+		}
+		if rapid.Bool().Draw(t, "in order") {
+			slices.Sort(asked)
+		}
+		pairRuns, _ := pairs.Finish()
+		recordRuns, _ := records.Finish()
+		s := New(context.Background(), &file, 1<<12, "")
+		inPairs, inRecords := s.Finder(pairRuns), s.Finder(recordRuns)
+		for _, k := range asked {
+			var got []uint64
+			inPairs.Values(k, func(v uint64) bool { got = append(got, v); return true })
+			first := inRecords.First(k, nil)
+			if !slices.Equal(got, want[k]) || (first != nil) != (len(got) > 0) || first != nil && string(first) != fmt.Sprintf("%020d", got[0]) {
+				t.Fatalf("key %d: got %d values and record %q, want %d values", k, len(got), first, len(want[k]))
+			}
+		}
+	})
+}

@@ -51,3 +51,17 @@ func (r *streamReader) Read(p []byte) (n int, err error) {
 	r.rest = r.rest[n:]
 	return n, nil
 }
+
+// Check reads a run of any kind, and its index, and compares their checksums with the run's.
+func (s *Shuffler) Check(run Run) error {
+	r := blockReader{shuffler: s, run: run, request: s.request, offset: run.Start, end: run.End}
+	for r.offset < r.end {
+		if _, err := r.next(); err != nil {
+			return err
+		}
+	}
+	if r.sum != run.Sum {
+		return r.corrupt("these are not the blocks that were written")
+	}
+	return nil
+}

@@ -13,24 +13,24 @@ import (
 	"github.com/batchdedup/batchdedup/sketch"
 )
 
-// findBoilerplate returns the shingles to ignore.
+// findBoilerplate returns the shingles to ignore. An index has its own, fixed when it was made.
 func (j *Job) findBoilerplate(ctx context.Context) ([]shuffle.Run, error) {
 	share := j.schema.Settings.Boilerplate
 	if share == 0 {
 		return nil, nil
 	}
+	if m := j.inputs.Against; m != nil {
+		return located(inReference, m.Boilerplate), nil
+	}
+	if m := j.inputs.Index; m != nil && m.Next > 0 {
+		return located(inIndex, m.Boilerplate), nil
+	}
 	census, err := j.runner.Run(ctx, "census", j.splitSpecs())
 	if err != nil {
 		return nil, err
 	}
-	specs, err := j.divideHashes(ctx, "tally", task.Shuffle{Name: shingles, Runs: census.Runs(shingles)})
-	if err != nil {
-		return nil, err
-	}
-	for i := range specs {
-		specs[i].Args = task.Encode(share * float64(census.Count(countDocuments)))
-	}
-	tally, err := j.runner.Run(ctx, "tally", specs)
+	most := share * float64(census.Count(countDocuments))
+	tally, err := j.overSpace(ctx, "tally", task.Hashes, most, nil, pairs(shingles, census.Runs(shingles)))
 	return tally.Runs(boilerplate), err
 }
 

@@ -57,7 +57,7 @@ func (j *Job) sourcesOf(o *outcome) *result.Sources {
 	for _, file := range j.inputs.Files {
 		s.Files = append(s.Files, result.Source{File: file, Rows: o.rows[file.Path]})
 	}
-	for i, manifest := range o.mapped {
+	for i, manifest := range o.read {
 		s.Parts = append(s.Parts, result.Part{File: o.files[i], Rows: manifest.Counts[countDocuments]})
 	}
 	return s

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/settle"
@@ -33,6 +34,7 @@ const (
 	classReference byte = iota
 	classProtected
 	classOrdinary
+	classBarred
 )
 
 func gatherTask(t *task.Task) error {
@@ -43,7 +45,8 @@ func gatherTask(t *task.Task) error {
 	share := t.Memory / 16
 	members, texts := t.ReadPairs(memberships, 4*share), t.ReadRecords(bodies, share)
 	stars, clusters, protected := t.ReadPairs(groups, share), t.ReadPairs(divided, share), t.ReadPairs(protections, share)
-	out := shuffle.NewRecordSorter(t.Output(candidates), 8*share)
+	matched := t.ReadRecords(matches, share)
+	out := shuffle.NewRecordSorter(t.Output(candidates), 7*share)
 	var d settle.Document
 	var head, name []byte
 	var tail [4]byte
@@ -56,18 +59,19 @@ func gatherTask(t *task.Task) error {
 		if keys = args.destinations(keys[:0], &d, stars, clusters); len(keys) == 0 || !texts.NextWith(d.Number) {
 			continue
 		}
-		b, place := decodeBody(texts.Value), int64(d.Number-t.Keys.First)
-		d.Position, d.Protected, d.Label = args.Origin.Position+place, protected.NextWith(d.Number), b.id
+		b, place := record.DecodeBody(texts.Value), int64(d.Number-t.Keys.First)
+		d.Position, d.Protected, d.Label = args.Origin.Position+place, protected.NextWith(d.Number), b.ID
+		d.Reference, d.Barred = d.Number >= referenceBit, matched.NextWith(d.Number)
 		if args.RowName {
-			f := fields(b.id)
-			file, row := f.value().Bytes, f.value().Int
+			f := record.Fields(b.ID)
+			file, row := f.Value().Bytes, f.Value().Int
 			name = appendRowName(name[:0], file, args.Origin.row(file, row, place))
 			d.Label = corpus.Text(name).Append(name[len(name):])
 		}
-		head = appendCandidate(head[:0], &d, b.order)
-		binary.LittleEndian.PutUint32(tail[:], uint32(len(b.order)))
+		head = appendCandidate(head[:0], &d, b.Order)
+		binary.LittleEndian.PutUint32(tail[:], uint32(len(b.Order)))
 		for _, key := range keys {
-			out.Add(key, head, b.features, tail[:])
+			out.Add(key, head, b.Features, tail[:])
 		}
 	}
 	t.Emit(out)
@@ -97,14 +101,17 @@ func (a *gatherArgs) destinations(keys []uint64, d *settle.Document, stars, clus
 // No order is a prefix of another, so its length can wait until the end.
 func appendCandidate(dst []byte, d *settle.Document, order []byte) []byte {
 	class := classOrdinary
-	if d.Reference {
+	switch {
+	case d.Reference:
 		class = classReference
-	} else if d.Protected {
+	case d.Protected:
 		class = classProtected
+	case d.Barred:
+		class = classBarred
 	}
 	dst = append(append(dst, class), order...)
 	dst = binary.BigEndian.AppendUint64(dst, uint64(d.Position))
-	dst = appendField(binary.AppendUvarint(dst, d.Number), d.Label)
+	dst = record.AppendField(binary.AppendUvarint(dst, d.Number), d.Label)
 	dst = binary.AppendUvarint(dst, uint64(len(d.Buckets)))
 	for _, bucket := range d.Buckets {
 		dst = binary.BigEndian.AppendUint64(dst, bucket)
@@ -115,11 +122,11 @@ func appendCandidate(dst []byte, d *settle.Document, order []byte) []byte {
 // decodeCandidate is the inverse of appendCandidate, followed by features and the order's length.
 func decodeCandidate(b []byte, d *settle.Document) {
 	end := len(b) - 4
-	f := fields(b[1+binary.LittleEndian.Uint32(b[end:]) : end])
-	d.Reference, d.Protected = b[0] == classReference, b[0] == classProtected
-	d.Position, d.Number, d.Label, d.Buckets = int64(f.uint64()), f.uvarint(), f.field(), d.Buckets[:0]
-	for range f.uvarint() {
-		d.Buckets = append(d.Buckets, f.uint64())
+	f := record.Fields(b[1+binary.LittleEndian.Uint32(b[end:]) : end])
+	d.Reference, d.Protected, d.Barred = b[0] == classReference, b[0] == classProtected, b[0] == classBarred
+	d.Position, d.Number, d.Label, d.Buckets = int64(f.Uint64()), f.Uvarint(), f.Field(), d.Buckets[:0]
+	for range f.Uvarint() {
+		d.Buckets = append(d.Buckets, f.Uint64())
 	}
 	d.Features = f
 }

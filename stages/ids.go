@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
 	"github.com/batchdedup/batchdedup/internal/input"
+	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
@@ -30,7 +30,7 @@ type mention byte
 const (
 	mentionProtect mention = iota
 	mentionDelete
-	mentionRow // followed by the document's number
+	mentionRow // followed by the document's number, and for an index by its digest and date
 )
 
 type idWriter struct {
@@ -49,23 +49,18 @@ func (w *idWriter) add(r *row, more []byte) {
 		return
 	}
 	w.text = r.id.AppendText(w.text[:0])
-	w.head = binary.BigEndian.AppendUint64(append(appendField(w.head[:0], w.text), byte(mentionRow)), r.number)
+	w.head = binary.BigEndian.AppendUint64(append(record.AppendField(w.head[:0], w.text), byte(mentionRow)), r.number)
 	w.Add(xxh3.Hash(w.text), w.head, more)
 }
 
 // identify counts repeated ids, and finds the documents that are protected.
 func (j *Job) identify(ctx context.Context, o *outcome) error {
-	runs, err := j.withLists(ctx, o.mapped.Runs(ids), j.plan.Protect)
+	listed, err := j.readLists(ctx)
 	if err != nil {
 		return err
 	}
-	if o.identified, err = j.overHashes(ctx, "identify", task.Shuffle{Name: ids, Runs: runs, Records: true}); err != nil {
-		return err
-	}
-	if n := o.identified.Count(countUnknownProtected); n > 0 {
-		o.warnings = append(o.warnings, fmt.Sprintf("%d ids of the --protect list are not in the input", n))
-	}
-	return nil
+	o.identified, err = j.overSpace(ctx, "identify", task.Hashes, nil, nil, records(ids, o.mapped.Runs(ids), listed.Runs(ids)))
+	return err
 }
 
 func identifyTask(t *task.Task) error {
@@ -81,15 +76,15 @@ func identifyTask(t *task.Task) error {
 		t.Count(countRepeatedIDs, int64(max(rows-1, 0)))
 	}
 	for in.Next() {
-		f := fields(in.Value)
-		if text := f.field(); !bytes.Equal(text, id) {
+		f := record.Fields(in.Value)
+		if text := f.Field(); !bytes.Equal(text, id) {
 			end()
 			id, protected, rows = append(id[:0], text...), false, 0
 		}
-		if mention(f.take(1)[0]) == mentionProtect {
+		if mention(f.Byte()) == mentionProtect {
 			protected = true
 		} else if rows++; protected {
-			out.Add(f.uint64(), 0)
+			out.Add(f.Uint64(), 0)
 		}
 	}
 	end()
@@ -120,16 +115,15 @@ func findList(ctx context.Context, flag, path string, m mention) (*listFile, err
 	return &listFile{s.URL(name), entry.Fingerprint, entry.Size, m}, err
 }
 
-// withLists adds the ids of those lists that are given to runs of ids.
-func (j *Job) withLists(ctx context.Context, runs []shuffle.Run, lists ...*listFile) ([]shuffle.Run, error) {
+// readLists turns the --protect and --deleted lists into ids.
+func (j *Job) readLists(ctx context.Context) (task.Result, error) {
 	var specs []task.Spec
-	for _, list := range lists {
+	for _, list := range []*listFile{j.plan.Protect, j.plan.Deleted} {
 		if list != nil {
 			specs = append(specs, task.Spec{Args: task.Encode(list), Weight: list.Size})
 		}
 	}
-	listed, err := j.runner.Run(ctx, "list", specs)
-	return append(runs, listed.Runs(ids)...), err
+	return j.runner.Run(ctx, "list", specs)
 }
 
 // maxIDSize bounds a line of a list.
@@ -156,7 +150,8 @@ func listTask(t *task.Task) error {
 		// Spaces around an id are most likely an accident, but some ids do have them.
 		for _, id := range slices.Compact([]string{strings.TrimSpace(lines.Text()), lines.Text()}) {
 			if strings.TrimSpace(id) != "" {
-				out.Add(xxh3.HashString(id), appendField(nil, []byte(id)), []byte{byte(list.Mention)})
+				out.Add(xxh3.HashString(id), record.AppendField(nil, []byte(id)), []byte{byte(list.Mention)})
+				t.Count(countContent, int64(xxh3.HashStringSeed(id, uint64(list.Mention))))
 			}
 		}
 	}

@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/index"
 	"github.com/batchdedup/batchdedup/internal/result"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/sketch"
 )
 
@@ -27,6 +30,7 @@ type Job struct {
 
 	out     result.Folder
 	work    store.Store
+	index   store.Store // nil without --index
 	runner  *task.Runner
 	unlocks []func() error
 	done    *Summary // set if an earlier run published this job's result, but did not clear up
@@ -57,7 +61,7 @@ func Start(ctx context.Context, config Config) (*Job, error) {
 }
 
 func start(ctx context.Context, config Config, clusterWorkers int) (*Job, error) {
-	if len(config.Inputs) == 0 {
+	if len(config.Inputs) == 0 && (config.Index == "" || config.Snapshot) {
 		return nil, corpus.Errorf("no input: name a file, a folder or a glob")
 	}
 	if config.Out == "" {
@@ -102,19 +106,20 @@ func (j *Job) start(ctx context.Context, c *Config) error {
 	if err := j.lock(ctx); err != nil {
 		return err
 	}
-	resumed, difference, err := j.resume(ctx)
-	if err != nil {
+	var published Summary
+	finished, err := j.out.ReadSummary(ctx, &published)
+	if err != nil && !finished {
 		return err
 	}
-	var published Summary
-	switch finished, err := j.out.ReadSummary(ctx, &published); {
+	resumed, difference, err := j.resume(ctx, published.Job)
+	switch {
+	case err != nil:
+		return err
 	case finished && resumed && published.Job == j.plan.ID:
 		j.done = &published
 		return nil
 	case finished && !c.Overwrite:
 		return corpus.Errorf("%s already holds a result; replace it with --overwrite, or choose another --out", c.Out)
-	case err != nil && !finished:
-		return err
 	}
 	if err := j.out.CheckFree(ctx, j.subfolders()...); err != nil {
 		return err
@@ -138,6 +143,9 @@ func (j *Job) connect(ctx context.Context, out, work string, c *Config) error {
 	j.out, j.work = result.Folder{Store: j.wrap(outStore)}, j.wrap(workStore)
 	j.runner = task.NewRunner(j.work, j.resources, j.do)
 	j.runner.Name = j.plan.Run
+	if err := j.connectIndexes(ctx); err != nil {
+		return err
+	}
 	if c.Progress != nil {
 		j.runner.Observe = func(p task.Progress) { c.Progress(Progress(p)) }
 	}
@@ -148,18 +156,19 @@ func (j *Job) connect(ctx context.Context, out, work string, c *Config) error {
 }
 
 func (j *Job) lock(ctx context.Context) error {
-	stores := []store.Store{j.out}
-	if j.work.URL("") != j.out.URL("") {
-		stores = append(stores, j.work)
-	}
-	for _, s := range stores {
+	locked := map[string]bool{}
+	for _, s := range []store.Store{j.index, j.out, j.work} {
+		if s == nil || locked[s.URL("")] {
+			continue
+		}
+		locked[s.URL("")] = true
 		unlock, err := result.Lock(ctx, s)
 		if err != nil {
 			return err
 		}
 		j.unlocks = append(j.unlocks, unlock)
 	}
-	return nil
+	return j.checkIndexUnchanged(ctx)
 }
 
 // Close releases the job's locks.
@@ -204,6 +213,9 @@ func (j *Job) advance(ctx context.Context) (*outcome, error) {
 const maxRepairs = 20
 
 func (j *Job) repair(ctx context.Context, err error) bool {
+	if corrupt, ok := errors.AsType[*shuffle.CorruptError](err); ok && strings.HasPrefix(corrupt.File, index.Segments) {
+		return j.runner.Forget(ctx, "segment") == nil // a file that no manifest names yet
+	}
 	if !errors.Is(err, result.ErrDamaged) {
 		return j.runner.Repair(ctx, err)
 	}

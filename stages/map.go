@@ -3,13 +3,12 @@ package stages
 // Map is the one stage that reads the input. It holds one row, and the buffers of its sorters.
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/task"
-	"github.com/batchdedup/batchdedup/io/arrowio"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
@@ -20,19 +19,21 @@ type mapNote struct {
 }
 
 // mapSplits runs the map stage, and places each split in the whole input.
-func (j *Job) mapSplits(ctx context.Context, o *outcome, common []shuffle.Run) (err error) {
+func (j *Job) mapSplits(ctx context.Context, o *outcome) (err error) {
 	specs := j.splitSpecs()
 	for i := range specs {
-		specs[i].Inputs[boilerplate] = common
+		specs[i].Inputs[boilerplate] = o.boilerplate
 	}
 	if o.mapped, err = j.runner.Run(ctx, "map", specs); err != nil {
 		return err
 	}
-	return j.place(o, o.mapped)
+	o.read = o.mapped
+	return j.place(o)
 }
 
 // place counts the rows that tasks with a mapNote have read, and checks the share of bad ones.
-func (j *Job) place(o *outcome, read task.Result) error {
+func (j *Job) place(o *outcome) error {
+	read := o.read
 	notes, err := task.Notes[mapNote](read)
 	if err != nil {
 		return err
@@ -69,12 +70,15 @@ func (j *Job) mapTask(t *task.Task) error {
 		return err
 	}
 	sketcher := scheme.NewSketcher()
+	if j.index != nil {
+		return j.mapChanged(t, sketcher)
+	}
 	bands := shuffle.NewPairSorter(t.Output(bandKeys), t.Memory/3)
 	texts := shuffle.NewRecordWriter(t.Output(bodies))
 	names := newIDWriter(t, t.Memory/8)
 	rows := j.newTableWriter(t)
 	rules := j.keepRules()
-	var b body
+	var b record.Body
 	var head []byte
 	var invalid int64
 	err = j.readRows(t, func(r *row) error {
@@ -89,18 +93,19 @@ func (j *Job) mapTask(t *task.Task) error {
 			names.add(r, nil)
 		}
 		if len(document.Keys) == 0 {
-			return rows.add(r, statusEmpty)
+			return rows.add(r, record.Empty)
 		}
 		for _, key := range document.Keys {
 			bands.Add(key, r.number)
 		}
-		b.order, b.id = appendOrder(b.order[:0], rules, r), r.id.Append(b.id[:0])
+		b.Order, b.ID = appendOrder(b.Order[:0], rules, r), r.id.Append(b.ID[:0])
 		if j.schema.ID.Name == "" {
-			b.id = corpus.Int(r.place).Append(corpus.Text(r.file).Append(b.id[:0]))
+			b.ID = corpus.Int(r.place).Append(corpus.Text(r.file).Append(b.ID[:0]))
 		}
-		head = b.appendHead(head[:0])
+		b.Scope = r.group
+		head = b.AppendHead(head[:0], 0)
 		texts.Add(r.number, head, document.Features)
-		return rows.add(r, statusUnique)
+		return rows.add(r, record.Unique)
 	})
 	if err != nil {
 		return err
@@ -133,73 +138,4 @@ func appendOrder(dst []byte, rules []keepRule, r *row) []byte {
 		dst = value.AppendOrdered(dst, rule.descending)
 	}
 	return dst
-}
-
-// The columns of the table that map leaves for write. What is carried follows them.
-const (
-	tableFile = iota
-	tableRow  // within its part
-	tableStatus
-	tableSize
-	tableID
-	tableCarry
-)
-
-func (s *schema) tableColumns() []corpus.Column {
-	return append([]corpus.Column{
-		{Name: "file", Type: corpus.String}, {Name: "row", Type: corpus.Int64}, {Name: "status", Type: corpus.Int32},
-		{Name: "size", Type: corpus.Int64}, {Name: "id", Type: s.ID.Type},
-	}, s.Carry...)
-}
-
-// A tableWriter writes a split's table, and counts its rows for the task's mapNote.
-type tableWriter struct {
-	task   *task.Task
-	stream shuffle.StreamWriter
-	buffer *bufio.Writer
-	table  *arrowio.TableWriter
-	values []corpus.Value
-	note   mapNote
-	bytes  int64
-}
-
-func (j *Job) newTableWriter(t *task.Task) *tableWriter {
-	w := &tableWriter{task: t, stream: shuffle.NewStreamWriter(t.Output(table))}
-	w.buffer = bufio.NewWriterSize(w.stream, 64<<10)
-	w.table = arrowio.NewTableWriter(w.buffer, j.schema.tableColumns())
-	return w
-}
-
-func (w *tableWriter) add(r *row, s status) error {
-	if r.skipped {
-		s = statusSkipped
-	}
-	if r.bad != nil {
-		if w.task.Count(countBad, 1); w.note.FirstBad == "" {
-			w.note.FirstBad = r.bad.Error()
-		}
-	}
-	for len(w.note.Rows) <= r.partNumber {
-		w.note.Rows = append(w.note.Rows, 0)
-	}
-	w.note.Rows[r.partNumber]++
-	w.bytes += r.size
-	w.values = append(w.values[:0], corpus.Text(r.file), corpus.Int(r.place), corpus.Int(int64(s)), corpus.Int(r.size), *r.id)
-	w.values = append(w.values, r.carry...)
-	return w.table.Append(w.values)
-}
-
-func (w *tableWriter) Finish() ([]shuffle.Run, error) {
-	if err := w.table.Close(); err != nil {
-		return nil, err
-	}
-	if err := w.buffer.Flush(); err != nil {
-		return nil, err
-	}
-	for _, rows := range w.note.Rows {
-		w.task.Count(countDocuments, rows)
-	}
-	w.task.Count(countBytes, w.bytes)
-	w.task.SetNote(w.note)
-	return w.stream.Finish()
 }

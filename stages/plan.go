@@ -86,7 +86,11 @@ func (j *Job) survey(ctx context.Context, c *Config) error {
 	if err != nil {
 		return err
 	}
-	schema, err := resolve(c.Settings, offered)
+	j.inputs.Files = files
+	j.plan.Identity = identity{
+		Version: planVersion, SkipBad: c.SkipBad, WritePairs: c.WritePairs, Snapshot: c.Snapshot, Date: c.Date, Measure: c.Measure,
+	}
+	schema, err := j.inherit(ctx, c, offered)
 	if err != nil {
 		return err
 	}
@@ -98,8 +102,10 @@ func (j *Job) survey(ctx context.Context, c *Config) error {
 			j.warn(fmt.Sprintf("--keep orders %q as text, with 10 before 9, because it has the value %q", column.Name, column.Stray))
 		}
 	}
-	j.inputs.Files = files
-	j.plan.Identity = identity{Version: planVersion, Schema: schema, SkipBad: c.SkipBad, WritePairs: c.WritePairs}
+	j.plan.Identity.Schema = schema
+	if j.plan.Date, _ = parseDate(c.Date); j.plan.Date.IsZero() {
+		j.plan.Date = j.plan.Started.UTC().Truncate(time.Second)
+	}
 	j.plan.ID, j.plan.Run, j.plan.MaxDrop, j.plan.WriteKept = rand.Text(), rand.Text(), c.MaxDrop, c.WriteKept
 	if c.Protect != "" && schema.ID.Name == "" && len(offered) > 0 {
 		return corpus.Errorf("--protect lists ids, but the input has no id column; name one with --id")

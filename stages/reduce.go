@@ -11,8 +11,10 @@ package stages
 import (
 	"context"
 	"encoding/binary"
+	"maps"
 	"math"
 
+	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/settle"
@@ -25,42 +27,49 @@ type documentSet struct {
 	space   task.Space
 	size    int64 // of a typical body
 
-	bands, bodies, protections, boilerplate []shuffle.Run
+	bands, bodies, protections, matches, boilerplate []shuffle.Run
 }
 
-func (j *Job) documentsOf(o *outcome, common []shuffle.Run) *documentSet {
-	space, texts := bySplit(len(o.origins)), o.mapped.Runs(bodies)
-	return &documentSet{
-		ranges: space(len(o.origins)), origins: o.origins, space: space,
-		size:  task.Size(texts)/max(o.mapped.Count(countDocuments), 1) + 1,
-		bands: o.mapped.Runs(bandKeys), bodies: texts, protections: o.identified.Runs(protections), boilerplate: common,
+// documentsOf returns what map has written, in one range for each origin.
+func (j *Job) documentsOf(o *outcome, space task.Space, origins []origin) *documentSet {
+	set := &documentSet{
+		ranges: space(len(origins)), origins: origins, space: space, boilerplate: o.boilerplate,
+		bands: o.mapped.Runs(bandKeys), bodies: o.mapped.Runs(bodies), protections: o.identified.Runs(protections),
 	}
+	var count int64
+	for _, run := range set.bodies {
+		count += run.Count
+	}
+	set.size = task.Size(set.bodies)/max(count, 1) + 1
+	return set
 }
 
 // giantTasks is how many tasks' worth of bytes make a group worth dividing.
 const giantTasks = 16
 
-// cluster goes from band keys to verdicts.
-func (j *Job) cluster(ctx context.Context, set *documentSet) (task.Result, error) {
-	shuffled, err := j.overHashes(ctx, "shuffle", task.Shuffle{Name: bandKeys, Runs: set.bands})
+// cluster goes from band keys to verdicts. With the suffix against, it only matches references.
+func (j *Job) cluster(ctx context.Context, set *documentSet, suffix string) (task.Result, error) {
+	last, giant := "reduce", max(giantTasks*j.plan.Sizes.Most/set.size, 2)
+	if suffix == against {
+		last, giant = "match", math.MaxInt64
+	}
+	shuffled, err := j.overSpace(ctx, "shuffle"+suffix, task.Hashes, nil, nil, pairs(bandKeys, set.bands))
 	if err != nil {
 		return nil, err
 	}
-	giant := max(giantTasks*j.plan.Sizes.Most/set.size, 2)
-	stars, giants, err := j.link(ctx, "", shuffled.Runs(edges), set.space, giant)
+	stars, giants, err := j.link(ctx, suffix, shuffled.Runs(edges), set.space, giant)
+	if err != nil {
+		return nil, err
+	}
+	specs, err := j.spread(ctx, "gather"+suffix, set.space, set.ranges,
+		pairs(memberships, shuffled.Runs(memberships)), pairs(protections, set.protections), records(matches, set.matches))
 	if err != nil {
 		return nil, err
 	}
 	inputs := task.Files{bodies: set.bodies, groups: stars}
-	for name, runs := range (task.Files{memberships: shuffled.Runs(memberships), protections: set.protections}) {
-		s := task.Shuffle{Name: name, Runs: runs, Space: set.space, Readers: len(set.ranges)}
-		if inputs[name], err = j.runner.Narrow(ctx, j.plan.Sizes, s); err != nil {
-			return nil, err
-		}
-	}
 	if len(giants) > 0 {
 		cells := min(j.plan.Sizes.Tasks(task.Size(set.bodies)), 1<<cellBits)
-		verified, err := j.gatherAnd(ctx, "gather-giants", "divide", set, inputs, gatherArgs{Giants: giants, Cells: cells})
+		verified, err := j.gatherAnd(ctx, "gather-giants", "divide", set, specs, inputs, gatherArgs{Giants: giants, Cells: cells})
 		if err != nil {
 			return nil, err
 		}
@@ -68,30 +77,28 @@ func (j *Job) cluster(ctx context.Context, set *documentSet) (task.Result, error
 			return nil, err
 		}
 	}
-	return j.gatherAnd(ctx, "gather", "reduce", set, inputs, gatherArgs{Giants: giants})
+	return j.gatherAnd(ctx, "gather"+suffix, last, set, specs, inputs, gatherArgs{Giants: giants})
 }
 
-// gatherAnd runs a gather stage, and then a stage on its candidates.
-func (j *Job) gatherAnd(ctx context.Context, gather, then string, set *documentSet, inputs task.Files, args gatherArgs) (task.Result, error) {
+// gatherAnd runs a gather stage, with more inputs than the specs have, and then a stage on its candidates.
+func (j *Job) gatherAnd(ctx context.Context, gather, then string, set *documentSet, all []task.Spec, more task.Files, args gatherArgs) (task.Result, error) {
 	var specs []task.Spec
-	for i, spec := range task.Divide(set.ranges, inputs) {
-		if len(spec.Inputs[memberships]) > 0 {
-			args.Origin, args.RowName = set.origins[i], j.schema.ID.Name == ""
-			spec.Args = task.Encode(args)
-			specs = append(specs, spec)
+	for i, spec := range all {
+		if len(spec.Inputs[memberships]) == 0 {
+			continue
 		}
+		args.Origin, args.RowName = set.origins[i], j.schema.ID.Name == "" && spec.Keys.First < referenceBit
+		spec.Args, spec.Inputs = task.Encode(args), maps.Clone(spec.Inputs)
+		for name, runs := range more {
+			spec.Add(name, runs)
+		}
+		specs = append(specs, spec)
 	}
 	gathered, err := j.runner.Run(ctx, gather, specs)
 	if err != nil {
 		return nil, err
 	}
-	if specs, err = j.divideHashes(ctx, then, task.Shuffle{Name: candidates, Runs: gathered.Runs(candidates), Records: true}); err != nil {
-		return nil, err
-	}
-	for i := range specs {
-		specs[i].Inputs[boilerplate] = set.boilerplate
-	}
-	return j.runner.Run(ctx, then, specs)
+	return j.overSpace(ctx, then, task.Hashes, nil, task.Files{boilerplate: set.boilerplate}, records(candidates, gathered.Runs(candidates)))
 }
 
 func (j *Job) reduceTask(t *task.Task) error {
@@ -101,11 +108,16 @@ func (j *Job) reduceTask(t *task.Task) error {
 	}
 	in := t.ReadRecords(candidates, t.Memory/5)
 	r := &reducer{job: j, group: settle.NewGroup(t.Context(), scheme, t.Shuffler, t.Memory/10*7)}
-	conclude := r.judge
-	if t.Kind == "divide" {
+	var conclude func() error
+	switch t.Kind {
+	case "match":
+		r.verdicts, conclude = shuffle.NewRecordSorter(t.Output(matches), t.Memory/10), r.match
+		defer t.Emit(r.verdicts)
+	case "divide":
 		r.edges, conclude = shuffle.NewPairSorter(t.Output(edges), t.Memory/10), r.span
 		defer t.Emit(r.edges)
-	} else {
+	default:
+		conclude = r.judge
 		r.verdicts, r.pairs = shuffle.NewRecordSorter(t.Output(verdicts), t.Memory/10), shuffle.NewRecordWriter(t.Output(foundPairs))
 		defer t.Emit(r.verdicts, r.pairs)
 	}
@@ -124,14 +136,10 @@ func (j *Job) reduceTask(t *task.Task) error {
 				unreported = 0
 			}
 		}
-		if err := r.group.Join(); err != nil {
-			return err
-		}
 		if err := conclude(); err != nil {
 			return err
 		}
 	}
-	t.Count(countDropped, r.dropped)
 	t.Count(countTemplated, r.templated)
 	return nil
 }
@@ -141,14 +149,24 @@ type reducer struct {
 	group *settle.Group
 	key   uint64
 
-	edges              *shuffle.PairSorter
-	verdicts           *shuffle.RecordSorter
-	pairs              *shuffle.RecordWriter
-	buffer             []byte
-	dropped, templated int64
+	edges     *shuffle.PairSorter
+	verdicts  *shuffle.RecordSorter
+	pairs     *shuffle.RecordWriter
+	buffer    []byte
+	templated int64
+}
+
+func (r *reducer) match() error {
+	return r.group.Matches(func(number uint64, reference []byte, similarity float64) {
+		r.buffer = appendMatch(r.buffer[:0], 0, reference, similarity)
+		r.verdicts.Add(number, r.buffer)
+	})
 }
 
 func (r *reducer) span() error {
+	if err := r.group.Join(); err != nil {
+		return err
+	}
 	return r.group.Edges(func(a, b uint64) { r.edges.Add(max(a, b), min(a, b)) })
 }
 
@@ -156,6 +174,9 @@ func (r *reducer) span() error {
 const templateSize = 5
 
 func (r *reducer) judge() error {
+	if err := r.group.Join(); err != nil {
+		return err
+	}
 	elect := r.group.Elect
 	if r.job.schema.Settings.Drop == dropCluster {
 		elect = r.group.ElectFirst
@@ -164,14 +185,14 @@ func (r *reducer) judge() error {
 		return err
 	}
 	err := r.group.Verdicts(func(found *settle.Verdict) {
-		v := verdict{cluster: found.Cluster, size: found.Size, status: statusKept}
+		v := record.Verdict{Cluster: found.Cluster, Size: found.Size, Status: record.Kept}
 		if found.Duplicate {
-			v.status, v.of, v.similarity = statusDuplicate, found.Of, found.Similarity
-			if r.dropped++; found.Distinct >= templateSize && found.Similarity < 1 {
+			v.Status, v.Of, v.Similarity = record.Duplicate, found.Of, found.Similarity
+			if found.Distinct >= templateSize && found.Similarity < 1 {
 				r.templated++
 			}
 		}
-		r.buffer = v.append(r.buffer[:0])
+		r.buffer = v.Append(r.buffer[:0])
 		r.verdicts.Add(found.Number, r.buffer)
 	})
 	if err != nil || !r.job.plan.Identity.WritePairs {

@@ -11,7 +11,7 @@ import (
 
 // A row is one row of a split, ready to be sketched. It is valid until the next one is read.
 type row struct {
-	record
+	cells
 	number     uint64
 	part       *corpus.Part
 	partNumber int
@@ -61,9 +61,12 @@ func (j *Job) readRows(t *task.Task, each func(*row) error) error {
 			r.partNumber, r.part = read.Part, &split.Parts[read.Part]
 			r.file, r.place, r.before = []byte(r.part.File.Name), 0, -1
 		}
-		r.record, r.skipped, r.bad, r.size = j.schema.cut(read.Values), read.Skipped || read.Bad != nil, read.Bad, 0
+		r.cells, r.skipped, r.bad, r.size = j.schema.cut(read.Values), read.Skipped || read.Bad != nil, read.Bad, 0
 		for i := range r.text {
 			r.fields[i] = field(&r.text[i], &texts[i])
+			if r.text[i].Kind == corpus.KindList && j.schema.Settings.Features == "weighted" {
+				r.fields[i].Numbers = nil // they are items to count, not weights
+			}
 			r.size += sizeOf(&r.fields[i])
 		}
 		// A null scope is a scope of its own, not the same as an empty one.
@@ -112,15 +115,19 @@ func (j *Job) sketch(t *task.Task, sketcher *sketch.Sketcher, r *row) (sketch.Do
 	if err == nil {
 		return document, nil
 	}
-	place, countErr := j.rowInFile(t, r)
-	if countErr != nil {
-		return sketch.Document{}, countErr
+	return sketch.Document{}, j.reject(t, r, err)
+}
+
+// reject makes a row a bad record, and returns an error unless those are to be skipped.
+func (j *Job) reject(t *task.Task, r *row, cause error) error {
+	place, err := j.rowInFile(t, r)
+	if err != nil {
+		return err
 	}
-	r.skipped, r.bad = true, corpus.Errorf("%s: row %d: %w", r.file, place, err)
-	if j.plan.Identity.SkipBad == 0 {
-		return sketch.Document{}, r.bad
+	if r.skipped, r.bad = true, corpus.Errorf("%s: row %d: %w", r.file, place, cause); j.plan.Identity.SkipBad == 0 {
+		return r.bad
 	}
-	return sketch.Document{}, nil
+	return nil
 }
 
 // rowInFile returns a row's number for a message. It may have to count the rows before its part.

@@ -17,10 +17,12 @@ type schema struct {
 	Carry    []corpus.Column `json:"carry"`
 	Scope    corpus.Column   `json:"scope"`
 	Keep     []corpus.Column `json:"keep"` // one for each rule that names a column
+	Date     corpus.Column   `json:"date"` // without a name unless an index takes its dates from a column
+	Of       corpus.Type     `json:"duplicate_of"`
 }
 
 // resolve fills in the defaults that depend on the columns that the input offers.
-func resolve(s Settings, offered []corpus.Column) (*schema, error) {
+func resolve(s Settings, date string, offered []corpus.Column) (*schema, error) {
 	c := &chooser{offered: offered}
 	var r schema
 	if len(s.Text) == 0 {
@@ -53,6 +55,9 @@ func resolve(s Settings, offered []corpus.Column) (*schema, error) {
 			r.Keep = append(r.Keep, c.one("--keep", rule.column, true))
 		}
 	}
+	if _, isDate := parseDate(date); date != "" && !isDate {
+		r.Date = c.one("--date (a date such as 2026-01-31, or a column)", date, true)
+	}
 	s.Drop = cmp.Or(s.Drop, dropSimilar)
 	if s.Features == "" && s.Preset == "" && len(s.Text) == 1 && strings.EqualFold(s.Text[0], "html") {
 		s.Features = "html"
@@ -62,28 +67,28 @@ func resolve(s Settings, offered []corpus.Column) (*schema, error) {
 		return nil, corpus.Errorf("%w", err)
 	}
 	s.Config = scheme.Config()
-	r.Settings = s
+	r.Settings, r.Of = s, r.ID.Type
 	return &r, c.err
 }
 
 // columns returns what a reader is asked for: the texts, what is carried, what decides the keep
-// order, then the id and the scope if there are any.
+// order, then the id, the scope and the date if there are any.
 func (s *schema) columns() []corpus.Column {
-	columns := slices.Concat(s.Text, s.Carry, s.Keep, []corpus.Column{s.ID, s.Scope})
+	columns := slices.Concat(s.Text, s.Carry, s.Keep, []corpus.Column{s.ID, s.Scope, s.Date})
 	return slices.DeleteFunc(columns, func(c corpus.Column) bool { return c.Name == "" })
 }
 
-// A record is a row's values, by their use.
-type record struct {
+// A cells is a row's values, by their use.
+type cells struct {
 	text, carry, keep []corpus.Value
-	id, scope         *corpus.Value
+	id, scope, date   *corpus.Value
 }
 
 var null corpus.Value
 
 // cut divides values that were read for s.columns.
-func (s *schema) cut(values []corpus.Value) record {
-	r := record{id: &null, scope: &null}
+func (s *schema) cut(values []corpus.Value) cells {
+	r := cells{id: &null, scope: &null, date: &null}
 	r.text, values = values[:len(s.Text)], values[len(s.Text):]
 	r.carry, values = values[:len(s.Carry)], values[len(s.Carry):]
 	r.keep, values = values[:len(s.Keep)], values[len(s.Keep):]
@@ -91,7 +96,10 @@ func (s *schema) cut(values []corpus.Value) record {
 		r.id, values = &values[0], values[1:]
 	}
 	if s.Scope.Name != "" {
-		r.scope = &values[0]
+		r.scope, values = &values[0], values[1:]
+	}
+	if s.Date.Name != "" {
+		r.date = &values[0]
 	}
 	return r
 }
@@ -131,12 +139,10 @@ func (c *chooser) one(flag, name string, scalar bool) corpus.Column {
 		c.err = cmp.Or(c.err, corpus.Errorf("the input has no column %q; choose with %s among: %s", name, flag, strings.Join(names, ", ")))
 	case scalar && !c.offered[i].Type.Scalar():
 		c.err = cmp.Or(c.err, corpus.Errorf("%s needs a single value in each row, but column %q is a %s", flag, name, c.offered[i].Type))
-	case c.offered[i].Type != corpus.Null:
-		return c.offered[i]
 	default:
-		name = c.offered[i].Name
+		return c.offered[i]
 	}
-	return corpus.Column{Name: name, Type: corpus.String}
+	return corpus.Column{Name: name, Type: corpus.Null}
 }
 
 func (c *chooser) all(flag string, names []string, scalar bool) (columns []corpus.Column, exact []string) {

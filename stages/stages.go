@@ -20,26 +20,29 @@ import (
 )
 
 // stages is the whole job. It runs the tasks that have not been finished, and may be called again.
-func (j *Job) stages(ctx context.Context) (*outcome, error) {
-	common, err := j.findBoilerplate(ctx)
-	if err != nil {
+// A night of an index has more stages around the same core: see [Job.night].
+func (j *Job) stages(ctx context.Context) (o *outcome, err error) {
+	o = &outcome{}
+	if o.boilerplate, err = j.findBoilerplate(ctx); err != nil {
 		return nil, err
 	}
-	o := &outcome{}
-	if err := j.mapSplits(ctx, o, common); err != nil {
+	if j.index != nil {
+		return o, j.night(ctx, o)
+	}
+	if err := j.mapSplits(ctx, o); err != nil {
 		return nil, err
 	}
 	if err := j.identify(ctx, o); err != nil {
 		return nil, err
 	}
-	documents := j.documentsOf(o, common)
-	if o.reduced, err = j.cluster(ctx, documents); err != nil {
+	documents := j.documentsOf(o, bySplit(len(o.origins)), o.origins)
+	if documents.matches, err = j.screen(ctx, documents); err != nil {
 		return nil, err
 	}
-	if err := j.guard(o.reduced.Count(countDropped), o.mapped.Count(countDocuments), "of the input would be dropped"); err != nil {
+	if o.reduced, err = j.cluster(ctx, documents, ""); err != nil {
 		return nil, err
 	}
-	return o, j.write(ctx, o)
+	return o, j.write(ctx, o, o.reduced.Runs(verdicts), documents.matches)
 }
 
 // do runs one task. The name of a task's kind is that of its stage, up to any "-".
@@ -61,7 +64,7 @@ func (j *Job) do(t *task.Task) error {
 		return linkTask(t)
 	case "gather":
 		return gatherTask(t)
-	case "divide", "reduce":
+	case "divide", "reduce", "match":
 		return j.reduceTask(t)
 	case "write":
 		return j.writeTask(t)
@@ -69,6 +72,28 @@ func (j *Job) do(t *task.Task) error {
 		return j.pairsTask(t)
 	case "filter":
 		return filterTask(t, j.out)
+	case "contain":
+		return j.containTask(t)
+	case "scan":
+		return j.scanTask(t)
+	case "enrol":
+		return j.enrolTask(t)
+	case "probe":
+		return probeTask(t)
+	case "trace":
+		return traceTask(t)
+	case "expand":
+		return expandTask(t)
+	case "recall":
+		return j.recallTask(t)
+	case "update":
+		return j.updateTask(t)
+	case "changes":
+		return j.changesTask(t)
+	case "rebuild":
+		return j.rebuildTask(t)
+	case "segment":
+		return j.segmentTask(t)
 	}
 	return fmt.Errorf("this release has no tasks of kind %q", t.Kind)
 }
@@ -84,6 +109,7 @@ const (
 	edges       = "edges"       // (document, document)
 	candidates  = "candidates"  // hash of group: candidate
 	verdicts    = "verdicts"    // document: verdict
+	matches     = "matches"     // document: rank of a reference, verdict
 	foundPairs  = "pairs"       // hash of group: pair
 	shingles    = "shingles"    // (shingle, document)
 	boilerplate = "boilerplate" // (shingle, 0)

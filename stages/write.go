@@ -9,14 +9,16 @@ import (
 	"math"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/result"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/io/arrowio"
 	"github.com/batchdedup/batchdedup/io/parquetio"
+	"github.com/batchdedup/batchdedup/shuffle"
 )
 
 // stagingStages are those whose tasks stage files of the result, and note them.
-var stagingStages = []string{"write", "pairs", "filter"}
+var stagingStages = []string{"write", "pairs", "filter", "changes"}
 
 func resultColumns(id, of corpus.Type, carry []corpus.Column) []corpus.Column {
 	return append([]corpus.Column{
@@ -33,6 +35,9 @@ func (j *Job) subfolders() []string {
 	if j.plan.Identity.WritePairs {
 		folders = append(folders, "pairs")
 	}
+	if j.index != nil {
+		folders = append(folders, "changes")
+	}
 	if j.plan.WriteKept {
 		folders = append(folders, "kept")
 	}
@@ -40,20 +45,21 @@ func (j *Job) subfolders() []string {
 }
 
 // write stages all files of the result but its summary.
-func (j *Job) write(ctx context.Context, o *outcome) error {
+func (j *Job) write(ctx context.Context, o *outcome, judged, matched []shuffle.Run) error {
 	space := bySplit(len(o.origins))
-	runs, err := j.runner.Narrow(ctx, j.plan.Sizes, task.Shuffle{
-		Name: verdicts, Runs: o.reduced.Runs(verdicts), Records: true, Space: space, Readers: len(o.origins),
-	})
+	specs, err := j.spread(ctx, "write", space, space(len(o.origins)), records(verdicts, judged), records(matches, matched))
 	if err != nil {
 		return err
 	}
-	specs := task.Divide(space(len(o.origins)), task.Files{verdicts: runs})
 	for i := range specs {
-		specs[i].Args, specs[i].Inputs[table] = task.Encode(o.origins[i]), o.mapped[i].Outputs[table]
+		specs[i].Args, specs[i].Inputs[table] = task.Encode(o.origins[i]), o.read[i].Outputs[table]
 		specs[i].Weight += task.Size(specs[i].Inputs[table])
 	}
 	if o.written, err = j.stageFiles(ctx, o, "write", specs); err != nil {
+		return err
+	}
+	dropped := countOf(o.written, record.Duplicate, record.Matched)
+	if err := j.guard(dropped, o.read.Count(countDocuments), "of the input would be dropped"); err != nil {
 		return err
 	}
 	sources := j.sourcesOf(o)
@@ -101,13 +107,25 @@ func partName(folder string, number int) string {
 }
 
 // stageTable stages the task's part of a folder of Parquet files.
-func (j *Job) stageTable(t *task.Task, folder string, columns []corpus.Column, fill func(*parquetio.Writer) error) (stagingNote, error) {
+func (j *Job) stageTable(t *task.Task, folder string, columns []corpus.Column, fill func(add func([]corpus.Value) error) error) (stagingNote, error) {
 	file, err := j.out.Stage(t.Context(), partName(folder, t.Number), func(w io.Writer) error {
-		table, err := parquetio.NewWriter(w, columns)
+		table, err := parquetio.NewWriter(w, typed(columns))
 		if err != nil {
 			return err
 		}
-		if err := fill(table); err != nil {
+		kinds := make([]corpus.Kind, len(columns))
+		for i, column := range columns {
+			kinds[i] = column.Type.Kind()
+		}
+		err = fill(func(values []corpus.Value) error {
+			for i := range values {
+				if v := &values[i]; v.Kind != kinds[i] && v.Kind != corpus.KindNull {
+					v.Convert(kinds[i]) // what an index stored before its column was widened
+				}
+			}
+			return table.Append(values)
+		})
+		if err != nil {
 			return err
 		}
 		if err := t.Err(); err != nil { // another attempt may have staged the whole file
@@ -125,15 +143,23 @@ func similarityValue(similarity float64) corpus.Value {
 	return corpus.Float(similarity)
 }
 
-// appendResult appends the values of resultColumns, up to those that are carried.
-func appendResult(values []corpus.Value, id corpus.Value, file []byte, row int64, v *verdict) []corpus.Value {
-	var of, similarity corpus.Value
-	if len(v.of) > 0 {
-		of, _ = corpus.DecodeValue(v.of)
-		similarity = similarityValue(v.similarity)
+// statusTexts spares each row a conversion.
+var statusTexts = func() (texts [record.Statuses][]byte) {
+	for s := range record.Statuses {
+		texts[s] = []byte(s.String())
 	}
-	return append(values, id, corpus.Text(file), corpus.Int(row), corpus.Int(v.cluster), corpus.Int(v.size),
-		corpus.Boolean(v.status.kept()), of, similarity, corpus.Text(statusNames[v.status]))
+	return texts
+}()
+
+// appendResult appends the values of resultColumns, up to those that are carried.
+func appendResult(values []corpus.Value, id corpus.Value, file []byte, row int64, v *record.Verdict) []corpus.Value {
+	var of, similarity corpus.Value
+	if len(v.Of) > 0 {
+		of, _ = corpus.DecodeValue(v.Of)
+		similarity = similarityValue(v.Similarity)
+	}
+	return append(values, id, corpus.Text(file), corpus.Int(row), corpus.Int(v.Cluster), corpus.Int(v.Size),
+		corpus.Boolean(v.Status.IsKept()), of, similarity, corpus.Text(statusTexts[v.Status]))
 }
 
 func (j *Job) writeTask(t *task.Task) error {
@@ -141,28 +167,29 @@ func (j *Job) writeTask(t *task.Task) error {
 	if err := t.DecodeArgs(&from); err != nil {
 		return err
 	}
-	in := t.ReadRecords(verdicts, t.Memory/2)
+	in, matched := t.ReadRecords(verdicts, t.Memory/3), t.ReadRecords(matches, t.Memory/6)
 	var counts tally
 	var values []corpus.Value
 	var name []byte
 	var i int64
-	note, err := j.stageTable(t, "clusters", resultColumns(j.schema.ID.Type, j.schema.ID.Type, j.schema.Carry), func(w *parquetio.Writer) error {
+	note, err := j.stageTable(t, "clusters", resultColumns(j.schema.ID.Type, j.schema.Of, j.schema.Carry), func(add func([]corpus.Value) error) error {
 		return arrowio.ReadTable(t.ReadStream(table), j.schema.tableColumns(), func(read []corpus.Value) error {
 			position := from.Position + i
-			v := verdict{cluster: position, size: 1, status: status(read[tableStatus].Int)}
+			v := record.Verdict{Cluster: position, Size: 1, Status: record.Status(read[tableStatus].Int)}
 			if in.NextWith(t.Keys.First + uint64(i)) {
-				v = decodeVerdict(in.Value)
+				v = record.DecodeVerdict(in.Value)
 			}
+			applyMatch(&v, matched, t.Keys.First+uint64(i))
 			id, file := read[tableID], read[tableFile].Bytes
 			row := from.row(file, read[tableRow].Int, i)
 			if j.schema.ID.Name == "" {
 				name = appendRowName(name[:0], file, row)
 				id = corpus.Text(name)
 			}
-			counts.add(&v, v.cluster == position, read[tableSize].Int)
+			counts.add(&v, v.Size == 1 || j.index == nil && v.Cluster == position, read[tableSize].Int)
 			i++
 			values = append(appendResult(values[:0], id, file, row, &v), read[tableCarry:]...)
-			return w.Append(values)
+			return add(values)
 		})
 	})
 	counts.report(t)
@@ -177,13 +204,13 @@ func (j *Job) pairsTask(t *task.Task) error {
 		{Name: "id_a", Type: j.schema.ID.Type}, {Name: "id_b", Type: j.schema.ID.Type},
 		{Name: "similarity", Type: corpus.Float64}, {Name: "bands", Type: corpus.Int64},
 	}
-	note, err := j.stageTable(t, "pairs", columns, func(w *parquetio.Writer) (err error) {
+	note, err := j.stageTable(t, "pairs", columns, func(add func([]corpus.Value) error) (err error) {
 		var values []corpus.Value
 		for err == nil && in.Next() {
-			f := fields(in.Value)
-			similarity, bands := math.Float64frombits(f.uint64()), int64(f.uvarint())
-			values = append(values[:0], f.value(), f.value(), similarityValue(similarity), corpus.Int(bands))
-			err = w.Append(values)
+			f := record.Fields(in.Value)
+			similarity, bands := math.Float64frombits(f.Uint64()), int64(f.Uvarint())
+			values = append(values[:0], f.Value(), f.Value(), similarityValue(similarity), corpus.Int(bands))
+			err = add(values)
 		}
 		return err
 	})

@@ -55,6 +55,16 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	oneOf(cmd, "keep", "first", "longest", "shortest")
 	oneOf(cmd, "drop", "similar", "cluster")
 
+	flags = section(cmd, "Index")
+	flags.StringVar(&f.Index, "index", "", "`folder` of an index: match against earlier runs too, and add this input to them")
+	flags.StringVar(&f.Deleted, "deleted", "", "`file` of ids, one a line, to remove from the index")
+	flags.BoolVar(&f.Snapshot, "snapshot", false, "also remove each kept id that this input lacks")
+	flags.StringVar(&f.Date, "date", "", "when the input was seen: a `date`, a time or a column (default: now)")
+	flags.StringVar(&f.Against, "against", "", "drop what resembles a document of this read-only `index`")
+	flags.StringVar(&f.Measure, "measure", "", "`name` of the measure for --against: jaccard (default) or containment")
+	flags.done()
+	oneOf(cmd, "measure", "jaccard", "containment")
+
 	flags = section(cmd, "Output")
 	flags.StringVar(&f.Out, "out", "", "`folder` for the result")
 	flags.BoolVar(&f.Overwrite, "overwrite", false, "replace a finished result")
@@ -171,6 +181,14 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 		if note.count > 0 {
 			fmt.Fprintf(&text, "  %s %s\n", n(note.count), note.what)
 		}
+	}
+	if i := s.Index; i != nil {
+		again := ""
+		if i.Repeated {
+			again = " (again, so the index is unchanged)"
+		}
+		fmt.Fprintf(&text, "Night %d%s: %s added, %s edited, %s removed, %s brought back; the index has %s documents\n",
+			i.Night, again, n(i.Added), n(i.Edited), n(i.Removed), n(i.Restored), n(i.Live))
 	}
 	if s.TasksReused > 0 {
 		fmt.Fprintf(&text, "  %d tasks were reused from an earlier run\n", s.TasksReused)

@@ -124,12 +124,27 @@ func (t *Task) Err() error {
 	return t.err
 }
 
+// Find returns a Finder over an input. Should it fail, so does the task.
+func (t *Task) Find(input string) *shuffle.Finder {
+	f := t.Finder(t.Inputs[input])
+	t.cursors = append(t.cursors, f)
+	return f
+}
+
 // Output returns the file of an output. What is written to it counts once passed to Emit.
 func (t *Task) Output(output string) *shuffle.File {
-	w := &lazyWriter{task: t, name: fmt.Sprintf("%s-%s.%s", t.runner.stem(&t.Spec), t.attempt, output)}
+	file := t.OutputIn(t.runner.Store, t.runner.stem(&t.Spec), output)
+	file.Compact = store.IsURL(t.runner.Store.URL(""))
+	return file
+}
+
+// OutputIn is like Output, for a file that outlives the job: in another store, with a name that
+// starts with stem.
+func (t *Task) OutputIn(s store.Store, stem, output string) *shuffle.File {
+	w := &lazyWriter{ctx: t.ctx, store: s, name: fmt.Sprintf("%s-%s.%s", stem, t.attempt, output)}
 	t.writers = append(t.writers, w)
 	file := shuffle.NewFile(w.name, w)
-	file.Compact = store.IsURL(t.runner.Store.URL(""))
+	file.Compact = true
 	return file
 }
 
@@ -238,17 +253,17 @@ func (s *Spec) digest() string {
 // A lazyWriter creates its file at the first write, so that an empty output costs no request.
 type lazyWriter struct {
 	store.Writer
-	task *Task
-	name string
+	ctx   context.Context
+	store store.Store
+	name  string
 }
 
 func (w *lazyWriter) Write(p []byte) (int, error) {
-	t := w.task
-	if err := t.ctx.Err(); err != nil {
+	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
 	if w.Writer == nil {
-		file, err := t.runner.Store.Create(t.ctx, w.name)
+		file, err := w.store.Create(w.ctx, w.name)
 		if err != nil {
 			return 0, err
 		}

@@ -28,7 +28,7 @@ type Document struct {
 	Position  int64  // its place in the input order
 	Protected bool   // never dropped
 	Barred    bool   // never kept, for a reason found elsewhere
-	Reference bool   // a document of another corpus: kept, in no cluster, and without a verdict
+	Reference bool   // a document of another corpus: see [Group.Matches]
 	Label     []byte // handed back wherever a verdict or a pair names it
 	Buckets   []uint64
 	Features  []byte

@@ -18,7 +18,7 @@ func (g *Group) Join() (err error) {
 }
 
 func (g *Group) join(b blocking) (finished bool, err error) {
-	blocks, err := g.blocks(b, func(m uint32) (uint64, bool) { return 0, m >= g.references })
+	blocks, err := g.blocks(b, func(uint32) (uint64, bool) { return 0, true })
 	if err != nil {
 		return false, err
 	}

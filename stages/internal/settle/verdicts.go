@@ -25,28 +25,44 @@ type Verdict struct {
 	Similarity float64
 }
 
-// Verdicts calls each, after an election, for every document that is not alone in its cluster or
-// matches a reference. A verdict is valid during the call.
+// Verdicts calls each, after an election, for every document that is not alone in its cluster.
+// A verdict is valid during the call.
 func (g *Group) Verdicts(each func(*Verdict)) (err error) {
 	defer paged.Catch(&err)
 	g.measureClusters()
 	v := &g.verdict
 	for i := range g.documents.Len() {
 		d := *g.documents.At(i)
-		if d.member < g.references {
-			continue
-		}
 		c := g.clusters.At(int(g.root(d.member)))
 		*v = Verdict{Number: d.number, Cluster: c.position, Size: c.size, Distinct: int(c.members)}
 		keeper := *g.keepers.At(int(d.member))
-		if keeper.member == none && g.references == 0 && !g.is(d.member, barred) && g.members.At(int(d.member)).first != i {
+		if keeper.member == none && !g.is(d.member, barred) && g.members.At(int(d.member)).first != i {
 			keeper = edge{d.member, g.identical}
 		}
 		if keeper.member != none && !d.protected {
 			v.Duplicate, v.Of, v.Similarity = true, g.labelOf(g.firstOf(keeper.member), 0), keeper.similarity
 		}
-		if v.Size > 1 || v.Duplicate {
+		if v.Size > 1 {
 			each(v)
+		}
+	}
+	return nil
+}
+
+// Matches takes the place of all passes in a group with references. It calls each for every document
+// that is not protected and is found with a reference, with the label of the first such.
+func (g *Group) Matches(each func(number uint64, reference []byte, similarity float64)) (err error) {
+	defer paged.Catch(&err)
+	if g.references == 0 {
+		return nil
+	}
+	if err := g.Elect(); err != nil {
+		return err
+	}
+	for i := range g.documents.Len() {
+		d := *g.documents.At(i)
+		if keeper := *g.keepers.At(int(d.member)); keeper.member != none && !d.protected {
+			each(d.number, g.labelOf(g.firstOf(keeper.member), 0), keeper.similarity)
 		}
 	}
 	return nil
