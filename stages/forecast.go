@@ -31,6 +31,7 @@ type CurvePoint struct {
 }
 
 // Plan says what [Run] would do, and writes nothing but temporary files. It needs no inputs.
+// Its predictions leave out the work on an index or a reference.
 func Plan(ctx context.Context, config Config) (*Forecast, error) {
 	j, err := newJob(&config)
 	if err != nil {
@@ -46,7 +47,7 @@ func Plan(ctx context.Context, config Config) (*Forecast, error) {
 	}
 	if f.Files = len(j.inputs.Files); f.Files > 0 {
 		f.Splits = len(j.inputs.Splits)
-		err = j.rehearse(ctx, f)
+		err = j.predict(ctx, &config, f)
 	}
 	return f, err
 }
@@ -62,5 +63,3 @@ func curve(scheme *sketch.Scheme) (points []CurvePoint) {
 	}
 	return points
 }
-
-func (j *Job) rehearse(ctx context.Context, f *Forecast) error { return nil }

@@ -36,6 +36,7 @@ type Job struct {
 	done    *Summary // set if an earlier run published this job's result, but did not clear up
 
 	onWarning func(string)
+	sample    int64 // if set, each split is cut short after so many bytes
 	wrap      func(store.Store) store.Store
 
 	mutex    sync.Mutex

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zeebo/xxh3"
 	"pgregory.net/rapid"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
@@ -22,9 +23,11 @@ import (
 type oracle struct {
 	Settings
 	docs []doc
-	keys []map[uint64]bool
-	sets []map[string]bool
+	keys [][]uint64
+	sets [][]uint64
 	need int
+
+	matches map[int][]string // the ends of the rows of documents that match a reference
 }
 
 func newOracle(docs []doc, settings Settings) *oracle {
@@ -37,22 +40,25 @@ func newOracle(docs []doc, settings Settings) *oracle {
 		if settings.Scope != "" {
 			scope = []byte("=" + d.scope)
 		}
-		keys, set := map[uint64]bool{}, map[string]bool{}
-		for _, key := range must(sketcher.Sketch([]sketch.Field{{Text: []byte(d.text)}}, scope)).Keys {
-			keys[key] = true
-		}
+		keys := slices.Sorted(slices.Values(must(sketcher.Sketch([]sketch.Field{{Text: []byte(d.text)}}, scope)).Keys))
+		var set []uint64
 		words := strings.Fields(strings.ToLower(d.text))
 		for i, width := 0, min(o.Width, len(words)); i+width <= len(words); i++ {
-			set[strings.Join(words[i:i+width], " ")] = true
+			set = append(set, xxh3.HashString(strings.Join(words[i:i+width], " ")))
 		}
-		o.keys, o.sets = append(o.keys, keys), append(o.sets, set)
+		slices.Sort(set)
+		o.keys, o.sets = append(o.keys, keys), append(o.sets, slices.Compact(set))
 	}
 	return o
 }
 
-func common[T comparable](a, b map[T]bool) (n int) {
-	for x := range a {
-		if b[x] {
+// common counts what two sorted sets share.
+func common(a, b []uint64) (n int) {
+	for _, x := range a {
+		for len(b) > 0 && b[0] < x {
+			b = b[1:]
+		}
+		if len(b) > 0 && b[0] == x {
 			n++
 		}
 	}
@@ -129,6 +135,8 @@ func (o *oracle) verdicts(protected []string) (rows [][]string, pairs map[[2]str
 		rows[i] = []string{d.id, fmt.Sprint(cluster[i]), fmt.Sprint(sizes[cluster[i]]), "true", "", "", "kept"}
 		k := slices.IndexFunc(kept, func(j int) bool { return found[i][j] || o.Drop == "cluster" && cluster[i] == cluster[j] })
 		switch {
+		case o.matches[i] != nil:
+			copy(rows[i][3:], o.matches[i])
 		case len(o.keys[i]) == 0:
 			rows[i][6] = "empty"
 		case sizes[cluster[i]] == 1:

@@ -122,7 +122,7 @@ func (j *Job) reduceTask(t *task.Task) error {
 		defer t.Emit(r.verdicts, r.pairs)
 	}
 	var d settle.Document
-	var unreported int
+	var unreported, count int
 	for in.Next() {
 		r.group.Reset()
 		r.key = in.Key
@@ -131,6 +131,7 @@ func (j *Job) reduceTask(t *task.Task) error {
 			if err := r.group.Add(&d); err != nil {
 				return err
 			}
+			count++
 			if unreported += len(in.Value); unreported > 1<<20 {
 				t.Advance(int64(unreported))
 				unreported = 0
@@ -140,6 +141,7 @@ func (j *Job) reduceTask(t *task.Task) error {
 			return err
 		}
 	}
+	t.Count(countCandidates, int64(count))
 	t.Count(countTemplated, r.templated)
 	return nil
 }

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
@@ -52,8 +53,8 @@ func (j *Job) readRows(t *task.Task, each func(*row) error) error {
 	}
 	r := row{number: t.Keys.First, partNumber: -1, fields: make([]sketch.Field, len(j.schema.Text))}
 	texts := make([][]byte, len(r.fields))
-	var unreported int64
-	return input.Read(t.Context(), split, j.schema.columns(), j.limits(t.Memory), func(read *corpus.Row) error {
+	var unreported, total int64
+	err := input.Read(t.Context(), split, j.schema.columns(), j.limits(t.Memory), func(read *corpus.Row) error {
 		if read.Bad != nil && j.plan.Identity.SkipBad == 0 {
 			return fmt.Errorf("%w (--skip-bad lets a run go on past such records)", read.Bad)
 		}
@@ -75,12 +76,20 @@ func (j *Job) readRows(t *task.Task, each func(*row) error) error {
 		}
 		err := each(&r)
 		r.number, r.place = r.number+1, r.place+1
+		if total += r.size; j.sample > 0 && total > j.sample && err == nil {
+			return errStopped
+		}
 		if unreported += r.size + 1; unreported > 1<<20 && err == nil {
 			t.Advance(unreported)
 			unreported, err = 0, t.Context().Err()
 		}
 		return err
 	})
+	if errors.Is(err, errStopped) {
+		t.Count(countUnread, max(split.Bytes-total, 0))
+		return nil
+	}
+	return err
 }
 
 // field returns what is compared of a value. Numbers, dates and the like are compared as their text.

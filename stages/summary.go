@@ -186,7 +186,7 @@ func (j *Job) summarise(o *outcome) *Summary {
 		Empty: countOf(o.written, record.Empty), Skipped: countOf(o.written, record.Skipped),
 		InvalidUTF8: o.mapped.Count(countInvalidUTF8), RepeatedIDs: o.identified.Count(countRepeatedIDs), NullIDs: o.read.Count(countNullIDs),
 		Settings: j.schema.Settings, Started: j.plan.Started.UTC().Truncate(time.Second), Instructions: sketch.Instructions(),
-		Seconds: time.Since(j.plan.Started).Round(time.Millisecond).Seconds(),
+		Seconds: float64(time.Since(j.plan.Started).Milliseconds()) / 1000,
 	}
 	s.Kept = s.Documents - s.Dropped
 	for _, report := range j.runner.Reports {

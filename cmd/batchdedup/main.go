@@ -52,6 +52,8 @@ Exit codes: 0 done, 1 failed, 2 bad flags or input, 3 stopped by --max-drop, 130
 		newPlan(),
 		newFilter(),
 		newCompare(),
+		newQuery(),
+		newIndex(),
 		newTask(),
 	)
 	return root

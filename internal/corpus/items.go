@@ -1,18 +1,25 @@
 package corpus
 
+import "math"
+
 // Items builds list and map values, in buffers that it reuses.
 type Items struct {
 	text    []byte
 	ends    []int
 	numbers []float64
+	gaps    int
 	items   [][]byte
 }
 
 // Reset starts a new value, and ends the life of the last.
-func (l *Items) Reset() { l.text, l.ends, l.numbers = l.text[:0], l.ends[:0], l.numbers[:0] }
+func (l *Items) Reset() { l.text, l.ends, l.numbers, l.gaps = l.text[:0], l.ends[:0], l.numbers[:0], 0 }
 
-// Add copies in a map's key and value, or a list's element as both. Nulls are left out.
+// Add copies in a map's key and value, or a list's element as both. Nulls are left out, but a list's
+// keep their place among its numbers, as NaN.
 func (l *Items) Add(key, value Value) {
+	if key.IsNull() && value.IsNull() {
+		l.numbers, l.gaps = append(l.numbers, math.NaN()), l.gaps+1
+	}
 	if key.IsNull() || value.IsNull() {
 		return
 	}
@@ -35,7 +42,7 @@ func (l *Items) Value(kind Kind) Value {
 		start = end
 	}
 	v := Value{Kind: kind, Items: l.items}
-	if len(l.numbers) == len(l.items) {
+	if len(l.numbers) == len(l.items)+l.gaps && len(l.items) > 0 {
 		v.Numbers = l.numbers
 	}
 	return v

@@ -52,10 +52,10 @@ func Open(ctx context.Context, location string) (*Reader, error) {
 // Close removes any temporary files.
 func (r *Reader) Close() error { return r.scans.Close() }
 
-// Scheme returns the index's scheme, ignoring its boilerplate, with another threshold unless that is zero.
-func (r *Reader) Scheme(threshold float64) (*sketch.Scheme, error) {
+// Scheme returns the index's scheme, ignoring its boilerplate, but verifying exactly.
+func (r *Reader) Scheme() (*sketch.Scheme, error) {
 	config := r.Matching
-	config.Threshold = cmp.Or(threshold, config.Threshold)
+	config.Verify, config.Bits = "exact", 0
 	scheme, err := sketch.New(config)
 	if err != nil || len(r.Boilerplate) == 0 {
 		return scheme, err

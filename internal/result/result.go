@@ -219,6 +219,8 @@ func (f Folder) Replace(ctx context.Context, prefix string, files []File) error 
 	return task.Each(ctx, task.Requests, len(names), func(ctx context.Context, i int) error {
 		if _, err := f.Stat(ctx, stagedName(names[i])); errors.Is(err, fs.ErrNotExist) {
 			return nil // moved before a crash
+		} else if err != nil {
+			return err
 		}
 		return f.Move(ctx, stagedName(names[i]), names[i])
 	})

@@ -138,7 +138,7 @@ func (r *Runner) report(specs []Spec, result Result) Report {
 			end = manifest.End
 		}
 	}
-	report.Seconds = end.Sub(start).Round(time.Millisecond).Seconds()
+	report.Seconds = float64(end.Sub(start).Milliseconds()) / 1000
 	return report
 }
 

@@ -64,7 +64,7 @@ type Task struct {
 	ctx      context.Context
 	runner   *Runner
 	attempt  string
-	writers  []*lazyWriter
+	writers  []*outputFile
 	cursors  []interface{ Err() error }
 	manifest Manifest
 	advanced int64
@@ -141,7 +141,7 @@ func (t *Task) Output(output string) *shuffle.File {
 // OutputIn is like Output, for a file that outlives the job: in another store, with a name that
 // starts with stem.
 func (t *Task) OutputIn(s store.Store, stem, output string) *shuffle.File {
-	w := &lazyWriter{ctx: t.ctx, store: s, name: fmt.Sprintf("%s-%s.%s", stem, t.attempt, output)}
+	w := &outputFile{task: t, store: s, name: fmt.Sprintf("%s-%s.%s", stem, t.attempt, output)}
 	t.writers = append(t.writers, w)
 	file := shuffle.NewFile(w.name, w)
 	file.Compact = true
@@ -202,9 +202,7 @@ func (r *Runner) attempt(ctx context.Context, spec *Spec) (*Manifest, error) {
 	defer func() {
 		t.Close()
 		for _, w := range t.writers {
-			if w.Writer != nil {
-				w.Abort()
-			}
+			w.abort()
 		}
 	}()
 	err := t.run()
@@ -212,10 +210,8 @@ func (r *Runner) attempt(ctx context.Context, spec *Spec) (*Manifest, error) {
 		return nil, err
 	}
 	for _, w := range t.writers {
-		if w.Writer != nil {
-			if err := w.Commit(); err != nil {
-				return nil, err
-			}
+		if err := w.commit(); err != nil {
+			return nil, err
 		}
 	}
 	t.Advance(t.Weight)
@@ -248,26 +244,4 @@ func (s *Spec) digest() string {
 		plain.Inputs[name] = runs
 	}
 	return Digest(&plain)
-}
-
-// A lazyWriter creates its file at the first write, so that an empty output costs no request.
-type lazyWriter struct {
-	store.Writer
-	ctx   context.Context
-	store store.Store
-	name  string
-}
-
-func (w *lazyWriter) Write(p []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	if w.Writer == nil {
-		file, err := w.store.Create(w.ctx, w.name)
-		if err != nil {
-			return 0, err
-		}
-		w.Writer = file
-	}
-	return w.Writer.Write(p)
 }

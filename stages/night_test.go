@@ -1,0 +1,228 @@
+package stages
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/batchdedup/batchdedup/internal/index"
+	"github.com/batchdedup/batchdedup/sketch"
+)
+
+// A nightly plays both the search team and the model of what their index should hold.
+type nightly struct {
+	writer
+	dir      string
+	settings Settings
+	pool     []doc // texts to draw from, many of them alike
+
+	live      []doc
+	protected []string
+	replayed  map[string][]string // the verdicts that clusters/ and changes/ have told
+	runs, ids int
+	last      *Config
+}
+
+func (n *nightly) path(name string) string { return filepath.Join(n.dir, name) }
+
+func (n *nightly) find(id string) int {
+	return slices.IndexFunc(n.live, func(d doc) bool { return d.id == id })
+}
+
+// night makes up an input, applies it to the model, and returns the job for it.
+func (n *nightly) night(t *rapid.T) Config {
+	n.runs++
+	config := Config{Index: n.path("index"), Out: n.path(fmt.Sprint("out", n.runs)), Snapshot: rapid.IntRange(0, 3).Draw(t, "snapshot") == 3}
+	config.Date = fmt.Sprintf("%d-01-01", 2000+n.runs)
+	if n.runs == 1 {
+		config.Settings = n.settings
+	}
+	var input []doc
+	var deleted []string
+	for _, d := range n.live {
+		switch choice := n.IntN(40); {
+		case choice == 0:
+			deleted = append(deleted, d.id)
+		case choice < 3:
+			d.text, d.rank = n.pool[n.IntN(len(n.pool))].text, int64(n.IntN(3))
+			input = append(input, d)
+		case choice < 5 || config.Snapshot && choice < 36:
+			input = append(input, d)
+		}
+	}
+	for range rapid.IntRange(0, 120).Draw(t, "additions") {
+		d := n.pool[n.IntN(len(n.pool))]
+		if n.ids++; n.IntN(20) == 0 {
+			d.id = fmt.Sprint("p", n.IntN(n.ids)) // a repeat, an edit, or an id that was removed
+		} else {
+			d.id = fmt.Sprint("p", n.ids)
+		}
+		input = append(input, d)
+	}
+	n.Shuffle(len(input), func(i, j int) { input[i], input[j] = input[j], input[i] })
+	if rapid.Bool().Draw(t, "new protect list") {
+		n.protected = someIDs(n.writer, slices.Concat(n.live, input))
+	}
+
+	n.live = slices.DeleteFunc(n.live, func(d doc) bool {
+		present := slices.ContainsFunc(input, func(other doc) bool { return other.id == d.id })
+		return !present && (slices.Contains(deleted, d.id) || config.Snapshot && n.replayed[d.id][3] == "true")
+	})
+	for _, d := range input {
+		if i := n.find(d.id); i >= 0 {
+			n.live[i] = d
+		} else {
+			n.live = append(n.live, d)
+		}
+	}
+	config.Inputs = []string{writeDocs(t, n.path(fmt.Sprint("in", n.runs)), input, 1+n.IntN(3))}
+	config.Deleted = writeLines(t, n.path(fmt.Sprint("deleted", n.runs)), deleted)
+	config.Protect = writeLines(t, n.path(fmt.Sprint("protect", n.runs)), n.protected)
+	return config
+}
+
+func (n *nightly) replay(t *rapid.T, out string) {
+	for _, folder := range []string{"changes", "clusters"} {
+		for _, row := range readColumns(t, filepath.Join(out, folder), verdictColumns...) {
+			if row[6] == "removed" {
+				delete(n.replayed, row[0])
+			} else if row[6] != "skipped" {
+				n.replayed[row[0]] = row
+			}
+		}
+	}
+}
+
+// compare holds the replayed verdicts, and those in the index, against brute force over the live documents.
+func (n *nightly) compare(t *rapid.T) {
+	reader := must(index.Open(context.Background(), n.path("index")))
+	defer reader.Close()
+	check(t, reader.Check())
+	want, _ := newOracle(n.live, n.settings).verdicts(n.protected)
+	if len(n.replayed) != len(want) || reader.Live != int64(len(want)) {
+		t.Fatalf("%d documents replayed and %d in the index, want %d", len(n.replayed), reader.Live, len(want))
+	}
+	positions := map[string]string{}
+	for i, row := range want {
+		entry, _, err := reader.Entry([]byte(row[0]))
+		check(t, err)
+		positions[fmt.Sprint(i)] = fmt.Sprint(entry.Position)
+		row[1] = positions[row[1]]
+		if got := n.replayed[row[0]]; got[1] != row[1] || got[3] != row[3] || got[4] != row[4] {
+			t.Fatalf("replayed %q, want %q", got, row)
+		}
+		d := must(reader.Document(entry.Position))
+		if fmt.Sprint(d.Cluster, d.Size, d.Status) != fmt.Sprint(row[1], " ", row[2], " ", row[6]) || len(d.Of) > 0 && formatSimilarity(d.Similarity) != row[5] {
+			t.Fatalf("the index has %+v, want %q", d.Verdict, row)
+		}
+	}
+}
+
+func TestNightsGiveTheVerdictsOfOneFreshRun(t *testing.T) {
+	root := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		ctx := context.Background()
+		n := &nightly{writer: newWriter(rapid.Uint64().Draw(t, "seed"), 100_000), dir: must(os.MkdirTemp(root, "")), replayed: map[string][]string{}}
+		defer os.RemoveAll(n.dir)
+		n.settings, n.pool = drawSettings(t), n.corpus(200)
+		for range rapid.IntRange(2, 6).Draw(t, "nights") {
+			config := n.night(t)
+			if n.IntN(6) == 0 {
+				config.tuning = tiny()
+			}
+			if rapid.IntRange(0, 3).Draw(t, "crash") == 3 {
+				broken := config
+				broken.tuning = &tuning{wrap: (&fault{at: int64(n.IntN(300)), crash: true}).wrap}
+				_, _ = Run(ctx, broken)
+				config.Overwrite = true
+			}
+			_, err := Run(ctx, config)
+			check(t, err)
+			if n.last = &config; n.runs == 1 && len(n.live) == 0 {
+				n.runs = 0 // an index without documents has no settings yet
+				check(t, os.RemoveAll(config.Out))
+				check(t, os.RemoveAll(config.Inputs[0]))
+				check(t, os.RemoveAll(config.Index))
+				continue
+			}
+			n.replay(t, config.Out)
+			if rapid.IntRange(0, 3).Draw(t, "compact") == 3 {
+				check(t, Compact(ctx, Config{Index: config.Index}, n.IntN(2) == 0))
+			}
+			if rapid.IntRange(0, 3).Draw(t, "repeat") == 3 {
+				n.repeat(t)
+			}
+			n.compare(t)
+		}
+	})
+}
+
+func (n *nightly) repeat(t *rapid.T) {
+	again := *n.last
+	again.Out, again.Overwrite = n.path("again"), true
+	manifest := must(os.ReadFile(n.path("index/manifest")))
+	summary, err := Run(context.Background(), again)
+	check(t, err)
+	if !summary.Index.Repeated || !slices.Equal(manifest, must(os.ReadFile(n.path("index/manifest")))) {
+		t.Fatalf("repeating a night has changed the index")
+	}
+	for _, folder := range []string{"clusters", "changes"} {
+		sameRows(t, readColumns(t, filepath.Join(again.Out, folder), verdictColumns...), readColumns(t, filepath.Join(n.last.Out, folder), verdictColumns...))
+	}
+}
+
+func TestManyNightsKeepFewSegments(t *testing.T) {
+	w, dir := newWriter(1, 1<<30), t.TempDir()
+	for night := range 40 {
+		docs := []doc{{id: fmt.Sprint(night), text: w.text(200)}}
+		must(Run(t.Context(), Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 1)}, Out: t.TempDir(), Index: dir}))
+	}
+	reader := must(index.Open(t.Context(), dir))
+	if files := must(os.ReadDir(filepath.Join(dir, index.Segments))); len(reader.Segments) > 5 || len(files) > 5*6 || reader.Live != 40 {
+		t.Errorf("%d documents in %d segments and %d files", reader.Live, len(reader.Segments), len(files))
+	}
+}
+
+func TestScreeningIsThatOfBruteForce(t *testing.T) {
+	for seed, measure := range []string{"jaccard", "containment", "jaccard", "containment"} {
+		w, reference := newWriter(uint64(seed), 100_000), t.TempDir()
+		all := w.corpus(400)
+		known, input := all[:120], all[120:]
+		settings := Settings{Config: sketch.Config{Width: 3}}
+		must(Run(t.Context(), Config{Inputs: []string{writeDocs(t, t.TempDir(), known, 2)}, Out: t.TempDir(), Index: reference, Settings: settings}))
+		protected := someIDs(w, input)
+		config := Config{
+			Inputs: []string{writeDocs(t, t.TempDir(), input, 3)}, Out: t.TempDir(), Against: reference, Measure: measure,
+			Protect: writeLines(t, filepath.Join(t.TempDir(), "protect"), protected),
+		}
+		if seed >= 2 {
+			config.tuning, config.Index = tiny(), t.TempDir()
+		}
+		must(Run(t.Context(), config))
+
+		o := newOracle(all, settings)
+		own := newOracle(input, settings)
+		own.matches = map[int][]string{}
+		for i, d := range input {
+			for k := 0; k < len(known) && own.matches[i] == nil && !slices.Contains(protected, d.id); k++ {
+				score, found := o.similarity(len(known)+i, k), o.found(len(known)+i, k)
+				if measure == "containment" {
+					score = float64(common(o.sets[k], own.sets[i])) / float64(len(o.sets[k]))
+					found = score >= 0.8 && len(o.keys[k]) > 0
+				}
+				if found {
+					own.matches[i] = []string{"false", known[k].id, formatSimilarity(score), "matched"}
+				}
+			}
+		}
+		want, _ := own.verdicts(protected)
+		if sameRows(t, readVerdicts(t, config.Out), want); len(own.matches) < 20 {
+			t.Errorf("only %d documents match", len(own.matches))
+		}
+	}
+}

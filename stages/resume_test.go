@@ -1,0 +1,292 @@
+package stages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/io/store"
+)
+
+// A fault fails one operation on the stores that it wraps or, as a crash, all from that one on.
+type fault struct {
+	at    int64
+	crash bool
+	count atomic.Int64
+}
+
+var errInjected = errors.New("injected fault")
+
+func (f *fault) next() error {
+	if n := f.count.Add(1); n == f.at || f.crash && n > f.at {
+		return errInjected
+	}
+	return nil
+}
+
+func (f *fault) wrap(s store.Store) store.Store {
+	return faultyStore{must(store.OpenScratch(context.Background(), s.URL(""))), f} // syncing would only slow the tests
+}
+
+type faultyStore struct {
+	store.Store
+	*fault
+}
+
+func (s faultyStore) ReadAt(ctx context.Context, name string, p []byte, offset int64) (int, error) {
+	if err := s.next(); err != nil {
+		return 0, err
+	}
+	return s.Store.ReadAt(ctx, name, p, offset)
+}
+
+func (s faultyStore) Stat(ctx context.Context, name string) (store.Entry, error) {
+	if err := s.next(); err != nil {
+		return store.Entry{}, err
+	}
+	return s.Store.Stat(ctx, name)
+}
+
+func (s faultyStore) List(ctx context.Context, prefix string) ([]store.Entry, error) {
+	if err := s.next(); err != nil {
+		return nil, err
+	}
+	return s.Store.List(ctx, prefix)
+}
+
+func (s faultyStore) Remove(ctx context.Context, name string) error {
+	if err := s.next(); err != nil {
+		return err
+	}
+	return s.Store.Remove(ctx, name)
+}
+
+func (s faultyStore) Move(ctx context.Context, from, to string) error {
+	if err := s.next(); err != nil {
+		return err
+	}
+	return s.Store.Move(ctx, from, to)
+}
+
+func (s faultyStore) Create(ctx context.Context, name string) (store.Writer, error) {
+	if err := s.next(); err != nil {
+		return nil, err
+	}
+	w, err := s.Store.Create(ctx, name)
+	return faultyWriter{w, s.fault}, err
+}
+
+type faultyWriter struct {
+	store.Writer
+	*fault
+}
+
+func (w faultyWriter) Write(p []byte) (int, error) {
+	if err := w.next(); err != nil {
+		return 0, err
+	}
+	return w.Writer.Write(p)
+}
+
+func (w faultyWriter) Commit() error {
+	if err := w.next(); err != nil {
+		return err
+	}
+	return w.Writer.Commit()
+}
+
+func filesIn(dir string) (names []string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// everyFault runs a job over an earlier result, and over the index if it has one, once for each
+// operation on a store, which fails. Then it runs the job again.
+func everyFault(t *testing.T, earlier, job Config, folders ...string) {
+	base := t.TempDir()
+	place := func(c Config, dir string, f *fault) Config {
+		if c.Out, c.Overwrite, c.Workers = filepath.Join(dir, "out"), true, 1; c.Index != "" {
+			c.Index = filepath.Join(dir, "index")
+		}
+		c.tuning = &tuning{sizes: task.Sizes{Workers: 1, Least: 8 << 10, Most: 1 << 30, FanIn: 100}, wrap: f.wrap}
+		return c
+	}
+	read := func(dir string) (rows [][]string) {
+		for _, folder := range folders {
+			rows = append(rows, readColumns(t, filepath.Join(dir, "out", folder), verdictColumns...)...)
+		}
+		return rows
+	}
+	clone := func() string {
+		dir := must(os.MkdirTemp(filepath.Dir(base), ""))
+		check(t, os.CopyFS(dir, os.DirFS(base)))
+		return dir
+	}
+	must(Run(t.Context(), place(earlier, base, &fault{})))
+	before, whole, counter := read(base), clone(), &fault{}
+	must(Run(t.Context(), place(job, whole, counter)))
+	want := read(whole)
+	reused := 0
+	for at := range counter.count.Load() {
+		dir := clone()
+		_, err := Run(t.Context(), place(job, dir, &fault{at: at + 1, crash: at%2 == 0}))
+		if !errors.Is(err, errInjected) {
+			t.Fatalf("operation %d failed, and the job returned %v", at, err)
+		}
+		if exists(filepath.Join(dir, "out/summary.json")) {
+			if got := fmt.Sprint(read(dir)); got != fmt.Sprint(before) && got != fmt.Sprint(want) {
+				t.Fatalf("operation %d failed, and left a partial result that looks complete", at)
+			}
+		}
+		summary, err := Run(t.Context(), place(job, dir, &fault{}))
+		check(t, err)
+		sameRows(t, read(dir), want)
+		if got, want := filesIn(filepath.Join(dir, "out")), filesIn(filepath.Join(whole, "out")); !slices.Equal(got, want) {
+			t.Fatalf("operation %d failed, and in the end there are %v, want %v", at, got, want)
+		}
+		reused += min(summary.TasksReused, 1)
+		check(t, os.RemoveAll(dir))
+	}
+	if t.Logf("%d operations, %d resumed with tasks reused", counter.count.Load(), reused); int64(reused) < counter.count.Load()/2 {
+		t.Error("too few runs reused tasks")
+	}
+}
+
+func TestResumeAfterAFaultAtEveryOperation(t *testing.T) {
+	docs := newWriter(7, 100_000).corpus(90)
+	first, second := writeDocs(t, t.TempDir(), docs[:40], 1), writeDocs(t, t.TempDir(), docs[30:], 2)
+	t.Run("plain", func(t *testing.T) {
+		t.Parallel()
+		everyFault(t, Config{Inputs: []string{first}}, Config{Inputs: []string{second}, WriteKept: true, WritePairs: true}, "clusters")
+	})
+	t.Run("night", func(t *testing.T) {
+		t.Parallel()
+		everyFault(t, Config{Inputs: []string{first}, Index: "?"}, Config{Inputs: []string{second}, Index: "?", Snapshot: true}, "clusters", "changes")
+	})
+}
+
+// interrupt runs a job until a stage begins.
+func interrupt(t *testing.T, config Config, stage string) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	config.Progress = func(p Progress) {
+		if p.Stage == stage {
+			cancel()
+		}
+	}
+	if _, err := Run(ctx, config); !errors.Is(err, context.Canceled) {
+		t.Fatalf("stopping at %s: %v", stage, err)
+	}
+}
+
+func TestDamagedWorkFilesAreRedone(t *testing.T) {
+	docs := newWriter(3, 100_000).corpus(150)
+	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 2)}, WritePairs: true, WriteKept: true}
+	protected := []string{"d3", "d70"}
+	config.Protect = writeLines(t, filepath.Join(t.TempDir(), "protect"), protected)
+	want, _ := newOracle(docs, Settings{}).verdicts(protected)
+	for kind, stage := range map[string]string{
+		"plan": "shuffle", "splits": "shuffle", "map/*.done": "shuffle", "map/*.bands": "shuffle", "map/*.ids": "identify",
+		"map/*.bodies": "gather", "map/*.table": "write", "list/*.ids": "identify", "identify/*.protections": "gather",
+		"shuffle/*.edges": "link-1", "shuffle/*.memberships": "gather", "link-1/*.edges": "gather", "gather/*.candidates": "reduce",
+		"reduce/*.verdicts": "write", "reduce/*.pairs": "pairs", "staged/clusters/*": "filter", "staged/pairs/*": "filter",
+	} {
+		for _, damage := range []func([]byte) []byte{
+			func(b []byte) []byte { b[len(b)/4] ^= 4; return b },
+			func(b []byte) []byte { return b[:len(b)/4] },
+		} {
+			config.Out = t.TempDir()
+			interrupt(t, config, stage)
+			victim := must(filepath.Glob(filepath.Join(config.Out, task.Folder, kind)))[0]
+			check(t, os.WriteFile(victim, damage(must(os.ReadFile(victim))), 0o666))
+			summary, err := Run(t.Context(), config)
+			if err != nil {
+				t.Fatalf("%s: %v", kind, err)
+			}
+			sameRows(t, readVerdicts(t, config.Out), want)
+			if noticed := strings.Contains(fmt.Sprint(summary.Warnings), "damaged"); !noticed && !strings.HasSuffix(kind, ".done") {
+				t.Errorf("damage to %s went unnoticed", kind)
+			}
+		}
+	}
+}
+
+func TestWorkOfAnotherJobIsNotReused(t *testing.T) {
+	input := t.TempDir()
+	for want, change := range map[string]func(*Config){
+		"--threshold was 0.8 and is now 0.7": func(c *Config) { c.Threshold = 0.7 },
+		"000.parquet has changed":            func(*Config) { writeDocs(t, input, numbered("other", "texts", "now"), 1) },
+	} {
+		config := Config{Inputs: []string{writeDocs(t, input, numbered("a b", "a b"), 1)}, Out: t.TempDir(), Work: t.TempDir()}
+		interrupt(t, config, "write")
+		change(&config)
+		summary := must(Run(t.Context(), config))
+		if summary.TasksReused > 0 || !strings.Contains(fmt.Sprint(summary.Warnings), want) || len(filesIn(config.Work)) > 0 {
+			t.Errorf("reused %d tasks, with warnings %q, and left %v", summary.TasksReused, summary.Warnings, filesIn(config.Work))
+		}
+	}
+}
+
+func TestSecondRunOnOneOutputOrIndexIsRefused(t *testing.T) {
+	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), numbered("a"), 1)}, Out: t.TempDir(), Index: t.TempDir()}
+	first := must(Start(t.Context(), config))
+	for _, second := range []Config{{Inputs: config.Inputs, Out: config.Out}, {Inputs: config.Inputs, Out: t.TempDir(), Index: config.Index}} {
+		if _, err := Run(t.Context(), second); !errors.Is(err, store.ErrLocked) {
+			t.Errorf("got %v", err)
+		}
+	}
+	check(t, first.Close())
+	must(Run(t.Context(), config))
+}
+
+func TestTwoAttemptsOfEveryTaskAtOnce(t *testing.T) {
+	docs := newWriter(5, 100_000).corpus(120)
+	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 3)}, Out: t.TempDir(), Index: t.TempDir(), tuning: tiny()}
+	check(t, must(Start(t.Context(), config)).Close())
+	open := func() *Job { return must(Open(t.Context(), config.Out, 0)) }
+	for {
+		stage, tasks, err := open().Next(t.Context())
+		if check(t, err); tasks == 0 {
+			break
+		}
+		check(t, task.Each(t.Context(), 2, 2*tasks, func(ctx context.Context, i int) error { return open().RunTask(ctx, stage, i/2) }))
+	}
+	job := open()
+	defer job.Close()
+	summary := must(job.Finish(t.Context()))
+	want, _ := newOracle(docs, Settings{}).verdicts(nil)
+	if sameRows(t, readVerdicts(t, config.Out), want); summary.TasksReused > 0 {
+		t.Errorf("%d tasks count as reused", summary.TasksReused)
+	}
+}
+
+func TestRequestsDoNotGrowWithDocuments(t *testing.T) {
+	requests := func(documents int) int64 {
+		counter := &fault{}
+		input := writeDocs(t, t.TempDir(), newWriter(1, 100_000).corpus(documents), 1)
+		must(Run(t.Context(), Config{Inputs: []string{input}, Out: t.TempDir(), tuning: &tuning{wrap: counter.wrap}}))
+		return counter.count.Load()
+	}
+	if few, many := requests(100), requests(5000); many > few*3/2 {
+		t.Errorf("%d requests for 100 documents, and %d for 5,000", few, many)
+	}
+}
