@@ -23,12 +23,11 @@ func (j *Job) scanAndEnrol(ctx context.Context, o *outcome) (digest string, err 
 	if err := j.place(o); err != nil {
 		return "", err
 	}
-	listed, err := j.readLists(ctx)
-	if err != nil {
+	if o.listed, err = j.readLists(ctx); err != nil {
 		return "", err
 	}
 	m, id := j.inputs.Index, j.plan.Identity
-	digest = task.Digest([]any{contentOf(o.read), o.read.Count(countDocuments), listed.Count(countContent), id.Snapshot, id.Date})
+	digest = task.Digest([]any{contentOf(o.read), o.read.Count(countDocuments), o.listed.Count(countContent), id.Snapshot, id.Date})
 	base := m.Next
 	if o.repeated = digest == m.Last.Digest; o.repeated {
 		base = m.Last.Base
@@ -39,7 +38,7 @@ func (j *Job) scanAndEnrol(ctx context.Context, o *outcome) (digest string, err 
 		args.Starts = append(args.Starts, o.origins[i].Position)
 	}
 	o.identified, err = j.overSpace(ctx, "enrol", task.Hashes, args, nil,
-		records(ids, o.read.Runs(ids), listed.Runs(ids), located(inIndex, m.Runs(index.IDs))))
+		records(ids, o.read.Runs(ids), o.listed.Runs(ids), located(inIndex, m.Runs(index.IDs))))
 	return digest, err
 }
 

@@ -10,7 +10,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -54,12 +53,11 @@ func (w *idWriter) add(r *row, more []byte) {
 }
 
 // identify counts repeated ids, and finds the documents that are protected.
-func (j *Job) identify(ctx context.Context, o *outcome) error {
-	listed, err := j.readLists(ctx)
-	if err != nil {
+func (j *Job) identify(ctx context.Context, o *outcome) (err error) {
+	if o.listed, err = j.readLists(ctx); err != nil {
 		return err
 	}
-	o.identified, err = j.overSpace(ctx, "identify", task.Hashes, nil, nil, records(ids, o.mapped.Runs(ids), listed.Runs(ids)))
+	o.identified, err = j.overSpace(ctx, "identify", task.Hashes, nil, nil, records(ids, o.mapped.Runs(ids), o.listed.Runs(ids)))
 	return err
 }
 
@@ -145,13 +143,18 @@ func listTask(t *task.Task) error {
 	out := shuffle.NewRecordSorter(t.Output(ids), t.Memory)
 	lines := bufio.NewScanner(transform.NewReader(task.Open(t.Context(), s, entry), unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxIDSize)
+	add := func(id string) {
+		out.Add(xxh3.HashString(id), record.AppendField(nil, []byte(id)), []byte{byte(list.Mention)})
+		t.Count(countContent, int64(xxh3.HashStringSeed(id, uint64(list.Mention))))
+	}
 	line := 1
 	for ; lines.Scan(); line++ {
-		// Spaces around an id are most likely an accident, but some ids do have them.
-		for _, id := range slices.Compact([]string{strings.TrimSpace(lines.Text()), lines.Text()}) {
-			if strings.TrimSpace(id) != "" {
-				out.Add(xxh3.HashString(id), record.AppendField(nil, []byte(id)), []byte{byte(list.Mention)})
-				t.Count(countContent, int64(xxh3.HashStringSeed(id, uint64(list.Mention))))
+		// Spaces around an id are most likely an accident, but to protect too much does no harm.
+		if id := strings.TrimSpace(lines.Text()); id != "" {
+			add(id)
+			if id != lines.Text() && list.Mention == mentionProtect {
+				add(lines.Text())
+				t.Count(countUnknownProtected, -1)
 			}
 		}
 	}

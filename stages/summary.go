@@ -102,12 +102,12 @@ const (
 
 // An outcome collects what the stages have found.
 type outcome struct {
-	read                                 task.Result // the tasks that wrote the splits' tables
-	mapped, identified, reduced, written task.Result
-	changed                              task.Result // of a night
-	boilerplate                          []shuffle.Run
-	manifest                             *index.Manifest // what the night makes of the index
-	repeated                             bool            // the night is the last one again
+	read                                         task.Result // the tasks that wrote the splits' tables
+	mapped, listed, identified, reduced, written task.Result
+	changed                                      task.Result // of a night
+	boilerplate                                  []shuffle.Run
+	manifest                                     *index.Manifest // what the night makes of the index
+	repeated                                     bool            // the night is the last one again
 
 	origins  []origin
 	rows     map[string]int64 // by file
@@ -209,7 +209,7 @@ func (j *Job) advise(o *outcome, s *Summary) {
 	for _, warning := range o.warnings {
 		j.warn(warning)
 	}
-	if n := o.identified.Count(countUnknownProtected); n > 0 {
+	if n := o.identified.Count(countUnknownProtected) + o.listed.Count(countUnknownProtected); n > 0 {
 		j.warn(fmt.Sprintf("%d ids of the --protect list name no document", n))
 	}
 	if s.Index != nil && s.RepeatedIDs+s.NullIDs > 0 {

@@ -1,7 +1,7 @@
 """Writes files with pyarrow and DuckDB, and judges what batchdedup made of them.
 
-    oracle.py make DIR      write the files
-    oracle.py check FILE... compare FILE.rows, FILE.copy and FILE.result with FILE
+oracle.py make DIR      write the files
+oracle.py check FILE... compare FILE.rows, FILE.copy and FILE.result with FILE
 """
 
 import datetime
