@@ -26,10 +26,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"sort"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
 const (
@@ -110,7 +111,9 @@ func (f *File) add(payload []byte, compress bool, count int, first, last uint64)
 // frame writes one block. Data that has just proved not worth compressing is left alone for a while.
 func (f *File) frame(payload []byte, compress bool) {
 	start := len(f.pending)
-	f.pending = slices.Grow(f.pending, headerSize+s2.MaxEncodedLen(len(payload)))
+	if need := start + headerSize + s2.MaxEncodedLen(len(payload)); need > cap(f.pending) {
+		f.pending = pool.Grow(f.pending, max(need, min(4*need, 2*writeSize)))
+	}
 	block, codec := f.pending[start:cap(f.pending)], byte(codecNone)
 	var size int
 	if f.skip--; compress && f.skip < 0 {
@@ -155,6 +158,7 @@ func (f *File) flush() {
 // reuse empties a buffer, and lets go of one that a huge record has stretched.
 func reuse(buffer []byte) []byte {
 	if cap(buffer) > 4*writeSize {
+		pool.Put(buffer)
 		return nil
 	}
 	return buffer[:0]
@@ -169,7 +173,8 @@ func (f *File) endRun(runs []Run) []Run {
 	f.run.Index = f.offset
 	f.frame(packPairs(nil, f.marks), false)
 	f.flush()
-	f.run.End = f.offset
+	pool.Put(f.pending)
+	f.pending, f.run.End = nil, f.offset
 	if f.spiller != nil {
 		f.run.temp, _ = f.w.(*os.File)
 	}
@@ -214,6 +219,7 @@ func (r *blockReader) seek(key uint64) error {
 			return err
 		}
 		r.marks = unpackPairs(nil, payload)
+		index.release()
 	}
 	i := sort.Search(len(r.marks), func(i int) bool { return r.marks[i].Key >= key })
 	if i > 0 && int64(r.marks[i-1].Value) > r.offset {
@@ -227,6 +233,7 @@ func (r *blockReader) seek(key uint64) error {
 // next returns the payload of the next block, valid until the next call, or nil at the end.
 func (r *blockReader) next() ([]byte, error) {
 	if r.offset >= r.end {
+		r.release()
 		return nil, nil
 	}
 	if err := r.fill(headerSize); err != nil {
@@ -252,12 +259,22 @@ func (r *blockReader) next() ([]byte, error) {
 	if block[3] == codecNone {
 		return block[headerSize:], nil
 	}
-	var err error
-	r.decoded = reuse(r.decoded)
-	if r.decoded, err = s2.Decode(r.decoded[:cap(r.decoded)], block[headerSize:]); err != nil {
+	size, err := s2.DecodedLen(block[headerSize:])
+	if err == nil {
+		r.decoded = pool.Grow(reuse(r.decoded), size)[:size]
+		_, err = s2.Decode(r.decoded, block[headerSize:])
+	}
+	if err != nil {
 		return nil, r.corrupt(err.Error())
 	}
 	return r.decoded, nil
+}
+
+// release gives up the reader's buffers, and with them the last payload.
+func (r *blockReader) release() {
+	pool.Put(r.buffer)
+	pool.Put(r.decoded)
+	r.buffer, r.decoded, r.ahead = nil, nil, nil
 }
 
 // fill reads until at least n bytes lie ahead.
@@ -272,9 +289,10 @@ func (r *blockReader) fill(n int) error {
 	if err := r.shuffler.ctx.Err(); err != nil {
 		return err
 	}
-	want := int(min(int64(max(n, r.request)), r.end-r.offset))
-	if cap(r.buffer) < want || cap(r.buffer) > 2*max(want, r.request, writeSize) {
-		r.buffer = make([]byte, want)
+	want, old := int(min(int64(max(n, pool.Fit[byte](r.request))), r.end-r.offset)), r.buffer
+	if cap(old) < want || cap(old) > 2*max(want, r.request, writeSize) {
+		r.buffer = pool.Get[byte](want)
+		defer pool.Put(old)
 	}
 	copy(r.buffer[:want], r.ahead)
 	r.ahead = r.buffer[:want]

@@ -3,6 +3,8 @@ package shuffle
 import (
 	"cmp"
 	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
 // A PairCursor reads the merge of some runs of pairs.
@@ -89,6 +91,7 @@ func (c *PairCursor) refill() bool {
 	for i := 0; i < len(c.inputs) && c.err == nil; {
 		in := &c.inputs[i]
 		if len(in.rest) == 0 && !c.load(in) {
+			pool.Put(in.block)
 			last := len(c.inputs) - 1
 			c.inputs[i], c.inputs[last] = c.inputs[last], pairInput{}
 			c.inputs = c.inputs[:last]
@@ -101,6 +104,9 @@ func (c *PairCursor) refill() bool {
 	}
 	switch {
 	case c.err != nil || len(c.inputs) == 0:
+		pool.Put(c.buffer)
+		c.buffer, c.inputs = nil, nil
+		c.radix.release()
 		return false
 	case len(c.inputs) == 1:
 		c.batch, c.inputs[0].rest = c.inputs[0].rest, nil
@@ -112,7 +118,7 @@ func (c *PairCursor) refill() bool {
 		for n < len(rest) && !bound.less(rest[n]) {
 			n++
 		}
-		c.buffer, c.inputs[i].rest = append(c.buffer, rest[:n]...), rest[n:]
+		c.buffer, c.inputs[i].rest = append(pool.Grow(c.buffer, max(len(c.buffer)+n, 2*pairsInBlock)), rest[:n]...), rest[n:]
 	}
 	c.radix.sort(c.buffer)
 	c.batch = slices.Compact(c.buffer)

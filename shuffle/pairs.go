@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
 // A Pair is a fixed-width record. Pairs are ordered by key, then value, and form a set: a pair
@@ -47,9 +49,9 @@ func (s *PairSorter) Add(key, value uint64) {
 }
 
 func (s *PairSorter) makeRoom() {
-	limit := min(max(s.memory/(2*pairSize), 16), maxPairs)
+	limit := pool.Fit[Pair](min(max(s.memory/(2*pairSize), 16), maxPairs))
 	if cap(s.pairs) < limit {
-		s.pairs = append(make([]Pair, 0, min(max(16*cap(s.pairs), 256), limit)), s.pairs...)
+		s.pairs = pool.Grow(s.pairs, min(max(4*cap(s.pairs), 256), limit))
 		return
 	}
 	s.spill()
@@ -65,8 +67,15 @@ func (s *PairSorter) spill() {
 // Finish writes what is left, and returns the runs.
 func (s *PairSorter) Finish() ([]Run, error) {
 	s.spill()
-	s.pairs, s.radix = nil, radix{}
+	s.Release()
 	return s.runs, s.file.err
+}
+
+// Release gives up the sorter's memory, and with it any pairs that have not been written.
+func (s *PairSorter) Release() {
+	pool.Put(s.pairs)
+	s.pairs = nil
+	s.radix.release()
 }
 
 // Sorted reads back what was added to a sorter on a [Shuffler.Spill], straight from memory if it
@@ -132,7 +141,7 @@ func unpackPairs(dst []Pair, payload []byte) []Pair {
 	keyWidth, valueWidth := int(payload[2]), int(payload[3])
 	keyMask, valueMask := uint64(1)<<(8*keyWidth)-1, uint64(1)<<(8*valueWidth)-1
 	key, least := binary.LittleEndian.Uint64(payload[4:]), binary.LittleEndian.Uint64(payload[12:])
-	dst = slices.Grow(dst[:0], count)[:count]
+	dst = pool.Grow(dst[:0], count)[:count]
 	at := pairHeaderSize
 	for i := range dst {
 		key += binary.LittleEndian.Uint64(payload[at:at+8]) & keyMask

@@ -2,35 +2,37 @@ package shuffle
 
 import (
 	"math/bits"
-	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
 const (
-	radixBits     = 12
-	insertionSize = 16
+	maxDigitBits  = 11
+	insertionSize = 24
+	// cachedPairs is how many fit in the processor's caches. More are first cut into a few pieces.
+	cachedPairs = 1 << 18
 )
 
-// A radix sorts pairs by their most significant digits first.
+// A radix sorts pairs.
 //
-// Most keys are hashes, so one or two passes leave about one pair in each bucket, and a single
-// insertion sort over everything finishes the job. Digits are taken from the span between the least
-// and the greatest key, so narrow ranges and document numbers sort as quickly.
+// Most keys are hashes, so their leading bits nearly decide their order. Two counting passes sort on
+// a few more bits than it takes to number the pairs, with no branch to mispredict, and the few ties
+// are sorted apart. The bits are taken from the span between the least and the greatest key, so
+// narrow ranges and document numbers sort as quickly.
 type radix struct {
 	spare  []Pair
-	counts []uint32 // a stack: one table for each level of recursion
+	counts *[2][1 << maxDigitBits]uint32
+}
+
+func (r *radix) release() {
+	pool.Put(r.spare)
+	r.spare = nil
 }
 
 // sort orders pairs by key, then value. It holds a second buffer as large as the first.
 func (r *radix) sort(pairs []Pair) {
-	if cap(r.spare) < len(pairs) {
-		r.spare = make([]Pair, cap(pairs))
-	}
-	r.distribute(pairs, r.spare[:len(pairs)])
-}
-
-func (r *radix) distribute(pairs, spare []Pair) {
 	if len(pairs) <= insertionSize {
-		insertionSort(pairs, pairs)
+		insertionSort(pairs)
 		return
 	}
 	if ordered(pairs) {
@@ -42,53 +44,68 @@ func (r *radix) distribute(pairs, spare []Pair) {
 	}
 	if least == most {
 		transpose(pairs)
-		r.distribute(pairs, spare)
+		r.sort(pairs)
 		transpose(pairs)
 		return
 	}
-	width := bits.Len(uint(len(pairs)))
-	if width > radixBits+1 {
-		width = min(width/2, radixBits)
+	shift := r.sortLeadingBits(pairs, least, most)
+	for i := 1; i < len(pairs); i++ {
+		if lead := (pairs[i].Key - least) >> shift; lead == (pairs[i-1].Key-least)>>shift {
+			start := i - 1
+			for i < len(pairs) && (pairs[i].Key-least)>>shift == lead {
+				i++
+			}
+			r.sort(pairs[start:i])
+		}
 	}
-	shift := uint(max(bits.Len64(most-least)-width, 0)) & 63
-	base := len(r.counts)
-	size := int((most-least)>>shift) + 1
-	r.counts = slices.Grow(r.counts, size)[:base+size]
-	next := r.counts[base:]
-	clear(next)
+}
+
+// sortLeadingBits sorts pairs by (key-least)>>shift, and returns that shift.
+func (r *radix) sortLeadingBits(pairs []Pair, least, most uint64) (shift uint) {
+	const all = 1<<maxDigitBits - 1 // lets the compiler drop bounds checks
+	span := bits.Len64(most - least)
+	width := min((bits.Len(uint(len(pairs)))+4)/2, (span+1)/2, maxDigitBits)
+	if len(pairs) > cachedPairs {
+		width = min(width, 3)
+	}
+	shift = uint(max(span-2*width, 0)) & 63
+	highShift, mask := (shift+uint(width))&63, uint64(1)<<width-1
+	if r.counts == nil {
+		r.counts = new([2][1 << maxDigitBits]uint32)
+	}
+	low, high := &r.counts[0], &r.counts[1]
+	clear(low[:mask+1])
+	clear(high[:mask+1])
 	for _, p := range pairs {
-		next[(p.Key-least)>>shift]++
+		low[(p.Key-least)>>shift&mask&all]++
+		high[(p.Key-least)>>highShift&all]++
 	}
-	var sum, fullest uint32
-	for i, n := range next {
-		next[i], sum, fullest = sum, sum+n, max(fullest, n)
+	var lows, highs uint32
+	for i := range mask + 1 {
+		low[i&all], lows = lows, lows+low[i&all]
+		high[i&all], highs = highs, highs+high[i&all]
 	}
+	r.spare = pool.Grow(r.spare[:0], len(pairs))[:len(pairs)]
+	spare := r.spare
 	for _, p := range pairs {
-		slot := &next[(p.Key-least)>>shift]
+		slot := &low[(p.Key-least)>>shift&mask&all]
 		spare[*slot] = p
 		*slot++
 	}
-	if fullest > insertionSize {
-		var start uint32
-		for _, end := range next {
-			if end-start > insertionSize {
-				r.distribute(spare[start:end], pairs[start:end])
-			}
-			start = end
-		}
+	for _, p := range spare {
+		slot := &high[(p.Key-least)>>highShift&all]
+		pairs[*slot] = p
+		*slot++
 	}
-	r.counts = r.counts[:base]
-	insertionSort(pairs, spare)
+	return shift
 }
 
-// insertionSort sorts from into to, which may be the same slice.
-func insertionSort(to, from []Pair) {
-	to = to[:len(from)]
-	for i, p := range from {
-		for ; i > 0 && p.less(to[i-1]); i-- {
-			to[i] = to[i-1]
+func insertionSort(pairs []Pair) {
+	for i, p := range pairs {
+		for ; i > 0 && p.less(pairs[i-1]); i-- {
+			pairs[i] = pairs[i-1]
 		}
-		to[i] = p
+		pairs[i] = p
 	}
 }
 

@@ -88,6 +88,7 @@ func (c *RecordCursor) ready() bool {
 	if c.taken {
 		c.taken = false
 		if !c.advance(c.heap[0]) {
+			c.heap[0].blocks.release()
 			last := len(c.heap) - 1
 			c.heap[0], c.heap[last] = c.heap[last], nil
 			c.heap = c.heap[:last]

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
 const (
@@ -29,6 +31,7 @@ func (w *RecordWriter) Add(key uint64, parts ...[]byte) {
 	}
 	w.last = key
 	w.count++
+	w.block = pool.Grow(w.block, max(len(w.block)+8+binary.MaxVarintLen32+length(parts), 2*recordBlockSize))
 	w.block = appendValue(binary.LittleEndian.AppendUint64(w.block, key), parts)
 	if len(w.block) >= recordBlockSize {
 		w.endBlock()
@@ -45,6 +48,8 @@ func (w *RecordWriter) endBlock() {
 // Finish ends the run, and returns it if it has any records.
 func (w *RecordWriter) Finish() ([]Run, error) {
 	w.endBlock()
+	pool.Put(w.block)
+	w.block = nil
 	runs := w.file.endRun(nil)
 	return runs, w.file.err
 }
@@ -77,7 +82,6 @@ type RecordSorter struct {
 	memory  int
 	used    int
 	chunks  [][]byte
-	current int // the chunk being filled
 	entries []Pair
 	radix   radix
 	runs    []Run
@@ -91,18 +95,15 @@ func NewRecordSorter(file *File, memory int) *RecordSorter {
 // Add adds a record whose value is the parts, joined.
 func (s *RecordSorter) Add(key uint64, parts ...[]byte) {
 	size := length(parts) + binary.MaxVarintLen32
-	if s.current < len(s.chunks) && cap(s.chunks[s.current])-len(s.chunks[s.current]) < size {
-		s.used += cap(s.chunks[s.current]) - len(s.chunks[s.current])
-		s.current++
+	last := len(s.chunks) - 1
+	if last < 0 || cap(s.chunks[last])-len(s.chunks[last]) < size {
+		if last++; last > 0 {
+			s.used += cap(s.chunks[last-1]) - len(s.chunks[last-1])
+		}
+		s.chunks = append(s.chunks, pool.Get[byte](max(size, arenaChunkSize))[:0])
 	}
-	if s.current == len(s.chunks) {
-		s.chunks = append(s.chunks, nil)
-	}
-	chunk := &s.chunks[s.current]
-	if cap(*chunk) < size {
-		*chunk = make([]byte, 0, max(size, arenaChunkSize))
-	}
-	s.entries = append(s.entries, Pair{key, uint64(s.current)<<32 | uint64(len(*chunk))})
+	chunk := &s.chunks[last]
+	s.entries = append(pool.Grow(s.entries, max(len(s.entries)+1, 1024)), Pair{key, uint64(last)<<32 | uint64(len(*chunk))})
 	*chunk = appendValue(*chunk, parts)
 	if s.used += size + 3*pairSize; s.used >= s.memory {
 		s.spill()
@@ -131,17 +132,18 @@ func (s *RecordSorter) spill() {
 	}
 	s.writer.endBlock()
 	s.runs = s.writer.file.endRun(s.runs)
-	for i, chunk := range s.chunks {
-		if s.chunks[i] = chunk[:0]; cap(chunk) > arenaChunkSize || i > s.current {
-			s.chunks[i] = nil
-		}
+	for _, chunk := range s.chunks {
+		pool.Put(chunk)
 	}
-	s.entries, s.current, s.used = s.entries[:0], 0, 0
+	s.chunks, s.entries, s.used = nil, s.entries[:0], 0
 }
 
 // Finish writes what is left, and returns the runs.
 func (s *RecordSorter) Finish() ([]Run, error) {
 	s.spill()
-	s.chunks, s.entries, s.radix = nil, nil, radix{}
-	return s.runs, s.writer.file.err
+	pool.Put(s.entries)
+	s.entries = nil
+	s.radix.release()
+	_, err := s.writer.Finish()
+	return s.runs, err
 }

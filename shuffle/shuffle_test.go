@@ -208,3 +208,19 @@ func TestFinderFindsKeysInAnyOrder(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkSort(b *testing.B) {
+	for _, n := range []int{pairsInBlock, 200_000, maxPairs} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			var r radix
+			pairs, random := make([]Pair, n), rand.NewPCG(1, 2)
+			for b.Loop() {
+				for i := range pairs {
+					pairs[i] = Pair{random.Uint64(), uint64(i)}
+				}
+				r.sort(pairs)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/pair")
+		})
+	}
+}

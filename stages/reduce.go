@@ -108,6 +108,7 @@ func (j *Job) reduceTask(t *task.Task) error {
 	}
 	in := t.ReadRecords(candidates, t.Memory/5)
 	r := &reducer{job: j, group: settle.NewGroup(t.Context(), scheme, t.Shuffler, t.Memory/10*7)}
+	defer r.group.Release()
 	var conclude func() error
 	switch t.Kind {
 	case "match":

@@ -80,8 +80,7 @@ func bucketName(key, first uint64) uint64 {
 func shuffleTask(t *task.Task) error {
 	in := t.ReadPairs(bandKeys, t.Memory/2)
 	members := shuffle.NewPairSorter(t.Output(memberships), t.Memory/4)
-	links := shuffle.NewPairSorter(t.Output(edges), t.Memory/10)
-	forest := newForest(t.Memory/8, links.Add)
+	links := shuffle.NewPairSorter(t.Output(edges), t.Memory/4)
 	var first shuffle.Pair
 	var name uint64
 	for size := 0; in.Next(); size++ {
@@ -94,9 +93,8 @@ func shuffleTask(t *task.Task) error {
 			members.Add(first.Value, name)
 		}
 		members.Add(in.Value, name)
-		forest.union(in.Value, first.Value)
+		links.Add(in.Value, first.Value)
 	}
-	forest.flush()
 	t.Emit(members, links)
 	return nil
 }

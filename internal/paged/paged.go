@@ -9,6 +9,8 @@ import (
 	"math/bits"
 	"os"
 	"unsafe"
+
+	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
 // A Disk gives an array its temporary file.
@@ -49,7 +51,7 @@ type frame struct {
 func New[T any](disk Disk, memory, pageSize int) *Array[T] {
 	size := int(unsafe.Sizeof(*new(T)))
 	shift := bits.Len(uint(max(min(pageSize, memory/4)/size, 1))) - 1
-	return &Array[T]{disk: disk, shift: shift, limit: max(memory/size>>shift, 2) << shift}
+	return &Array[T]{disk: disk, shift: shift, limit: max(pool.Fit[T](memory/size)>>shift, 2) << shift}
 }
 
 // Len returns the number of values.
@@ -57,6 +59,12 @@ func (a *Array[T]) Len() int { return a.length }
 
 // Reset empties the array and keeps its memory.
 func (a *Array[T]) Reset() { a.length, a.frames = 0, nil }
+
+// Release empties the array and gives up its memory.
+func (a *Array[T]) Release() {
+	pool.Put(a.data)
+	a.data, a.length, a.frames = nil, 0, nil
+}
 
 // At returns the address of value i for reading. It is valid until the array is next used.
 func (a *Array[T]) At(i int) *T {
@@ -113,13 +121,11 @@ func (a *Array[T]) span(i int, write bool) []T {
 
 func (a *Array[T]) grow(need int) {
 	if len(a.data) < a.limit {
-		size := max(4*len(a.data), need, 256)
+		size := max(1<<bits.Len(uint(need)), 4*len(a.data), 256)
 		if size > a.limit/4 {
 			size = a.limit
 		}
-		data := make([]T, size)
-		copy(data, a.data[:a.length])
-		a.data = data
+		a.data = pool.Grow(a.data[:a.length], size)[:size]
 	}
 	if need > a.limit {
 		a.frames = make([]frame, a.limit>>a.shift)

@@ -15,6 +15,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
 const (
@@ -34,9 +36,6 @@ type buffer struct {
 	charged int
 }
 
-// buffers spares each task the page faults of fresh memory.
-var buffers sync.Pool
-
 // resize gives size bytes of unknown content.
 func (b *buffer) resize(size int, from *budget) ([]byte, error) {
 	if size > b.charged {
@@ -45,21 +44,17 @@ func (b *buffer) resize(size int, from *budget) ([]byte, error) {
 		}
 		b.charged = size
 	}
-	if b.data == nil && size >= 1<<20 {
-		if pooled, ok := buffers.Get().(*[]byte); ok {
-			b.data = *pooled
-		}
-	}
-	if size > cap(b.data) {
+	if size > maxPooled && size > cap(b.data) { // the pool would round it up by too much
 		b.data = nil
-		b.data = make([]byte, size, size+min(size/4, 1<<20))
+		b.data = make([]byte, size, size+1<<20)
 	}
+	b.data = pool.Grow(b.data[:0], size)
 	return b.data[:size], nil
 }
 
 func (b *buffer) release(to *budget) {
-	if data := b.data; 1<<20 <= cap(data) && cap(data) <= maxPooled {
-		buffers.Put(&data)
+	if cap(b.data) <= maxPooled {
+		pool.Put(b.data)
 	}
 	to.held -= int64(b.charged)
 	*b = buffer{}

@@ -137,18 +137,31 @@ func NewGroup(ctx context.Context, scheme *sketch.Scheme, shuffler *shuffle.Shuf
 	}
 }
 
+// Release gives up the group's memory.
+func (g *Group) Release() {
+	for _, array := range g.arrays() {
+		array.Release()
+	}
+	g.sorters[0].Release()
+	g.sorters[1].Release()
+}
+
+type array interface {
+	Reset()
+	Release()
+}
+
+func (g *Group) arrays() [12]array {
+	return [...]array{
+		g.documents, g.labels, g.members, g.flags, g.outlines, g.words, g.parents, g.keepers, g.clusters, g.spanning, g.entries, g.lists,
+	}
+}
+
 // Reset empties the group for the next one.
 func (g *Group) Reset() {
-	g.documents.Reset()
-	g.labels.Reset()
-	g.members.Reset()
-	g.flags.Reset()
-	g.outlines.Reset()
-	g.words.Reset()
-	g.parents.Reset()
-	g.keepers.Reset()
-	g.clusters.Reset()
-	g.spanning.Reset()
+	for _, array := range g.arrays() {
+		array.Reset()
+	}
 	g.found.reset()
 	g.references = 0
 	g.forgetTwins()
