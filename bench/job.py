@@ -1,0 +1,153 @@
+"""Measure the job, and print the tables of docs/performance.md.
+
+usage: job.py FOLDER [TABLE...] [--shrink N]
+
+FOLDER keeps the corpora, about 25 GB in all, and needs as much again for scratch. --shrink divides
+the sizes of the made-up corpora.
+"""
+
+import argparse
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+import score
+import shapes
+from measure import Bench, Cost, header, measure, row, scan
+
+SMALL_MEMORY = ("--memory", "256MiB")
+Size = Callable[[int], int]
+
+
+def scratch(cost: Cost) -> int:
+    return sum(stage["bytes_written"] for stage in cost.summary["stages"])
+
+
+def speed(bench: Bench, _: Size) -> None:
+    corpus = bench.web()
+    rounds = [(scan(corpus), bench.once(corpus, "--workers", 2), bench.once(corpus, "--workers", 1)) for _ in range(5)]
+    unit = min(r[0] for r in rounds)
+    header("Workers", "CPU s", "Scans", "Wall s", "Peak MiB")
+    for workers, costs in (1, [r[2] for r in rounds]), (2, [r[1] for r in rounds]):
+        best = min(costs, key=lambda cost: cost.cpu)
+        row(workers, best.cpu, best.cpu / unit, min(cost.wall for cost in costs), round(best.peak_mib))
+    print(f"\nA scan is {unit:.2f} s. The code in use is {best.summary['instructions']}.")
+
+
+def quality(bench: Bench, _: Size) -> None:
+    header("Threshold", "Width", "True merges", "Missed", "Duplicates left", "False merges", "Lost", "Wrong keeper or score")
+    for threshold, width in (0.8, 5), (0.6, 5), (0.9, 5), (0.8, 3), (0.7, 9):
+        bench.once(bench.web(), "--threshold", threshold, "--width", width)
+        f = score.score(str(bench.web()), str(bench.out / "clusters"), "url", "text", threshold, width)
+        wrong = f["wrong_duplicate_of"] + f["wrong_similarity"]
+        faults = f["missed_merges"], f["duplicates_left"], f["false_merges"], f["dropped_with_no_similar_kept"], wrong
+        row(threshold, width, f["true_merges"], *faults)
+
+
+def kinds(bench: Bench, size: Size) -> None:
+    web, lines, eastern = bench.web(), bench.folder / "web.jsonl", bench.folder / "eastern.parquet"
+    table = ds.dataset(web).to_table()
+    with open(lines, "w", encoding="utf-8") as file:
+        file.writelines(json.dumps(page, ensure_ascii=False) + "\n" for page in table.to_pylist())
+    pq.write_table(
+        table.filter(pc.match_substring_regex(table["text"], r"[\p{Han}\p{Hiragana}]{8}")), eastern, row_group_size=1000
+    )
+    header("Input", "Text MB", "CPU s", "MB per CPU s", "Scratch bytes a document", "Predicted by `plan`")
+    cases: list[tuple[str, list[object]]] = [
+        ("Web corpus", [web]),
+        ("as JSON Lines", [lines]),
+        ("its Chinese and Japanese pages", [eastern]),
+        ("`--features chars`", [web, "--features", "chars"]),
+        ("`--boilerplate 0.01`", [web, "--boilerplate", 0.01]),
+        ("as raw HTML", [bench.web("html")]),
+        ("as raw HTML, `--preset altavista`", [bench.web("html"), "--preset", "altavista"]),
+        ("`planted`", [bench.shape("planted", size(2_000_000))]),
+    ]
+    for name, arguments in cases:
+        cost = bench.best(*arguments)
+        predicted = measure([bench.binary, "plan", *arguments, "--json"]).summary["scratch_bytes"] / scratch(cost) - 1
+        megabytes, each = cost.summary["bytes"] / 1e6, scratch(cost) // cost.summary["documents"]
+        row(name, round(megabytes), cost.cpu, round(megabytes / cost.cpu), each, f"{predicted:+.0%}")
+
+
+def growth(bench: Bench, cases: list[tuple[str, list[int]]], run: Callable[..., Cost], *flags: str) -> None:
+    header("Shape", "Documents", "Clusters (exact)", "Kept (exact)", "CPU s", "Times the first", "Peak MiB")
+    for name, counts in cases:
+        first = 0.0
+        for count in counts:
+            cost, (clusters, kept) = run(bench.shape(name, count), *flags), shapes.SHAPES[name][1](count)
+            first, s = first or cost.cpu, cost.summary
+            found = f"{s['clusters']:,} ({clusters:,})", f"{s['kept']:,} ({kept:,})"
+            row(f"`{name}`", count, *found, cost.cpu, cost.cpu / first, round(cost.peak_mib))
+
+
+def hard(bench: Bench, size: Size) -> None:
+    growth(
+        bench, [(name, [size(50_000), size(500_000)]) for name in ("copies", "variants", "template", "chain")], bench.best
+    )
+
+
+def scale(bench: Bench, size: Size) -> None:
+    planted = [size(2_000_000), size(5_000_000), size(20_000_000)]
+    growth(bench, [("planted", planted), ("variants", planted[1:2]), ("chain", planted[1:2])], bench.once, *SMALL_MEMORY)
+
+
+def night(bench: Bench, size: Size) -> None:
+    count, index, base = size(2_000_000), bench.folder / "index", bench.folder / "index-base"
+    corpus, tonight, query = bench.shape("planted", count), bench.folder / "night.parquet", bench.folder / "query.txt"
+    # A tenth of tonight's documents are edits of indexed ones from all over, and the rest are new.
+    earlier = ds.dataset(corpus).take(np.arange(0, count, 1000))["text"].to_pylist()
+    texts = [text[:-8] + "changed" for text in earlier]
+    texts += [words.tobytes().decode() for words in shapes.random_words(2**40, count // 100 - len(texts), 40)]
+    pq.write_table(pa.table({"id": np.arange(len(texts)) + count, "text": texts}), tonight)
+    query.write_text(earlier[-1])
+
+    def fresh_night() -> Cost:
+        shutil.rmtree(index, ignore_errors=True)
+        shutil.copytree(base, index, copy_function=lambda source, target: Path(target).hardlink_to(source))
+        return bench.once(tonight, "--index", index, *SMALL_MEMORY)
+
+    shutil.rmtree(base, ignore_errors=True)
+    full, first = bench.best(corpus, *SMALL_MEMORY), bench.once(corpus, "--index", base, *SMALL_MEMORY)
+    later = min((fresh_night() for _ in range(bench.repeats)), key=lambda cost: cost.cpu)
+    header("Run", "Documents", "Dropped", "CPU s", "Share of a plain run", "Peak MiB")
+    for name, cost in ("Plain", full), ("First night", first), ("A later night", later):
+        row(
+            name,
+            cost.summary["documents"],
+            cost.summary["dropped"],
+            cost.cpu,
+            f"{cost.cpu / full.cpu:.0%}",
+            round(cost.peak_mib),
+        )
+    info: Any = measure([bench.binary, "index", "info", index, "--json"]).summary
+    print(f"\nThe index takes {info['bytes'] // info['live']} bytes a document.")
+    for name in "jaccard", "containment":
+        answers = [measure([bench.binary, "query", "--index", index, query, "--measure", name, "--json"]) for _ in range(5)]
+        wall, found = sorted(cost.wall for cost in answers)[2], len(answers[0].summary["matches"])
+        print(f"A query by {name} finds {found} in {1000 * wall:.0f} ms (median) and {answers[0].peak_mib:.0f} MiB.")
+
+
+TABLES = {table.__name__: table for table in (speed, quality, kinds, hard, scale, night)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)}; all by default")
+    parser.add_argument("--shrink", type=int, default=1)
+    args = parser.parse_args()
+    bench = Bench(args.folder)
+    for name in args.tables or TABLES:
+        TABLES[name](bench, lambda count: max(count // args.shrink // shapes.BLOCK, 1) * shapes.BLOCK)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""What the benchmarks share: the corpora, the built program, and how a run is measured."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+import shapes
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass
+class Cost:
+    """The cost of one command, with the processes that it waited for."""
+
+    cpu: float  # user and system seconds
+    wall: float
+    peak_mib: float  # resident size of the largest process
+    output: str
+
+    @property
+    def summary(self) -> Any:
+        return json.loads(self.output)
+
+
+def measure(command: Sequence[object]) -> Cost:
+    """Run a command under GNU time: a direct child's peak memory would count this process's too."""
+    timed = ["time", "--format=%U %S %M", *map(str, command)]
+    start = time.perf_counter()
+    done = subprocess.run(timed, capture_output=True, text=True, check=False)
+    wall = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(f"{' '.join(timed)} failed:\n{done.stderr[-2000:]}")
+    user, system, peak = map(float, done.stderr.splitlines()[-1].split())
+    return Cost(user + system, wall, peak / 1024, done.stdout)
+
+
+def scan(corpus: Path, column: str = "text") -> float:
+    """Return the CPU seconds that single-threaded pyarrow takes to read one column."""
+    start = time.process_time()
+    for path in sorted(corpus.glob("*.parquet")):
+        for _ in pq.ParquetFile(path).iter_batches(1000, columns=[column], use_threads=False):
+            pass
+    return time.process_time() - start
+
+
+class Bench:
+    """A folder that keeps corpora from one benchmark to the next, and a fresh build of the program."""
+
+    def __init__(self, folder: Path, repeats: int = 3) -> None:
+        self.folder, self.repeats = folder.resolve(), repeats
+        self.binary, self.out = self.folder / "batchdedup", self.folder / "out"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["go", "build", "-o", self.binary, "./cmd/batchdedup"], cwd=ROOT, check=True)
+
+    def web(self, kind: str = "text") -> Path:
+        if not (self.folder / "web" / kind).exists():
+            subprocess.run([sys.executable, ROOT / "bench/corpus.py", self.folder / "web"], check=True)
+        return self.folder / "web" / kind
+
+    def shape(self, name: str, documents: int) -> Path:
+        path = self.folder / f"{name}-{documents}"
+        if not path.exists():
+            shapes.write(name, documents, path)
+        return path
+
+    def once(self, *arguments: object) -> Cost:
+        """Run a job into self.out."""
+        shutil.rmtree(self.out, ignore_errors=True)
+        os.sync()
+        return measure([self.binary, "run", *arguments, "--out", self.out, "--json"])
+
+    def best(self, *arguments: object) -> Cost:
+        return min((self.once(*arguments) for _ in range(self.repeats)), key=lambda cost: cost.cpu)
+
+
+def row(*cells: object) -> None:
+    """Print one row of a Markdown table."""
+    texts = (
+        f"{cell:,.2f}" if isinstance(cell, float) else f"{cell:,}" if type(cell) is int else str(cell) for cell in cells
+    )
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    print("|" + "---|" * len(names))
