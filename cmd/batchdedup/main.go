@@ -51,6 +51,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or input, 3 stopped by --max-drop, 130
 		newRun(),
 		newPlan(),
 		newFilter(),
+		newExport(),
 		newCompare(),
 		newQuery(),
 		newIndex(),

@@ -1,0 +1,160 @@
+// Package export turns verdicts into what a search engine must be told. It writes files and sends nothing.
+//
+// An id may have several rows, and must not be deleted if any of them is kept. So rows are sorted by
+// id, with the kept ones first, and on disk where they outgrow sortMemory.
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"io"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/record"
+	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/shuffle"
+)
+
+const sortMemory = 32 << 20
+
+// The actions of an export.
+const (
+	Delete  = "delete"  // remove what is not kept
+	Restore = "restore" // feed again what has been brought back
+	Cluster = "cluster" // set each document's cluster id
+)
+
+// Options describe an export.
+type Options struct {
+	From       string // a result or an index
+	To, Action string
+	Out        string // a file or a folder; if empty, Stdout
+	Stdout     io.Writer
+	Overwrite  bool
+
+	Collection string // the Elasticsearch index, in place of any carried _index
+	Key, Field string // the names of Solr's unique key, and of the field for cluster ids
+
+	requestSize int // lets tests make small requests
+}
+
+// A Summary says what an export wrote.
+type Summary struct {
+	Documents int64    `json:"documents"`
+	Files     []string `json:"files"`
+	Spared    int64    `json:"spared"`   // dropped rows that are not deleted, as their id has a kept row too
+	Unusable  int64    `json:"unusable"` // rows left out for an id that is null, empty or too long
+	Restored  int64    `json:"restored"` // documents that the night brought back
+}
+
+// A document is what a format needs of one row.
+type document struct {
+	id, index, routing []byte
+	cluster            int64
+}
+
+// Run writes an export.
+func Run(ctx context.Context, o Options) (_ *Summary, err error) {
+	f, err := o.format()
+	if err != nil {
+		return nil, err
+	}
+	s, err := store.Open(ctx, o.From)
+	if err != nil {
+		return nil, err
+	}
+	from, err := openSource(ctx, s, &o)
+	if err != nil {
+		return nil, err
+	}
+	shuffler := task.Reader(ctx, s)
+	defer func() { err = cmp.Or(err, shuffler.Close()) }()
+	e := &exporter{o.Action, f, &Summary{Restored: from.restored, Files: []string{}}}
+	runs, err := e.sort(from, shuffler.Spill())
+	if err != nil {
+		return nil, err
+	}
+	in := shuffler.Records(runs, shuffle.All(), sortMemory)
+	err = o.write(ctx, &requests{format: f, next: e.documents(in), err: in.Err}, e.summary)
+	return e.summary, err
+}
+
+type exporter struct {
+	action  string
+	format  *format
+	summary *Summary
+}
+
+// wants reports whether the action is for a row.
+func (e *exporter) wants(status record.Status) bool {
+	switch e.action {
+	case Delete:
+		return !status.IsKept()
+	case Restore:
+		return status.IsKept()
+	}
+	return status != record.Removed && status != record.Skipped
+}
+
+// sort writes the rows that matter as records 0: field(id) dropped:u8 field(index) field(routing) cluster.
+func (e *exporter) sort(from *source, file *shuffle.File) ([]shuffle.Run, error) {
+	sorter := shuffle.NewRecordSorter(file, sortMemory)
+	var id, text, value []byte
+	err := from.rows(func(r *row) error {
+		wanted := e.wants(r.status)
+		if shields := e.action == Delete && from.idsRepeat; !wanted && !shields {
+			return nil
+		}
+		id = r.id.AppendText(id[:0])
+		if wanted && (len(id) == 0 || len(id) > e.format.longestID) {
+			e.summary.Unusable++
+			return nil
+		}
+		if fault := e.format.check(id); wanted && fault != "" {
+			return corpus.Errorf("%s, row %d: the id %q %s", r.file, r.number, id, fault)
+		}
+		if value = append(record.AppendField(value[:0], id), 1); r.status.IsKept() {
+			value[len(value)-1] = 0
+		}
+		text = r.index.AppendText(text[:0])
+		value = record.AppendField(value, text)
+		text = r.routing.AppendText(text[:0])
+		sorter.Add(0, binary.AppendUvarint(record.AppendField(value, text), uint64(r.cluster)))
+		return nil
+	})
+	runs, sortErr := sorter.Finish()
+	return runs, cmp.Or(err, sortErr)
+}
+
+// documents returns a function that gives each document in turn, valid until the next call, and then nil.
+func (e *exporter) documents(in *shuffle.RecordCursor) func() *document {
+	var id []byte
+	var hasKept bool
+	given := map[[2]string]bool{} // the places, of index and routing, at which id has been given
+	return func() *document {
+		for in.Next() {
+			f := record.Fields(in.Value)
+			d, kept := document{id: f.Field()}, f.Byte() == 0
+			d.index, d.routing, d.cluster = f.Field(), f.Field(), int64(f.Uvarint())
+			if !bytes.Equal(d.id, id) {
+				id, hasKept = append(id[:0], d.id...), kept
+				clear(given)
+			}
+			if e.action == Delete && hasKept {
+				if !kept {
+					e.summary.Spared++
+				}
+				continue
+			}
+			if place := e.format.place(&d); !given[place] {
+				given[place] = true
+				e.summary.Documents++
+				return &d
+			}
+		}
+		return nil
+	}
+}

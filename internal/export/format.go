@@ -1,0 +1,112 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"unicode/utf8"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+)
+
+// A format lays documents out as one request: start, the documents with separators between them, end.
+type format struct {
+	start, separator, end string
+	document              func(*document) []byte
+
+	extension string                    // of each request, if they go to a folder
+	longestID int                       // that the engine can hold
+	check     func(id []byte) string    // says why an id cannot be written, if so
+	place     func(*document) [2]string // what tells two documents of one id apart
+}
+
+func (o *Options) format() (*format, error) {
+	switch {
+	case o.Action != Delete && o.Action != Restore && o.Action != Cluster:
+		return nil, corpus.Errorf("--action is delete, restore or cluster, not %q", o.Action)
+	case o.To != "ids" && o.Action == Restore:
+		return nil, corpus.Errorf("batchdedup has no texts to feed a search engine with; list their ids with --to ids --action restore")
+	case o.To == "ids" && o.Action == Cluster:
+		return nil, corpus.Errorf("--action cluster writes updates, for --to elasticsearch or --to solr")
+	case o.To != "elasticsearch" && o.Collection != "":
+		return nil, corpus.Errorf("--collection is for --to elasticsearch; Solr takes the collection from the URL")
+	}
+	switch o.To {
+	case "ids":
+		return idList(), nil
+	case "elasticsearch":
+		return o.bulk(), nil
+	case "solr":
+		return o.solrUpdate(), nil
+	}
+	return nil, corpus.Errorf("there is no format %q; see batchdedup export --help", o.To)
+}
+
+func idList() *format {
+	return &format{
+		document:  func(d *document) []byte { return fmt.Appendf(nil, "%s\n", d.id) },
+		longestID: math.MaxInt,
+		place:     func(*document) (none [2]string) { return none },
+		check: func(id []byte) string {
+			if bytes.ContainsAny(id, "\r\n") {
+				return "has a line break, so a list would show it as two ids"
+			}
+			return ""
+		},
+	}
+}
+
+// bulk is the body of POST /_bulk, in Elasticsearch and OpenSearch.
+func (o *Options) bulk() *format {
+	type target struct {
+		Index   string `json:"_index,omitempty"`
+		ID      string `json:"_id"`
+		Routing string `json:"routing,omitempty"`
+	}
+	place := func(d *document) [2]string { return [2]string{cmp.Or(o.Collection, string(d.index)), string(d.routing)} }
+	return &format{extension: ".ndjson", longestID: 512, check: checkJSON, place: place, document: func(d *document) []byte {
+		at := place(d)
+		to := encode(target{at[0], string(d.id), at[1]})
+		if o.Action == Delete {
+			return fmt.Appendf(nil, `{"delete":%s}`+"\n", to)
+		}
+		return fmt.Appendf(nil, `{"update":%s}`+"\n"+`{"doc":{%s:%d}}`+"\n", to, encode(o.Field), d.cluster)
+	}}
+}
+
+// solrUpdate is the body of POST /update, as JSON.
+func (o *Options) solrUpdate() *format {
+	f := &format{separator: ",\n", extension: ".json", longestID: math.MaxInt, check: checkJSON}
+	if o.Action == Cluster {
+		f.start, f.end, f.place = "[\n", "\n]\n", idList().place
+		f.document = func(d *document) []byte {
+			// Version 1 means that the document must exist. Without it, Solr would make an empty one.
+			return fmt.Appendf(nil, `{%s:%s,"_version_":1,%s:{"set":%d}}`, encode(o.Key), encode(string(d.id)), encode(o.Field), d.cluster)
+		}
+		return f
+	}
+	f.start, f.end = "{\"delete\":[\n", "\n]}\n"
+	f.place = func(d *document) [2]string { return [2]string{string(d.routing)} }
+	f.document = func(d *document) []byte {
+		if len(d.routing) == 0 {
+			return encode(string(d.id))
+		}
+		return encode(map[string]string{"id": string(d.id), "_route_": string(d.routing)})
+	}
+	return f
+}
+
+func checkJSON(id []byte) string {
+	if !utf8.Valid(id) {
+		return "is not UTF-8, so JSON would name another document"
+	}
+	return ""
+}
+
+// encode is for values of strings alone, which cannot fail.
+func encode(v any) []byte {
+	data, _ := json.Marshal(v)
+	return data
+}
