@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/batchdedup/batchdedup/internal/report"
+)
+
+func newReport() *cobra.Command {
+	var config report.Config
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "report DIR",
+		Short: "Write DIR/report.html: what would be dropped, and why",
+		Long: `Report shows a result of run or moves as one HTML page, which works offline and can be mailed.
+It has the figures, the borderline pairs with their differences marked, and what other
+thresholds would drop. The page quotes the input, so share it as you would the input.`,
+		Example: `  batchdedup report result/
+  batchdedup report s3://lake/result --out report.html`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := limitHeap(config.Memory); err != nil {
+				return err
+			}
+			config.Result = args[0]
+			outcome, err := report.Write(cmd.Context(), config)
+			if err != nil {
+				return err
+			}
+			for _, warning := range outcome.Warnings {
+				printWarning(cmd.ErrOrStderr(), warning)
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), outcome)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s (%s). Open it in a browser.\n", outcome.File, humanize.Bytes(uint64(outcome.Bytes)))
+			return err
+		},
+	}
+	flags := section(cmd, "Flags")
+	flags.StringVar(&config.Out, "out", "", "`file` to write (default: DIR/"+report.Name+")")
+	addResourceFlags(flags, &config.Memory, &config.Workers)
+	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+	flags.done()
+	return cmd
+}
