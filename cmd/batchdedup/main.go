@@ -55,6 +55,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or input, 3 stopped by --max-drop, 130
 		newExport(),
 		newCompare(),
 		newQuery(),
+		newMoves(),
 		newIndex(),
 		newTask(),
 	)

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/moves"
+	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/weburl"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+func newMoves() *cobra.Command {
+	var config moves.Config
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "moves --old INPUT --new INPUT --out DIR",
+		Short: "Find where each vanished URL went",
+		Long: `Moves compares two crawls of a site, and writes DIR/moves, with a verdict for each URL that
+the old one has and the new one lacks: moved, review or gone. Correct DIR/review.csv in a
+spreadsheet, and export turns the result into redirects.`,
+		Example: `  batchdedup moves --old before.warc.gz --new after.warc.gz --out result/
+  batchdedup moves --old old-site/ --new public/ --base-url https://example.org --out result/
+  batchdedup moves --index index/ --out result/`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if config.Out == "" {
+				return corpus.Errorf("--out is missing: name a folder for the result")
+			}
+			if err := limitHeap(config.Memory); err != nil {
+				return err
+			}
+			screen := newDisplay()
+			config.Progress, config.Warn = func(p task.Progress) { screen.progress(stages.Progress(p)) }, screen.warn
+			summary, err := moves.Run(cmd.Context(), config)
+			if screen.close(); err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), summary)
+			}
+			return printMoves(cmd.OutOrStdout(), summary, config.Out)
+		},
+	}
+	flags := section(cmd, "Input")
+	flags.StringArrayVar(&config.Old, "old", nil, "the crawl from before: a `path` or glob; may be repeated")
+	flags.StringArrayVar(&config.New, "new", nil, "the crawl from after: a `path` or glob; may be repeated")
+	flags.StringVar(&config.Index, "index", "", "`folder` of an index of dated crawls, in place of both")
+	flags.StringVar(&config.BaseURL, "base-url", "", "`URL` at which a folder of pages is served")
+	flags.Var(parsed(func(text string) error {
+		mapping, err := weburl.ParseMapping(text)
+		config.MapURL = append(config.MapURL, mapping)
+		return err
+	}), "map-url", "`OLD=NEW`: what was at this host or prefix is now at that one; may be repeated")
+	flags.Float64Var(&config.SkipBad, "skip-bad", 0, "`share` of unreadable records to skip rather than stop at")
+	flags.done()
+
+	flags = section(cmd, "Output")
+	flags.StringVar(&config.Out, "out", "", "`folder` for the result")
+	flags.BoolVar(&config.Overwrite, "overwrite", false, "replace a finished result, but not an edited review.csv")
+	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+	flags.done()
+
+	flags = section(cmd, "Running")
+	addResourceFlags(flags, &config.Memory, &config.Workers)
+	flags.StringVar(&config.Work, "work", "", "`folder` for scratch, which is removed on success (default: inside --out)")
+	flags.done()
+	cmd.MarkFlagsRequiredTogether("old", "new")
+	cmd.MarkFlagsOneRequired("old", "index")
+	cmd.MarkFlagsMutuallyExclusive("old", "index")
+	return cmd
+}
+
+func printMoves(w io.Writer, s *moves.Summary, out string) error {
+	var text strings.Builder
+	n := humanize.Comma
+	fmt.Fprintf(&text, "%s of %s old pages have vanished; found in %.1f s\n", n(s.Moved+s.Review+s.Gone), n(s.OldPages), s.Seconds)
+	fmt.Fprintf(&text, "  moved   %s\n  review  %s\n  gone    %s\n", n(s.Moved), n(s.Review), n(s.Gone))
+	fmt.Fprintf(&text, "The verdicts are in %s.", store.Join(out, "moves"))
+	if s.Review > 0 {
+		fmt.Fprintf(&text, " Settle the doubtful ones in %s.", store.Join(out, "review.csv"))
+	}
+	fmt.Fprintf(&text, " Next:\n  batchdedup report %s   # see each page beside its best guess\n", shellWord(out))
+	fmt.Fprintf(&text, "  batchdedup export %s --to nginx   # or apache, netlify, csv\n", shellWord(out))
+	_, err := io.WriteString(w, text.String())
+	return err
+}
