@@ -42,7 +42,7 @@ const (
 
 	// maxMarks bounds a run's index. A longer run marks only every second block, and so on.
 	maxMarks = 1 << 15
-	// writeSize is how much is gathered before a write.
+	// writeSize is what writes are aligned to, which lets the kernel cache them in large pieces.
 	writeSize = 256 << 10
 )
 
@@ -133,8 +133,8 @@ func (f *File) frame(payload []byte, compress bool) {
 	f.run.Sum = fold(f.run.Sum, crc)
 	f.pending = f.pending[:start+len(block)]
 	f.offset += int64(len(block))
-	if len(f.pending) >= writeSize {
-		f.flush()
+	if rest := int(f.offset % writeSize); len(f.pending) > rest {
+		f.flush(rest)
 	}
 }
 
@@ -145,14 +145,20 @@ func checksum(block []byte) uint32 {
 	return crc32.Update(crc32.Checksum(block[:8], castagnoli), castagnoli, block[headerSize:])
 }
 
-func (f *File) flush() {
+// flush writes all but the last so many bytes.
+func (f *File) flush(rest int) {
+	whole := len(f.pending) - rest
 	if f.err == nil && f.w == nil {
 		f.w, f.err = f.spiller.TempFile()
 	}
 	if f.err == nil {
-		_, f.err = f.w.Write(f.pending)
+		_, f.err = f.w.Write(f.pending[:whole])
 	}
-	f.pending = reuse(f.pending)
+	if f.pending = f.pending[:copy(f.pending, f.pending[whole:])]; cap(f.pending) > 4*writeSize {
+		stretched := f.pending
+		f.pending = append(pool.Get[byte](2 * writeSize)[:0], stretched...)
+		pool.Put(stretched)
+	}
 }
 
 // reuse empties a buffer, and lets go of one that a huge record has stretched.
@@ -172,7 +178,7 @@ func (f *File) endRun(runs []Run) []Run {
 	f.blocks = 0
 	f.run.Index = f.offset
 	f.frame(packPairs(nil, f.marks), false)
-	f.flush()
+	f.flush(0)
 	pool.Put(f.pending)
 	f.pending, f.run.End = nil, f.offset
 	if f.spiller != nil {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/io/parquetio/internal/unsnap"
 )
 
 const (
@@ -178,11 +178,7 @@ func decompress(codec format.CompressionCodec, dst, src []byte) (int, error) {
 		copy(dst, src)
 		return len(src), nil
 	case format.Snappy:
-		n, err := snappy.DecodedLen(src)
-		if err == nil && n == len(dst) {
-			_, err = snappy.Decode(dst, src)
-		}
-		return n, err
+		return unsnap.Decode(dst, src)
 	case format.Zstd:
 		decoder, err := zstdDecoder()
 		if err == nil {

@@ -53,9 +53,6 @@ func (g *Group) verify(a, b uint32) (similarity float64, found bool) {
 	set := g.setOf(b)
 	if v.similarity, v.found = g.verifier.Against(set); !v.found {
 		g.found.credit -= len(set) / 8
-		if g.NearMiss != nil {
-			g.NearMiss(g.firstOf(a).number, g.firstOf(b).number)
-		}
 	}
 	return v.similarity, v.found
 }

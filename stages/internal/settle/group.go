@@ -5,6 +5,7 @@
 // union-find, and then go through the documents in keep order. That is quadratic in the size of a
 // bucket, and holds every edge in memory. This package gives the same answer in two passes that
 // store no edges: [Group.Join] finds the clusters, and [Group.Elect] the keepers. Each draws its
+// pairs from a blocking, which rules out most of them unseen.
 //
 // All state lives in paged arrays and external sorters, so a group of any size is settled by the
 // same code, in the memory that [NewGroup] is given.
@@ -65,9 +66,6 @@ const (
 
 // A Group collects the documents of one candidate group at a time.
 type Group struct {
-	// NearMiss, if set, hears of pairs that passed the filters but not verification.
-	NearMiss func(a, b uint64)
-
 	ctx       context.Context
 	scheme    *sketch.Scheme
 	verifier  *sketch.Verifier

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package unsnap
+
+func decodeFast(_, _ []byte) bool { return false }
