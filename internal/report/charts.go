@@ -86,11 +86,9 @@ func (s *study) thresholdChart(thresholds []Threshold) *chart {
 		case basisKeepers:
 			c.Note = "Solid is this run. The outlines are low estimates, which count only the similarity to this run's keepers: too few texts could be read for more."
 		case basisEstimate:
-			c.Note = fmt.Sprintf("Solid is this run. The outlines are estimates from %s", count(len(s.survey.kept)+len(s.survey.dropped), "sampled document"))
-			if s.survey.whole() {
-				c.Note += ", and run high far from it."
-			} else {
-				c.Note += ", and are rough: only some of their possible partners were read."
+			c.Note = fmt.Sprintf("Solid is this run. The outlines are estimates from %s.", count(len(s.survey.kept)+len(s.survey.dropped), "sampled document"))
+			if !s.survey.whole() {
+				c.Note += " They are rough, as only some of their possible partners were read."
 			}
 		}
 		c.Columns = append(c.Columns, b)
@@ -197,7 +195,7 @@ func (s *study) clusterChart() *chart {
 }
 
 func (s *study) stageChart() *chart {
-	c := &chart{Title: "Time by stage", Note: fmt.Sprintf("The run took %.1f s.", s.Seconds)}
+	c := &chart{Title: "Time by stage", Note: "The run took " + duration(s.Seconds) + "."}
 	for _, stage := range s.Stages {
 		name, _, _ := strings.Cut(stage.Name, "-")
 		at := slices.IndexFunc(c.Rows, func(b bar) bool { return b.Label == name })
@@ -205,7 +203,7 @@ func (s *study) stageChart() *chart {
 			at, c.Rows = len(c.Rows), append(c.Rows, bar{Label: name, Class: "muted"})
 		}
 		c.Rows[at].size += stage.Seconds
-		c.Rows[at].Value = fmt.Sprintf("%.2f s", c.Rows[at].size)
+		c.Rows[at].Value = duration(c.Rows[at].size)
 	}
 	if len(layOut(c.Rows)) == 0 {
 		return nil

@@ -32,7 +32,7 @@ const (
 	// The samples are sized for this much heap, or what there is.
 	usualHeap = 512 << 20
 	maxProbes = 2000
-	maxText   = 256 << 10 // of one document, that is kept for display
+	maxText   = 128 << 10 // of one document, that is kept for display
 )
 
 // A span is the positions from start up to end, all in one file.
@@ -218,9 +218,12 @@ func (in *inputs) field(v corpus.Value) sketch.Field {
 	return sketch.Field{Text: v.AppendText(nil)}
 }
 
-// fetch reads into in.documents those of the positions that are within reach.
-func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, positions []int64) error {
+// fetch reads into in.documents those of the positions that are within reach. Of one that is only to
+// be shown, and not measured, it keeps the beginning.
+func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, measured, shown []int64) error {
+	positions := slices.Concat(measured, shown)
 	slices.Sort(positions)
+	slices.Sort(measured)
 	positions = slices.DeleteFunc(positions, func(p int64) bool { return !in.reaches(p) || in.documents[p] != nil })
 	var spans []span
 	for _, p := range positions {
@@ -242,6 +245,9 @@ func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, positions []
 			if err != nil {
 				return // the run skipped it too
 			}
+			if _, whole := slices.BinarySearch(measured, r.position); !whole && in.storesWords() {
+				sketched.Features = head(sketched.Features, maxText)
+			}
 			d := &document{text(r.id), bytes.Clone(sketched.Features), in.display(r.fields)}
 			if file := in.fileOf(r.position); in.settings.ID == "" {
 				d.id = fmt.Sprintf("%s#%d", in.Files[file].Name, r.position-in.starts[file])
@@ -251,6 +257,11 @@ func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, positions []
 			in.documents[r.position] = d
 		}
 	})
+}
+
+// storesWords reports whether a document's features are its words, which can be read and cut short.
+func (in *inputs) storesWords() bool {
+	return slices.Contains([]string{"words", "chars", "html"}, in.settings.Features)
 }
 
 // display returns a row's text as a person would want to read it. That is never markup.
@@ -272,5 +283,5 @@ func (in *inputs) display(fields []sketch.Field) string {
 		parts = append(parts, cmp.Or(string(head(f.Text, maxText)), strings.Join(items, ", ")))
 	}
 	joined := strings.Join(parts, "\n")
-	return joined[:min(len(joined), maxText)]
+	return strings.Clone(joined[:min(len(joined), maxText)])
 }

@@ -65,7 +65,7 @@ func movesPage(ctx context.Context, from folder) (*page, error) {
 		},
 		Details: []*chart{{Title: "Score of the best guess", Note: "Vanished pages, from each score up to the next.", Columns: histogram(&scores, 0)}},
 		Measure: "score",
-		Footer:  fmt.Sprintf("The search took %.1f s.", summary.Seconds),
+		Footer:  "The search took " + duration(summary.Seconds) + ".",
 	}
 	for _, warning := range head(summary.Warnings, maxWarnings) {
 		p.Advice = append(p.Advice, advice{Title: "The search warned", Text: tidy(warning) + "."})

@@ -24,7 +24,7 @@ type change struct{ Kind, ID, Keeper string }
 // recallKeepers takes the words of keepers from earlier nights out of the index, unless a later night
 // may have changed them. Without the index the page only lacks those, and says so.
 func (s *study) recallKeepers(ctx context.Context) {
-	if s.Index == nil || !slices.Contains([]string{"words", "chars", "html"}, s.Settings.Features) {
+	if s.Index == nil || !s.inputs.storesWords() {
 		return
 	}
 	reader, err := index.Open(ctx, s.Index.Location)

@@ -99,6 +99,16 @@ func count[T int | int64](n T, noun string) string {
 	return comma(int64(n)) + " " + noun
 }
 
+func duration(seconds float64) string {
+	switch {
+	case seconds < 1:
+		return fmt.Sprintf("%.0f ms", 1000*seconds)
+	case seconds < 600:
+		return fmt.Sprintf("%.1f s", seconds)
+	}
+	return fmt.Sprintf("%.0f min", seconds/60)
+}
+
 // percent never rounds a part to nothing or to the whole.
 func percent(part, whole int64) string {
 	share := 100 * float64(part) / float64(max(whole, 1))

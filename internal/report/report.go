@@ -53,7 +53,7 @@ func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 		return nil, err
 	}
 	memory := int64(resources.TaskMemory())
-	from := folder{result.Folder{Store: s}, corpus.Limits{Memory: max(memory/2, 8<<20), Document: memory / 4}}
+	from := folder{result.Folder{Store: s}, corpus.Limits{Memory: max(memory/2, 8<<20), Document: memory / 12}}
 	var summary struct{ Command string }
 	if finished, err := from.ReadSummary(ctx, &summary); err != nil || !finished {
 		return nil, cmp.Or(err, corpus.Errorf("%s holds no finished result of batchdedup run or moves", s.URL("")))
@@ -155,11 +155,11 @@ func runPage(ctx context.Context, from folder, resources task.Resources) (_ *pag
 	if s.survey, err = newSurvey(ctx, &s); err != nil {
 		return nil, err
 	}
-	wanted := s.survey.wanted()
+	var shown []int64
 	for _, p := range s.pairs() {
-		wanted = append(wanted, p.position, p.keeper.position)
+		shown = append(shown, p.position, p.keeper.position)
 	}
-	if err := s.inputs.fetch(ctx, s.survey.scheme, wanted); err != nil {
+	if err := s.inputs.fetch(ctx, s.survey.scheme, s.survey.wanted(), shown); err != nil {
 		return nil, err
 	}
 	s.survey.measure()

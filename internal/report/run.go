@@ -19,7 +19,7 @@ func (s *study) page() *page {
 		Lead:     s.describeSettings(),
 		Figures: []figure{
 			{"Documents", comma(s.Documents), humanize.Bytes(uint64(s.Bytes)) + " in " + count(len(in.Files), "file")},
-			{"Clusters", comma(s.Clusters), comma(s.Clusters-s.sizes[0]) + " with more than one document"},
+			{"Clusters", comma(s.Clusters), comma(s.Clusters-s.sizes[0]) + " of two or more"},
 			{"Rows to drop", comma(s.Dropped), fmt.Sprintf("%s, leaving %s", percent(s.Dropped, s.Documents), comma(s.Kept))},
 			{"Bytes to drop", humanize.Bytes(uint64(s.DroppedBytes)), percent(s.DroppedBytes, s.Bytes) + " of what was compared"},
 		},
@@ -135,7 +135,7 @@ func (s *study) evidence() []list {
 	if slices.ContainsFunc(s.inputs.window, func(w span) bool { return !s.inputs.seekable(w.file) }) && s.inputs.windowRows < s.Documents {
 		among = fmt.Sprintf(" Only the %s of the input that this report read is drawn from.", percent(s.inputs.windowRows, s.Documents))
 	}
-	under := fmt.Sprintf("Both stay. These came nearest to %v among %s. If they look like duplicates, lower --threshold.", t, count(len(s.survey.kept), "sampled document"))
+	under := fmt.Sprintf("Both stay. These came nearest to %v among %s. If they look like duplicates, lower the threshold.", t, count(len(s.survey.kept), "sampled document"))
 	if s.Settings.Boilerplate > 0 {
 		under += " Boilerplate was judged from a sample too, so their similarities are approximate."
 	}
@@ -144,7 +144,7 @@ func (s *study) evidence() []list {
 	}
 	slices.SortStableFunc(s.lowest, func(a, b *pair) int { return cmp.Compare(a.similarity, b.similarity) })
 	return []list{
-		{"Just over", "The dropped documents least like their keepers. If any should stay, raise --threshold." + among, s.cards(s.lowest, "Dropped")},
+		{"Just over", "The dropped documents least like their keepers. If any should stay, raise the threshold." + among, s.cards(s.lowest, "Dropped")},
 		{"Just under", under, s.cards(s.survey.justUnder(), "Also kept")},
 		{"Random sample", "Every dropped document had the same chance to be here." + among, s.cards(s.random, "Dropped")},
 		{"Largest clusters", fmt.Sprintf("Up to %d random duplicates from each of the largest clusters.", pairsOfCluster) + among, s.cards(s.ofLargest, "Dropped")},

@@ -7,11 +7,14 @@ package report
 //
 // Put the kept documents first and the dropped ones after, each in input order. The share of probes
 // with a similarity of at least t to an earlier document then estimates the share dropped at t. It is
-// right at the run's own threshold, and drifts high with the distance from it, because that earlier
-// document may be dropped itself. Where the window is not the whole input it misses some partners, at
-// a rate that the dropped probes reveal, since each of those is known to have one.
+// right at the run's own threshold, and drifts with the distance from it: up, as that earlier document
+// may be dropped itself, and down, as the nearest one may not be a candidate.
+//
+// A window that is not the whole input misses documents and their partners. Its counts are then
+// scaled by what makes them right at the run's threshold, where the answer is known.
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"math"
@@ -66,7 +69,7 @@ func newSurvey(ctx context.Context, s *study) (_ *survey, err error) {
 		return nil, err
 	}
 	if c.Boilerplate > 0 { // a result does not list what it ignored
-		if err := s.inputs.fetch(ctx, v.scheme, positionsOf(s.uniform)); err != nil {
+		if err := s.inputs.fetch(ctx, v.scheme, positionsOf(s.uniform), nil); err != nil {
 			return nil, err
 		}
 		v.scheme = v.scheme.Ignoring(v.commonShingles(c.Boilerplate))
@@ -213,6 +216,11 @@ func reaching(probes []*probe, threshold float64) (n float64) {
 	return n
 }
 
+// standsFor returns how many rows of the window with a status there are for each of its probes.
+func (v *survey) standsFor(probes []*probe, s status) float64 {
+	return float64(bytes.Count(v.statuses, []status{s})) / float64(max(len(probes), 1))
+}
+
 // whole reports whether the survey saw every document that the run could match.
 func (v *survey) whole() bool {
 	return v.inputs.windowRows == v.Documents && len(v.inputs.faults) == 0 && (v.Index == nil || v.Index.Live <= v.Documents)
@@ -223,17 +231,17 @@ func (v *survey) thresholds() []Threshold {
 	own := v.Settings.Threshold
 	partners := reaching(v.dropped, own)
 	duplicates, comparable := float64(v.Dropped-v.matched), float64(v.Kept-v.Empty-v.Skipped)
-	seen, sound := 1.0, v.whole()
+	each, sound := v.standsFor(v.kept, statusKept), v.whole() // the drops that a kept probe with a partner adds
 	if !sound && partners >= leastPartners {
-		seen, sound = partners/float64(len(v.dropped)), true
+		each, sound = each*duplicates/(partners*v.standsFor(v.dropped, statusDuplicate)), true
 	}
 	all := []Threshold{{own, v.Dropped, basisRun}}
 	for percent := 5; percent <= 100; percent += 5 {
 		switch t := float64(percent) / 100; {
 		case math.Abs(t-own) < 0.01 || t < v.scheme.Config().Threshold:
 		case sound && t < own:
-			share := min(reaching(v.kept, t)/float64(max(len(v.kept), 1))/seen, 1)
-			all = append(all, Threshold{t, v.Dropped + int64(math.Round(share*comparable)), basisEstimate})
+			more := min(reaching(v.kept, t)*each, comparable)
+			all = append(all, Threshold{t, v.Dropped + int64(math.Round(more)), basisEstimate})
 		case sound:
 			all = append(all, Threshold{t, v.matched + int64(math.Round(reaching(v.dropped, t)/max(partners, 1)*duplicates)), basisEstimate})
 		case t > own && v.Settings.Verify != "none":
@@ -253,21 +261,21 @@ func sum(counts []int64) (total int64) {
 
 // commonShingles returns those in more than a share of the uniform sample.
 func (v *survey) commonShingles(share float64) (common []uint64) {
-	sketcher, counts, documents := v.scheme.NewSketcher(), map[uint64]int32{}, 0
+	var all []uint64
+	sketcher, documents := v.scheme.NewSketcher(), 0
 	for _, r := range v.uniform {
 		if d := v.inputs.documents[r.position]; d != nil {
-			documents++
-			for _, shingle := range sketcher.Shingles(d.features) {
-				counts[shingle]++
-			}
+			all, documents = append(all, sketcher.Shingles(d.features)...), documents+1
 		}
 	}
-	for shingle, n := range counts {
-		if n > 1 && float64(n) > share*float64(documents) {
-			common = append(common, shingle)
+	slices.Sort(all)
+	most := max(int(share*float64(documents)), 1)
+	for i := most; i < len(all); i++ {
+		if all[i] == all[i-most] {
+			common = append(common, all[i])
 		}
 	}
-	return common
+	return slices.Compact(common)
 }
 
 // templated returns how many pairs of the random sample are similar, and how many of those are no

@@ -64,7 +64,7 @@ type verdicts struct {
 }
 
 // A status says what part a row takes in the survey.
-type status byte
+type status = byte
 
 const (
 	statusOther status = iota // empty, skipped or matched, which is so at any threshold
