@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -39,6 +40,10 @@ func TestScripts(t *testing.T) {
 				if strconv.Itoa(code) != args[0] {
 					ts.Fatalf("exit code %d, want %s", code, args[0])
 				}
+			},
+			// fixture NAME copies the contents of a folder of this package's testdata.
+			"fixture": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS(filepath.Join("testdata", args[0]))))
 			},
 			// table FOLDER COLUMN... prints those columns of a folder of Parquet files, separated by "|".
 			"table": func(ts *testscript.TestScript, _ bool, args []string) {

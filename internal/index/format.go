@@ -33,6 +33,8 @@
 //
 // The manifest has two more lists of runs: boilerplate, pairs (shingle, 0), and the last night's
 // changes, records position: earlier status:u8 field(verdict) field(id) source.
+//
+// An index of this format, which every release must open, is in cmd/batchdedup/testdata/format1.
 package index
 
 import (
