@@ -2,37 +2,44 @@ package main
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
 	"github.com/batchdedup/batchdedup/internal/export"
+	"github.com/batchdedup/batchdedup/internal/redirect"
 )
 
 func newExport() *cobra.Command {
 	var o export.Options
-	var asJSON bool
+	var asJSON, gone bool
 	cmd := &cobra.Command{
 		Use:   "export DIR --to FORMAT",
-		Short: "Write a result or an index as deletes for a search engine",
+		Short: "Write a result or an index as deletes for a search engine, or redirects for a web server",
 		Long: `Export writes what a search engine must do after a result, or to match an index's whole state.
-It sends nothing, and never deletes an id that also has a kept row.`,
+It sends nothing, and never deletes an id that also has a kept row.
+For a result of moves it writes a web server's redirects, with the corrections in review.csv.`,
 		Example: `  batchdedup export result/ --to ids
   batchdedup export night/ --to elasticsearch --collection pages --out deletes/
   batchdedup export night/ --to ids --action restore
-  batchdedup export index/ --to solr --action cluster --out updates/`,
+  batchdedup export index/ --to solr --action cluster --out updates/
+  batchdedup export moves/ --to nginx --gone --out redirects.conf`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if asJSON && o.Out == "" {
 				return corpus.Errorf("--json needs --out, as the export itself would go to standard output")
 			}
 			o.From, o.Stdout = args[0], cmd.OutOrStdout()
+			if redirect.Formats[o.To] != nil {
+				return exportRedirects(cmd, o, gone, asJSON)
+			}
 			return exportVerdicts(cmd, o, asJSON)
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.StringVar(&o.To, "to", "", "`format`: ids, elasticsearch (also for OpenSearch) or solr")
+	flags.StringVar(&o.To, "to", "", "`format`: ids, elasticsearch (also for OpenSearch) or solr; after moves, nginx, apache, netlify or csv")
 	flags.StringVar(&o.Out, "out", "", "`path` of a file, or of a folder for several requests (default: standard output)")
 	flags.BoolVar(&o.Overwrite, "overwrite", false, "replace an earlier export")
 	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
@@ -43,8 +50,11 @@ It sends nothing, and never deletes an id that also has a kept row.`,
 	flags.StringVar(&o.Field, "field", "cluster_id", "`name` of the field that --action cluster sets")
 	flags.StringVar(&o.Key, "key", "id", "`name` of Solr's unique key, for --action cluster")
 	flags.done()
+	flags = section(cmd, "Redirects")
+	flags.BoolVar(&gone, "gone", false, "also answer 410 for the pages that have no successor")
+	flags.done()
 	_ = cmd.MarkFlagRequired("to")
-	oneOf(cmd, "to", "ids", "elasticsearch", "solr")
+	oneOf(cmd, "to", "ids", "elasticsearch", "solr", "nginx", "apache", "netlify", "csv")
 	oneOf(cmd, "action", export.Delete, export.Restore, export.Cluster)
 	return cmd
 }
@@ -69,6 +79,34 @@ func exportVerdicts(cmd *cobra.Command, o export.Options, asJSON bool) error {
 		return printJSON(cmd.OutOrStdout(), s)
 	case o.Out != "":
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s documents to %s\n", humanize.Comma(s.Documents), o.Out)
+	}
+	return err
+}
+
+func exportRedirects(cmd *cobra.Command, o export.Options, gone, asJSON bool) error {
+	rules, err := redirect.Read(cmd.Context(), o.From, gone)
+	if err != nil {
+		return err
+	}
+	if o.Out == "" {
+		err = rules.Write(o.Stdout, o.To)
+	} else {
+		err = o.Create(cmd.Context(), func(w io.Writer) error { return rules.Write(w, o.To) })
+	}
+	if err != nil {
+		return err
+	}
+	for _, message := range rules.Warnings {
+		printWarning(cmd.ErrOrStderr(), message)
+	}
+	if rules.Review > 0 {
+		printWarning(cmd.ErrOrStderr(), fmt.Sprintf("%d URLs get no rule while their verdict in review.csv is review", rules.Review))
+	}
+	switch {
+	case asJSON:
+		return printJSON(o.Stdout, rules)
+	case o.Out != "":
+		_, err = fmt.Fprintf(o.Stdout, "Wrote %s rules to %s\n", humanize.Comma(int64(rules.Redirects+rules.Gone)), o.Out)
 	}
 	return err
 }

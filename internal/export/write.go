@@ -80,6 +80,17 @@ func (o *Options) exists() error {
 }
 
 func (o *Options) writeFile(ctx context.Context, r *requests, limit int, summary *Summary) error {
+	summary.Files = []string{o.Out}
+	return o.Create(ctx, func(w io.Writer) error {
+		if err := r.write(w, limit); err != nil || !r.more() {
+			return err
+		}
+		return corpus.Errorf("this is too much for one request; give --out a folder, for several")
+	})
+}
+
+// Create writes the one file Out, whole or not at all.
+func (o *Options) Create(ctx context.Context, write func(io.Writer) error) error {
 	s, name, err := input.Locate(ctx, o.Out)
 	if err != nil {
 		return err
@@ -94,13 +105,9 @@ func (o *Options) writeFile(ctx context.Context, r *requests, limit int, summary
 		return err
 	}
 	defer w.Abort()
-	if err := r.write(w, limit); err != nil {
+	if err := write(w); err != nil {
 		return err
 	}
-	if r.more() {
-		return corpus.Errorf("this is too much for one request; give --out a folder, for several")
-	}
-	summary.Files = []string{o.Out}
 	return w.Commit()
 }
 

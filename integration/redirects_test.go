@@ -1,0 +1,197 @@
+//go:build integration
+
+package integration
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/fstest"
+)
+
+// webServers has, for each format, a command and its configuration. That takes a folder and an address.
+var webServers = map[string]struct{ command, config string }{
+	"nginx": {"/usr/sbin/nginx -e stderr -c", `daemon off; master_process off; pid %[1]s/pid; error_log stderr warn; events {}
+		http {
+			access_log off; keepalive_requests 1000000;
+			client_body_temp_path %[1]s/t; proxy_temp_path %[1]s/t; fastcgi_temp_path %[1]s/t; uwsgi_temp_path %[1]s/t; scgi_temp_path %[1]s/t;
+			include %[1]s/rules;
+			server {
+				listen %[2]s; root %[1]s/root;
+				if ($moves_gone) { return 410; }
+				if ($moves_to) { return 301 $moves_to; }
+			}
+		}`},
+	"apache": {"/usr/sbin/apache2 -X -f", `ServerRoot /usr/lib/apache2
+		LoadModule mpm_prefork_module modules/mod_mpm_prefork.so
+		LoadModule authz_core_module modules/mod_authz_core.so
+		LoadModule dir_module modules/mod_dir.so
+		LoadModule rewrite_module modules/mod_rewrite.so
+		ServerName localhost
+		Listen %[2]s
+		PidFile %[1]s/pid
+		ErrorLog %[1]s/log
+		MaxKeepAliveRequests 0
+		<VirtualHost *>
+		DocumentRoot %[1]s/root
+		Include %[1]s/rules
+		</VirtualHost>`},
+}
+
+// A site is two crawls in the making, and what each URL must answer afterwards.
+type site struct {
+	old, new bytes.Buffer
+	answers  map[string]string // a target, or a status
+}
+
+// add adds a page of its own text, at the URL that it has in each crawl, if any.
+func (s *site) add(was, now string) {
+	var text string
+	for random, i := rand.New(rand.NewPCG(uint64(s.old.Len()), uint64(s.new.Len()))), 0; i < 12; i++ {
+		text += fmt.Sprintf("w%x ", random.Uint32())
+	}
+	for crawl, url := range map[*bytes.Buffer]string{&s.old: was, &s.new: now} {
+		if url != "" {
+			check(json.NewEncoder(crawl).Encode(map[string]string{"url": url, "text": text}))
+		}
+	}
+	switch {
+	case now == "":
+		s.answers[was] = "410"
+	case was == "" || was == now:
+		s.answers[now] = "404" // no rule has caught it
+	default:
+		s.answers[was] = now
+	}
+}
+
+func (s *site) serve(t *testing.T) {
+	dir := t.TempDir()
+	check(os.WriteFile(dir+"/old.jsonl", s.old.Bytes(), 0o666))
+	check(os.WriteFile(dir+"/new.jsonl", s.new.Bytes(), 0o666))
+	output(t, command("moves", "--old", dir+"/old.jsonl", "--new", dir+"/new.jsonl", "--out", dir+"/result", "--memory", "128MiB"))
+	checkServers(t, dir+"/result", s.answers)
+}
+
+// checkServers has each server load a result's rules, and asks it for every URL, byte for byte.
+func checkServers(t *testing.T, result string, answers map[string]string) {
+	for format, server := range webServers {
+		t.Run(format, func(t *testing.T) {
+			dir, address := t.TempDir(), "127.0.0.1:"+freePort()
+			output(t, command("export", result, "--to", format, "--gone", "--out", dir+"/rules"))
+			check(os.CopyFS(dir+"/root/folder", fstest.MapFS{"index.html": {Data: []byte("live")}}))
+			check(os.WriteFile(dir+"/config", fmt.Appendf(nil, server.config, dir, address), 0o666))
+			words := strings.Fields(server.command)
+			args := append(words[1:], dir+"/config")
+			if said, err := exec.Command(words[0], append(args, "-t")...).CombinedOutput(); err != nil || bytes.Contains(said, []byte("warn")) {
+				t.Fatalf("%v\n%s", err, said)
+			}
+			cmd := exec.Command(words[0], args...)
+			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Apache signals its whole group
+			check(cmd.Start())
+			defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+			var conn net.Conn
+			waitFor(t, format, func() bool {
+				conn, _ = net.Dial("tcp", address)
+				return conn != nil
+			})
+			defer conn.Close()
+			in := bufio.NewReader(conn)
+			for url, want := range answers {
+				parts := strings.SplitN(url, "/", 4)
+				fmt.Fprintf(conn, "GET /%s HTTP/1.1\r\nHost: %s\r\n\r\n", strings.ReplaceAll(parts[3], " ", "%20"), parts[2])
+				response, err := http.ReadResponse(in, nil)
+				if err != nil {
+					t.Fatalf("%s: %v", url, err)
+				}
+				must(io.Copy(io.Discard, response.Body))
+				check(response.Body.Close())
+				got := strconv.Itoa(response.StatusCode)
+				if response.StatusCode == http.StatusMovedPermanently {
+					got = response.Header.Get("Location")
+				}
+				if got != want {
+					t.Errorf("%s: got %s, want %s", url, got, want)
+				}
+			}
+		})
+	}
+}
+
+func TestServersRedirectAwkwardURLs(t *testing.T) {
+	const host = "https://site.example"
+	s := site{answers: map[string]string{}}
+	for i, path := range []string{
+		"/a space", "/b%20space/", "/100%25", "/%2541", "/$uri", "/${x}", "/$1", `/"quoted"`, "/it's", "/a;b", "/{a}", `/back\n`, "/a+b", "/a.c", "/(a|b)*", "/~a",
+		"/café", "/CAF%C3%89", "/日本語", "/latin%E9", "/sharp%23", "/what%3F", "/a%2Fb", "/x => y", "/default", "/" + strings.Repeat("long", 300),
+		"/Case", "/case", "/CASE", "/prefix", "/prefix/below", "/prefixed", "/",
+		"/p", "/p?id=1", "/p?id=12", "/p?ID=1", "/p?b=2&a=1", "/p?q=a b", "/p?q=a%3Fb", "/p?q=$x;\"", "/p?q=é", "/p?flag", "/p?id=3&utm_source=x", "/?page=2",
+	} {
+		s.add(host+path, fmt.Sprintf("%s/new/%d", host, i))
+	}
+	for i, target := range []string{"/$uri", "/$1%20%25", "/it's;a", "/q?a=$1&b=%3F", "/caf%C3%A9/new#part"} {
+		s.add(fmt.Sprintf("%s/plain/%d", host, i), host+"/to"+target)
+	}
+	s.add(host+"/asks%3F?q=%3F", host+"/q?a=1")
+	s.add(host+"/deleted", "")
+	s.add(host+"/shop", host+"/store")
+	s.add(host+"/folder/index.html", host+"/folder/")
+	for _, path := range []string{"/cASe", "/prefix/live", "/abc", "/shop?item=1", "/prefix%3Fx"} {
+		s.add(host+path, host+path)
+	}
+	s.answers[host+"/folder/"] = "200"
+	s.answers[host+"/Case/?utm_source=x"] = s.answers[host+"/Case"]
+	s.answers[host+"/p?id=3"] = s.answers[host+"/p?id=3&utm_source=x"]
+	s.answers[host+"/x%09%0A/x%20=>%20https://other.example%0A"] = "404"
+	s.serve(t)
+}
+
+func TestServersTellHostsApart(t *testing.T) {
+	s := site{answers: map[string]string{}}
+	s.add("https://a.example/page", "https://c.example/page")
+	s.add("https://b.example/page", "https://b.example/other")
+	s.answers["https://c.example/page"] = "404"
+	s.serve(t)
+}
+
+func TestServersTakeFiftyThousandRules(t *testing.T) {
+	s := site{answers: map[string]string{}}
+	for i := range 50_000 {
+		s.add(fmt.Sprintf("https://site.example/archive/%d/story-%d.html", i%97, i), fmt.Sprintf("https://site.example/news/%d", i))
+	}
+	s.serve(t)
+}
+
+// TestFromWgetToServers crawls the sample site before and after, as the manual does, and reads both
+// the WARC files and the folders.
+func TestFromWgetToServers(t *testing.T) {
+	dir, crawl := t.TempDir(), ""
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.FileServer(http.Dir(filepath.Join("../testdata/moves", crawl))).ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	for _, crawl = range []string{"old", "new"} {
+		output(t, exec.Command("wget", "--no-proxy", "--recursive", "--level=inf", "--adjust-extension", "--warc-file", dir+"/"+crawl, "-P", dir+"/"+crawl, server.URL+"/"))
+	}
+	for _, suffix := range []string{".warc.gz", ""} {
+		output(t, command("moves", "--old", dir+"/old"+suffix, "--new", dir+"/new"+suffix, "--base-url", server.URL, "--out", dir+"/result", "--overwrite"))
+		checkServers(t, dir+"/result", map[string]string{
+			server.URL + "/howto/basil.html":   server.URL + "/guides/herbs/basil/",
+			server.URL + "/howto/compost.html": server.URL + "/guides/soil/",
+			server.URL + "/news/fair.html":     "410",
+		})
+	}
+}
