@@ -31,7 +31,7 @@ thresholds would drop. The page quotes the input, so share it as you would the i
 				return err
 			}
 			for _, warning := range outcome.Warnings {
-				printWarning(cmd.ErrOrStderr(), warning)
+				printWarning(cmd.ErrOrStderr(), "the report lacks some text: "+warning)
 			}
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), outcome)

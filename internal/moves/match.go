@@ -1,8 +1,8 @@
 package moves
 
 // Match gives each lost page a shortlist. Its probes vote, through the index of rare terms, for
-// targets; those with the most votes are scored in full. A task takes as many lost pages as fit in
-// memory, and looks up all their probes, then all their targets, in the order in which they are stored.
+// targets; that is a join of two external sorts. The targets with the most votes are then scored in
+// full, for as many lost pages at a time as fit in memory, and in the order in which they are stored.
 
 import (
 	"cmp"
@@ -19,8 +19,8 @@ import (
 const (
 	maxScored = 20 // targets for each lost page
 	maxListed = 6  // of those
-	// searchBytes is the most that a lost page's votes and shortlist take.
-	searchBytes = kinds*maxProbes*maxPostings*32 + maxListed*(maxTitle+maxExcerpt+1000)
+	// searchBytes is about the most that a lost page's requests and shortlist take.
+	searchBytes = maxScored*32 + (maxListed+1)*(maxTitle+maxExcerpt+500)
 )
 
 // A guess is a target for a lost page, with the evidence for it. All measures are from 0 to 1.
@@ -68,37 +68,50 @@ func overlap(a, b vector) (cosine, ofA, ofB float64) {
 // A search is a lost page in a batch.
 type search struct {
 	*profile
-	votes   map[uint64]float64
 	guesses []guess
 }
 
-// A request is a term or a target that a search wants looked up.
+// A request is a target that a search wants scored.
 type request struct {
-	key  uint64
-	vote float64
+	target uint64
 	*search
 }
+
+// A ballot is one probe: the place of its page among the task's in 32 bits, its own place among that
+// page's in 16, and its vote as a fraction in 16.
+type ballot uint64
+
+func (b ballot) page() int { return int(b >> 32) }
+func (b ballot) vote() int { return int(uint16(b)) }
 
 func matchTask(t *task.Task) error {
 	var tables task.Files // read whole, whatever the task's own keys
 	if err := t.DecodeArgs(&tables); err != nil {
 		return err
 	}
-	in := t.ReadRecords(lost, t.Memory/8)
-	index, profiles := t.Finder(tables[postings]), t.Finder(tables[targets])
+	votes, err := poll(t, t.Finder(tables[postings]))
+	if err != nil {
+		return err
+	}
+	in, profiles := t.ReadRecords(lost, t.Memory/8), t.Finder(tables[targets])
 	out := shuffle.NewRecordSorter(t.Output(shortlists), t.Memory/8)
-	for more := true; more; {
+	for page, more, voting := 0, in.Next(), votes.Next(); more; {
 		var batch []*search
-		for held := 0; held < t.Memory/2 && more; {
-			if more = in.Next(); more {
-				batch = append(batch, &search{profile: decodeProfile(in.Value), votes: map[uint64]float64{}})
-				held += len(in.Value) + searchBytes
-				t.Advance(int64(len(in.Value)))
+		var requests []request
+		for held := 0; more && held < t.Memory/2; page, more = page+1, in.Next() {
+			s, tally := &search{profile: decodeProfile(in.Value)}, map[uint64]int{}
+			for ; voting && ballot(votes.Key).page() == page; voting = votes.Next() {
+				tally[votes.Value] += ballot(votes.Key).vote()
 			}
+			ranked := slices.SortedFunc(maps.Keys(tally), func(a, b uint64) int { return cmp.Or(tally[b]-tally[a], cmp.Compare(a, b)) })
+			for _, target := range ranked[:min(len(ranked), maxScored)] {
+				requests = append(requests, request{target, s})
+			}
+			batch, held = append(batch, s), held+len(in.Value)+searchBytes
+			t.Advance(int64(len(in.Value)))
 		}
-		vote(batch, index)
-		score(batch, profiles)
-		if err := cmp.Or(index.Err(), profiles.Err(), t.Context().Err()); err != nil {
+		score(requests, profiles)
+		if err := cmp.Or(votes.Err(), profiles.Err(), t.Context().Err()); err != nil {
 			return err
 		}
 		for _, s := range batch {
@@ -109,56 +122,49 @@ func matchTask(t *task.Task) error {
 	return nil
 }
 
-// byKey calls each for the requests that have the same key, in the order of the keys.
-func byKey(requests []request, each func(key uint64, same []request)) {
-	slices.SortFunc(requests, func(a, b request) int { return cmp.Compare(a.key, b.key) })
-	for len(requests) > 0 {
-		n := 1
-		for n < len(requests) && requests[n].key == requests[0].key {
-			n++
+// poll returns a pair (ballot, target) for each target that each of the task's probes leads to.
+func poll(t *task.Task, index *shuffle.Finder) (*shuffle.PairCursor, error) {
+	probes, votes := shuffle.NewPairSorter(t.Spill(), t.Memory/4), shuffle.NewPairSorter(t.Spill(), t.Memory/4)
+	defer probes.Release()
+	for in, page := t.ReadRecords(lost, t.Memory/8), uint64(0); in.Next(); page++ {
+		for v, place := decodeProfile(in.Value).vectors[leads], uint64(0); len(v) > 0; v, place = v[entrySize:], place+1 {
+			probes.Add(v.term(), page<<32|place<<16|uint64(v.weight()*math.MaxUint16))
 		}
-		each(requests[0].key, requests[:n])
-		requests = requests[n:]
 	}
+	var term uint64
+	var found []uint64
+	in := probes.Sorted()
+	for in.Next() {
+		if in.Key != term {
+			term, found = in.Key, found[:0]
+			index.Values(term, func(target uint64) bool {
+				found = append(found, target)
+				return true
+			})
+		}
+		for _, target := range found {
+			votes.Add(in.Value, target)
+		}
+	}
+	runs, err := votes.Finish()
+	return t.Pairs(runs, shuffle.All(), t.Memory/8), cmp.Or(in.Err(), index.Err(), err)
 }
 
-func vote(batch []*search, index *shuffle.Finder) {
-	var requests []request
-	for _, s := range batch {
-		for probes := s.vectors[leads]; len(probes) > 0; probes = probes[entrySize:] {
-			requests = append(requests, request{probes.term(), probes.weight(), s})
-		}
-	}
-	byKey(requests, func(term uint64, same []request) {
-		index.Values(term, func(target uint64) bool {
-			for _, r := range same {
-				r.votes[target] += r.vote
-			}
-			return true
-		})
-	})
-}
-
-func score(batch []*search, profiles *shuffle.Finder) {
-	var requests []request
-	for _, s := range batch {
-		ranked := slices.SortedFunc(maps.Keys(s.votes), func(a, b uint64) int { return cmp.Or(cmp.Compare(s.votes[b], s.votes[a]), cmp.Compare(a, b)) })
-		for _, target := range ranked[:min(len(ranked), maxScored)] {
-			requests = append(requests, request{key: target, search: s})
-		}
-	}
-	byKey(requests, func(number uint64, same []request) {
-		value := profiles.First(number, nil)
-		if value == nil { // a stand-in
-			return
-		}
-		target := decodeProfile(value)
-		for _, r := range same {
-			if !target.Retired || target.LastSeen > r.LastSeen {
-				r.guesses = append(r.guesses, compare(r.profile, target))
-				rankGuesses(r.guesses)
-				r.guesses = r.guesses[:min(len(r.guesses), maxListed)]
+// score enters each requested target in its search's shortlist.
+func score(requests []request, profiles *shuffle.Finder) {
+	slices.SortFunc(requests, func(a, b request) int { return cmp.Compare(a.target, b.target) })
+	var target *profile
+	for i, r := range requests {
+		if i == 0 || r.target != requests[i-1].target {
+			target = nil // a stand-in has no profile
+			if value := profiles.First(r.target, nil); value != nil {
+				target = decodeProfile(value)
 			}
 		}
-	})
+		if target != nil && (!target.Retired || target.LastSeen > r.LastSeen) {
+			r.guesses = append(r.guesses, compare(r.profile, target))
+			rankGuesses(r.guesses)
+			r.guesses = r.guesses[:min(len(r.guesses), maxListed)]
+		}
+	}
 }

@@ -215,9 +215,8 @@ func (w *weigher) excerpt(text []byte, shares []float32) string {
 			own += share
 		}
 		if shares[i] == 1 && own > line*2/3 {
-			// The first words of the first passage of its own may be the last of the template.
-			if skip = i; i > 0 {
-				skip += shingleWidth - 1
+			if i >= line/2 { // else it merely opens with a common phrase
+				skip = i + shingleWidth - 1 // its own first passage begins with the template's last words
 			}
 			break
 		}

@@ -55,7 +55,7 @@ func movesPage(ctx context.Context, from folder) (*page, error) {
 
 	vanished := summary.Moved + summary.Review + summary.Gone
 	p := &page{
-		Headline: fmt.Sprintf("%s of %s found again", comma(summary.Moved), count(vanished, "vanished page")),
+		Headline: fmt.Sprintf("A new address for %s of %s", comma(summary.Moved), count(vanished, "vanished page")),
 		Lead:     "Each URL that the old site has and the new one lacks was compared with the new pages. Only those that moved are exported as redirects. Settle the others in review.csv.",
 		Figures: []figure{
 			{"Old pages", comma(summary.OldPages), comma(summary.NewPages) + " in the new site"},

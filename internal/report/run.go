@@ -79,7 +79,7 @@ func (s *study) describeFaults() (reasons []string) {
 	const shown = 3
 	files := slices.Sorted(maps.Keys(s.inputs.faults))
 	for _, file := range head(files, shown) {
-		reasons = append(reasons, fmt.Sprintf("%v, so its texts are not shown", s.inputs.faults[file]))
+		reasons = append(reasons, s.inputs.faults[file].Error())
 	}
 	if more := len(files) - shown; more > 0 {
 		reasons = append(reasons, count(more, "more file")+" could not be read either")
@@ -115,9 +115,9 @@ func (s *study) advise() (all []advice) {
 	add(s.Settings.Drop == "cluster" && far > 0, "Chains lose text", "--drop similar",
 		"%s would be dropped for a keeper that is under the threshold. To keep a similar one for each:", count(far, "document"))
 	add(s.Empty > 0 && 20*s.Empty >= s.Documents, "Many texts are empty", "--text COLUMN",
-		"There is nothing to compare in %s (%s), and all such are kept. If the text is in another column:", count(s.Empty, "document"), percent(s.Empty, s.Documents))
+		"There is nothing to compare in %s (%s), so those stay. If the text is in another column:", count(s.Empty, "document"), percent(s.Empty, s.Documents))
 	add(s.RepeatedIDs+s.NullIDs > 0, "Ids repeat or are null", "--id COLUMN",
-		"An id is repeated in %s and null in %s, so it does not say which row to delete. Use filter, or name a unique column:", count(s.RepeatedIDs, "row"), comma(s.NullIDs))
+		"In %s the id is null or that of an earlier row, so it cannot say what to delete. Use filter, or name a unique column:", count(s.RepeatedIDs+s.NullIDs, "row"))
 	add(s.Skipped > 0, "Some rows were skipped", "",
 		"Rows that were unreadable, superseded or no documents were not compared, and are kept: %s in all.", comma(s.Skipped))
 	add(s.InvalidUTF8 > 0, "Some text is not UTF-8", "--features bytes",
