@@ -116,7 +116,9 @@ func startOnSpark(t *testing.T, log io.Writer, args ...string) (cmd *exec.Cmd, m
 	t.Cleanup(func() { _ = cmd.Process.Kill() })
 	waitFor(t, "a map task", func() bool {
 		members := family(mark)
-		i := slices.IndexFunc(members, func(p process) bool { return strings.Contains(p.command, " task run ") && strings.Contains(p.command, " map ") })
+		i := slices.IndexFunc(members, func(p process) bool {
+			return strings.Contains(p.command, " task run ") && strings.Contains(p.command, " map ")
+		})
 		for i >= 0 && !strings.Contains(members[i].command, "ExecutorBackend") {
 			parent := members[i].parent
 			i = slices.IndexFunc(members, func(p process) bool { return p.pid == parent })

@@ -79,6 +79,9 @@ func New(ctx context.Context, source Source, request int, tempDir string) *Shuff
 
 // TempFile creates a file that is gone after Close, and on Unix also after a crash.
 func (s *Shuffler) TempFile() (*os.File, error) {
+	if err := os.MkdirAll(s.tempDir, 0o777); err != nil {
+		return nil, err
+	}
 	f, err := os.CreateTemp(s.tempDir, ".spill-*.tmp")
 	if err != nil {
 		return nil, err

@@ -32,7 +32,13 @@ For a result of moves it writes a web server's redirects, with the corrections i
 				return corpus.Errorf("--json needs --out, as the export itself would go to standard output")
 			}
 			o.From, o.Stdout = args[0], cmd.OutOrStdout()
-			if redirect.Formats[o.To] != nil {
+			redirects := redirect.Formats[o.To] != nil
+			for _, flag := range []string{"action", "collection", "field", "key", "gone"} {
+				if cmd.Flags().Changed(flag) && redirects != (flag == "gone") {
+					return corpus.Errorf("--%s does not apply to --to %s", flag, o.To)
+				}
+			}
+			if redirects {
 				return exportRedirects(cmd, o, gone, asJSON)
 			}
 			return exportVerdicts(cmd, o, asJSON)

@@ -65,7 +65,9 @@ func (o *Options) bulk() *format {
 		ID      string `json:"_id"`
 		Routing string `json:"routing,omitempty"`
 	}
-	place := func(d *document) [2]string { return [2]string{cmp.Or(o.Collection, string(d.index)), string(d.routing)} }
+	place := func(d *document) [2]string {
+		return [2]string{cmp.Or(o.Collection, string(d.index)), string(d.routing)}
+	}
 	return &format{extension: ".ndjson", longestID: 512, check: checkJSON, place: place, document: func(d *document) []byte {
 		at := place(d)
 		to := encode(target{at[0], string(d.id), at[1]})

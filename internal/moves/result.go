@@ -1,19 +1,19 @@
 package moves
 
 import (
-	"context"
-
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
 	"github.com/batchdedup/batchdedup/internal/corpus"
 	"github.com/batchdedup/batchdedup/internal/input"
 	"github.com/batchdedup/batchdedup/internal/result"
 	"github.com/batchdedup/batchdedup/internal/weburl"
 	"github.com/batchdedup/batchdedup/io/store"
-	"io/fs"
-	"slices"
-	"strings"
 )
 
 // What a result's summary says that it is.
