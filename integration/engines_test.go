@@ -62,7 +62,8 @@ func send(t *testing.T, method, url string, body []byte) []byte {
 	t.Helper()
 	request := must(http.NewRequest(method, url, bytes.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	check(err)
 	defer response.Body.Close()
 	reply := must(io.ReadAll(response.Body))
 	if response.StatusCode != http.StatusOK || bytes.Contains(reply, []byte(`"errors":true`)) {

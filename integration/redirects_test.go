@@ -94,8 +94,8 @@ func checkServers(t *testing.T, result string, answers map[string]string) {
 			output(t, command("export", result, "--to", format, "--gone", "--out", dir+"/rules"))
 			check(os.CopyFS(dir+"/root/folder", fstest.MapFS{"index.html": {Data: []byte("live")}}))
 			check(os.WriteFile(dir+"/config", fmt.Appendf(nil, server.config, dir, address), 0o666))
-			words := strings.Fields(server.command)
-			args := append(words[1:], dir+"/config")
+			words := append(strings.Fields(server.command), dir+"/config")
+			args := words[1:]
 			if said, err := exec.Command(words[0], append(args, "-t")...).CombinedOutput(); err != nil || bytes.Contains(said, []byte("warn")) {
 				t.Fatalf("%v\n%s", err, said)
 			}

@@ -117,7 +117,7 @@ func (f *File) frame(payload []byte, compress bool) {
 	block, codec := f.pending[start:cap(f.pending)], byte(codecNone)
 	var size int
 	if f.skip--; compress && f.skip < 0 {
-		size, codec = len(s2.Encode(block[headerSize:], payload)), codecS2
+		size, codec = len(s2.Encode(block[headerSize:], payload)), codecS2 //nolint:staticcheck // S2 is part of the stored format
 		if size > len(payload)/8*7 || !f.Compact && size > len(payload)/10 {
 			f.skip = 64
 		}
@@ -156,7 +156,8 @@ func (f *File) flush(rest int) {
 	}
 	if f.pending = f.pending[:copy(f.pending, f.pending[whole:])]; cap(f.pending) > 4*writeSize {
 		stretched := f.pending
-		f.pending = append(pool.Get[byte](2 * writeSize)[:0], stretched...)
+		f.pending = pool.Get[byte](2 * writeSize)[:len(stretched)]
+		copy(f.pending, stretched)
 		pool.Put(stretched)
 	}
 }

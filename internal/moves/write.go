@@ -125,7 +125,8 @@ func (j *job) write(ctx context.Context, answers, live []shuffle.Run) ([]result.
 			in, values := s.Records(sorted, shuffle.All(), memory), make([]corpus.Value, len(names))
 			for err == nil && in.Next() {
 				a, _ := decode[answer](in.Value[bytes.IndexByte(in.Value, 0)+1:])
-				guesses := append(a.Guesses, guess{}, guess{})
+				var guesses [2]guess
+				copy(guesses[:], a.Guesses)
 				for i, name := range names {
 					values[i] = cells[name].of(&row{a, guesses[0], guesses[1], j.Index != ""})
 				}

@@ -77,7 +77,7 @@ func newSurvey(ctx context.Context, s *study) (_ *survey, err error) {
 	if err := v.sketchWindow(ctx); err != nil {
 		return nil, err
 	}
-	v.kept, v.dropped = v.nominate(s.verdicts.kept, statusKept), v.nominate(s.verdicts.dropped, statusKept, statusDuplicate)
+	v.kept, v.dropped = v.nominate(s.kept, statusKept), v.nominate(s.dropped, statusKept, statusDuplicate)
 	return v, nil
 }
 
@@ -230,7 +230,7 @@ func (v *survey) whole() bool {
 func (v *survey) thresholds() []Threshold {
 	own := v.Settings.Threshold
 	partners := reaching(v.dropped, own)
-	duplicates, comparable := float64(v.Dropped-v.matched), float64(v.Kept-v.Empty-v.Skipped)
+	duplicates, droppable := float64(v.Dropped-v.matched), float64(v.Kept-v.Empty-v.Skipped)
 	each, sound := v.standsFor(v.kept, statusKept), v.whole() // the drops that a kept probe with a partner adds
 	if !sound && partners >= leastPartners {
 		each, sound = each*duplicates/(partners*v.standsFor(v.dropped, statusDuplicate)), true
@@ -240,7 +240,7 @@ func (v *survey) thresholds() []Threshold {
 		switch t := float64(percent) / 100; {
 		case math.Abs(t-own) < 0.01 || t < v.scheme.Config().Threshold:
 		case sound && t < own:
-			more := min(reaching(v.kept, t)*each, comparable)
+			more := min(reaching(v.kept, t)*each, droppable)
 			all = append(all, Threshold{t, v.Dropped + int64(math.Round(more)), basisEstimate})
 		case sound:
 			all = append(all, Threshold{t, v.matched + int64(math.Round(reaching(v.dropped, t)/max(partners, 1)*duplicates)), basisEstimate})

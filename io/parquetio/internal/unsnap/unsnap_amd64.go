@@ -14,6 +14,8 @@ import (
 const literal, copy1, copy2, copy4 = 0, 1, 2, 3
 
 // An element is what a tag says. A copy starts offset | (the next two bytes & mask) bytes back.
+//
+//nolint:unused // used from assembly
 type element struct {
 	length, offset, mask uint16
 	isCopy               int16 // all bits, or none
