@@ -68,15 +68,16 @@ type File struct {
 	name    string
 	w       io.Writer
 	spiller *Shuffler // set for a temporary file, which is created when first needed
-	pending []byte
-	offset  int64 // of the end of pending
+	pending []byte    // whole blocks, and then the one that is open
+	open    int       // bytes of that one so far, with its header
+	offset  int64     // of the end of the last whole block
 	err     error
 
 	run    Run
 	marks  []Pair
 	blocks int // in the run so far
 	stride int // blocks from one mark to the next
-	skip   int // blocks to store before compression is tried again
+	skip   int // bytes to store before compression is tried again
 }
 
 // NewFile returns a File that writes to w, and whose runs will be read from the Source under name.
@@ -85,8 +86,22 @@ func NewFile(name string, w io.Writer) *File { return &File{name: name, w: w} }
 // Spill returns a temporary File, whose runs only this Shuffler can read.
 func (s *Shuffler) Spill() *File { return &File{name: "temporary file", spiller: s} }
 
-// add appends a block of count records, with keys from first to last, to the current run.
-func (f *File) add(payload []byte, compress bool, count int, first, last uint64) {
+// extend returns n more bytes of the open block's payload to fill in. It opens a block if need be.
+func (f *File) extend(n int) []byte {
+	end := len(f.pending) + n
+	if f.open == 0 {
+		end += headerSize
+	}
+	if end > cap(f.pending) {
+		f.pending = pool.Grow(f.pending, max(end, min(4*end, 2*writeSize)))
+	}
+	f.open += end - len(f.pending)
+	f.pending = f.pending[:end]
+	return f.pending[end-n:]
+}
+
+// add enters the open block, of count records with keys from first to last, in the current run.
+func (f *File) add(compress bool, count int, first, last uint64) {
 	if f.blocks == 0 {
 		f.run = Run{File: f.name, Start: f.offset, First: first}
 		f.marks, f.stride = f.marks[:0], 1
@@ -103,35 +118,39 @@ func (f *File) add(payload []byte, compress bool, count int, first, last uint64)
 	f.blocks++
 	f.run.Last = last
 	f.run.Count += int64(count)
-	f.run.Bytes += int64(len(payload))
-	f.run.Largest = max(f.run.Largest, len(payload))
-	f.frame(payload, compress)
+	f.run.Bytes += int64(f.open - headerSize)
+	f.run.Largest = max(f.run.Largest, f.open-headerSize)
+	f.frame(compress)
 }
 
-// frame writes one block. Data that has just proved not worth compressing is left alone for a while.
-func (f *File) frame(payload []byte, compress bool) {
-	start := len(f.pending)
-	if need := start + headerSize + s2.MaxEncodedLen(len(payload)); need > cap(f.pending) {
-		f.pending = pool.Grow(f.pending, max(need, min(4*need, 2*writeSize)))
+// shrink compresses a payload in place, unless it would grow, and returns its size and codec. Data
+// that proves not worth the trouble is then left alone for a while.
+func (f *File) shrink(payload []byte) (size int, codec byte) {
+	packed := s2.Encode(pool.Get[byte](s2.MaxEncodedLen(len(payload))), payload) //nolint:staticcheck // S2 is part of the stored format
+	defer pool.Put(packed)
+	if len(packed) > len(payload)/8*7 || !f.Compact && len(packed) > len(payload)/10 {
+		f.skip = 8 << 20
 	}
-	block, codec := f.pending[start:cap(f.pending)], byte(codecNone)
-	var size int
-	if f.skip--; compress && f.skip < 0 {
-		size, codec = len(s2.Encode(block[headerSize:], payload)), codecS2 //nolint:staticcheck // S2 is part of the stored format
-		if size > len(payload)/8*7 || !f.Compact && size > len(payload)/10 {
-			f.skip = 64
-		}
-	} else {
-		size = copy(block[headerSize:], payload)
+	if len(packed) >= len(payload) {
+		return len(payload), codecNone
 	}
-	block = block[:headerSize+size]
+	return copy(payload, packed), codecS2
+}
+
+// frame closes the open block.
+func (f *File) frame(compress bool) {
+	start, size, codec := len(f.pending)-f.open, f.open-headerSize, byte(codecNone)
+	if f.skip -= size; compress && f.skip < 0 {
+		size, codec = f.shrink(f.pending[start+headerSize:])
+	}
+	block := f.pending[start : start+headerSize+size]
 	copy(block, magic)
 	block[2], block[3] = version, codec
 	binary.LittleEndian.PutUint32(block[4:], uint32(size))
 	crc := checksum(block)
 	binary.LittleEndian.PutUint32(block[8:], crc)
 	f.run.Sum = fold(f.run.Sum, crc)
-	f.pending = f.pending[:start+len(block)]
+	f.pending, f.open = f.pending[:start+len(block)], 0
 	f.offset += int64(len(block))
 	if rest := int(f.offset % writeSize); len(f.pending) > rest {
 		f.flush(rest)
@@ -178,7 +197,8 @@ func (f *File) endRun(runs []Run) []Run {
 	}
 	f.blocks = 0
 	f.run.Index = f.offset
-	f.frame(packPairs(nil, f.marks), false)
+	f.packPairs(f.marks)
+	f.frame(false)
 	f.flush(0)
 	pool.Put(f.pending)
 	f.pending, f.run.End = nil, f.offset

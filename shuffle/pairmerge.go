@@ -75,13 +75,13 @@ func (c *PairCursor) Err() error { return c.err }
 // Save writes the remaining pairs to a file as one run.
 func (c *PairCursor) Save(file *File) ([]Run, error) {
 	var block []Pair
-	var scratch []byte
 	for c.Next() {
 		if block = append(block, c.Pair); len(block) == pairsInBlock {
-			scratch, block = file.addPairs(block, scratch), block[:0]
+			file.addPairs(block)
+			block = block[:0]
 		}
 	}
-	file.addPairs(block, scratch)
+	file.addPairs(block)
 	runs := file.endRun(nil)
 	return runs, cmp.Or(c.err, file.err)
 }

@@ -30,7 +30,6 @@ type PairSorter struct {
 	memory  int
 	pairs   []Pair
 	radix   radix
-	payload []byte
 	runs    []Run
 	cursor  PairCursor
 }
@@ -59,7 +58,7 @@ func (s *PairSorter) makeRoom() {
 
 func (s *PairSorter) spill() {
 	s.radix.sort(s.pairs)
-	s.payload = s.file.addPairs(slices.Compact(s.pairs), s.payload)
+	s.file.addPairs(slices.Compact(s.pairs))
 	s.runs = s.file.endRun(s.runs)
 	s.pairs = s.pairs[:0]
 }
@@ -95,20 +94,19 @@ func (s *PairSorter) Sorted() *PairCursor {
 	return s.file.spiller.Pairs(runs, All(), s.memory)
 }
 
-// addPairs appends sorted pairs to the current run, and returns the scratch buffer for reuse.
-func (f *File) addPairs(pairs []Pair, scratch []byte) []byte {
+// addPairs appends sorted pairs to the current run.
+func (f *File) addPairs(pairs []Pair) {
 	for block := range slices.Chunk(pairs, pairsInBlock) {
-		scratch = packPairs(scratch, block)
-		f.add(scratch, false, len(block), block[0].Key, block[len(block)-1].Key)
+		f.packPairs(block)
+		f.add(false, len(block), block[0].Key, block[len(block)-1].Key)
 	}
-	return scratch
 }
 
 const pairHeaderSize = 20
 
-// packPairs overwrites dst with the payload for some sorted pairs. Each number is stored as eight
-// bytes and then partly overwritten by the next, which is why the payload ends in padding.
-func packPairs(dst []byte, pairs []Pair) []byte {
+// packPairs opens a block with some sorted pairs. Each number is stored as eight bytes and then
+// partly overwritten by the next, which is why the payload ends in padding.
+func (f *File) packPairs(pairs []Pair) {
 	key, least, most := pairs[0].Key, pairs[0].Value, pairs[0].Value
 	var deltas uint64
 	for _, p := range pairs {
@@ -116,8 +114,7 @@ func packPairs(dst []byte, pairs []Pair) []byte {
 		key, least, most = p.Key, min(least, p.Value), max(most, p.Value)
 	}
 	keyWidth, valueWidth := (bits.Len64(deltas)+7)/8, (bits.Len64(most-least)+7)/8
-	size := pairHeaderSize + len(pairs)*(keyWidth+valueWidth) + 8
-	dst = slices.Grow(dst[:0], size)[:size]
+	dst := f.extend(pairHeaderSize + len(pairs)*(keyWidth+valueWidth) + 8)
 	key = pairs[0].Key
 	binary.LittleEndian.PutUint16(dst, uint16(len(pairs)))
 	dst[2], dst[3] = byte(keyWidth), byte(valueWidth)
@@ -132,7 +129,6 @@ func packPairs(dst []byte, pairs []Pair) []byte {
 		key = p.Key
 	}
 	clear(dst[at:])
-	return dst
 }
 
 // unpackPairs overwrites dst with the pairs of a payload.

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/pool"
@@ -16,7 +17,6 @@ const (
 // A RecordWriter writes records that are already in order, by key and then by value, as one run.
 type RecordWriter struct {
 	file        *File
-	block       []byte
 	count       int
 	first, last uint64
 }
@@ -31,25 +31,25 @@ func (w *RecordWriter) Add(key uint64, parts ...[]byte) {
 	}
 	w.last = key
 	w.count++
-	w.block = pool.Grow(w.block, max(len(w.block)+8+binary.MaxVarintLen32+length(parts), 2*recordBlockSize))
-	w.block = appendValue(binary.LittleEndian.AppendUint64(w.block, key), parts)
-	if len(w.block) >= recordBlockSize {
+	size := length(parts)
+	room := w.file.extend(8 + (bits.Len(uint(size|1))+6)/7 + size)
+	binary.LittleEndian.PutUint64(room, key)
+	appendValue(room[8:8], parts)
+	if w.file.open >= recordBlockSize {
 		w.endBlock()
 	}
 }
 
 func (w *RecordWriter) endBlock() {
 	if w.count > 0 {
-		w.file.add(w.block, true, w.count, w.first, w.last)
-		w.block, w.count = reuse(w.block), 0
+		w.file.add(true, w.count, w.first, w.last)
+		w.count = 0
 	}
 }
 
 // Finish ends the run, and returns it if it has any records.
 func (w *RecordWriter) Finish() ([]Run, error) {
 	w.endBlock()
-	pool.Put(w.block)
-	w.block = nil
 	runs := w.file.endRun(nil)
 	return runs, w.file.err
 }

@@ -11,8 +11,8 @@ func NewStreamWriter(file *File) StreamWriter { return StreamWriter{file} }
 // Write stores p as one block or more, so it is best called through a buffer.
 func (w StreamWriter) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
-		n := min(len(rest), recordBlockSize)
-		w.file.add(rest[:n], true, n, 0, 0)
+		n := copy(w.file.extend(min(len(rest), recordBlockSize)), rest)
+		w.file.add(true, n, 0, 0)
 		rest = rest[n:]
 	}
 	return len(p), w.file.err

@@ -81,11 +81,14 @@ type bander struct {
 func (b *bander) appendKeys(keys []uint64, bag *feature.Bag, scope uint64) []uint64 {
 	signature, bands := b.sampler.Sample(bag), b.bands
 	for band := range bands {
-		sum, at := scope+uint64(band)*kernel.Golden, band
-		for _, factor := range b.factors {
-			sum += uint64(signature[at]) * factor
-			at += len(bands)
+		bands[band] = scope + uint64(band)*kernel.Golden
+	}
+	for row, factor := range b.factors {
+		for band, sample := range signature[row*len(bands):][:len(bands)] {
+			bands[band] += uint64(sample) * factor
 		}
+	}
+	for band, sum := range bands {
 		bands[band] = kernel.Mix(sum)
 	}
 	if b.combinations == nil {

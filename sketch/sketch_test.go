@@ -274,7 +274,7 @@ func TestKeysArePinnedAndCostNoAllocation(t *testing.T) {
 
 func TestAHugeDocumentTakesTheStatedMemoryAndIsLetGo(t *testing.T) {
 	scheme := mustNew(t, Config{})
-	s, v, huge := scheme.NewSketcher(), scheme.NewVerifier(), text(strings.Repeat("a b ", 2<<20))
+	s, v, huge := scheme.NewSketcher(), scheme.NewVerifier(), text(strings.Repeat("a b ", 5<<20))
 	sketched(t, s, text("warm"))
 	var before, after runtime.MemStats
 	spent := func(work func()) float64 {

@@ -28,7 +28,7 @@ type Extractor interface {
 }
 
 // keptBytes is the largest buffer that is kept from one document to the next.
-const keptBytes = 2 << 20
+const keptBytes = 16 << 20
 
 // Reuse empties a buffer, or lets go of one that a huge document left behind.
 func Reuse[T any](buf []T) []T {

@@ -112,7 +112,7 @@ func (t *Text) Decode(bag *Bag, stored []byte) {
 }
 
 func (t *Text) hashWords(dst []uint64, text []byte) []uint64 {
-	if len(text) > keptBytes/8 {
+	if len(text) > 64*wordChunk { // so that it grows only once
 		dst = slices.Grow(dst, bytes.Count(text, []byte{' '})+1)
 	}
 	t.edges[0] = math.MaxUint32

@@ -89,6 +89,7 @@ type Group struct {
 	references uint32 // the first so many members are references
 
 	twins   map[xxh3.Uint128]uint32
+	alone   []byte // the first member's features, which a group of mere copies never needs to expand
 	sorters [2]*shuffle.PairSorter
 	found   finder
 	rarity  rarity
@@ -207,13 +208,16 @@ func (g *Group) Add(d *Document) (err error) {
 
 func (g *Group) addMember(d *Document) uint32 {
 	m := uint32(g.members.Len())
-	set := g.verifier.Expand(d.Features)
-	g.members.Append(member{
-		words: g.words.Append(d.Buckets...), buckets: uint32(len(d.Buckets)), set: uint32(len(set)),
-		first: g.documents.Len(),
-	})
-	g.words.Append(set...)
-	g.outlines.Append(g.verifier.Outline(set))
+	if m == 1 && len(g.alone) > 0 {
+		g.expand(0, g.alone)
+	}
+	g.members.Append(member{words: g.words.Append(d.Buckets...), buckets: uint32(len(d.Buckets)), first: g.documents.Len()})
+	g.outlines.Append(sketch.Outline{})
+	if g.alone = g.alone[:0]; m == 0 && len(d.Features) > 0 && len(d.Features) < g.memory/100 {
+		g.alone = append(g.alone, d.Features...)
+	} else {
+		g.expand(m, d.Features)
+	}
 	g.parents.Append(m)
 	g.keepers.Append(edge{member: none})
 	var f flags
@@ -228,6 +232,14 @@ func (g *Group) addMember(d *Document) uint32 {
 	}
 	g.flags.Append(f)
 	return m
+}
+
+// expand gives the last member its set and outline.
+func (g *Group) expand(m uint32, features []byte) {
+	set := g.verifier.Expand(features)
+	g.words.Append(set...)
+	g.members.Edit(int(m)).set = uint32(len(set))
+	*g.outlines.Edit(int(m)) = g.verifier.Outline(set)
 }
 
 // bucketsOf returns a member's buckets, valid until Group.words or that scratch is next used.
