@@ -26,12 +26,12 @@ func (p Pair) less(q Pair) bool {
 
 // A PairSorter writes pairs, in any order, to a file as sorted runs.
 type PairSorter struct {
-	file    *File
-	memory  int
-	pairs   []Pair
-	radix   radix
-	runs    []Run
-	cursor  PairCursor
+	file   *File
+	memory int
+	pairs  []Pair
+	radix  radix
+	runs   []Run
+	cursor PairCursor
 }
 
 // NewPairSorter returns a sorter that holds at most memory bytes.

@@ -17,12 +17,13 @@ type Config struct {
 	Work   string // where scratch goes; Out by default
 	Settings
 
-	Index    string // match against the documents of earlier runs too, and add these to them
-	Deleted  string // a file of ids to remove from the index
-	Snapshot bool   // also remove each kept id that the input lacks
-	Date     string // when the input was seen: a date, a time or a column; now by default
-	Against  string // an index whose documents the input must not resemble
-	Measure  string // how: "jaccard" or "containment"
+	Index       string // match against the documents of earlier runs too, and add these to them
+	Deleted     string // a file of ids to remove from the index
+	Snapshot    bool   // also remove each kept id that the input lacks
+	SnapshotAll bool   // also remove each id that the input lacks, kept or dropped
+	Date        string // when the input was seen: a date, a time or a column; now by default
+	Against     string // an index whose documents the input must not resemble
+	Measure     string // how: "jaccard" or "containment"
 
 	Protect    string   // a file of ids that are never dropped
 	SkipBad    float64  // the share of unreadable records to skip
@@ -83,8 +84,8 @@ func (c *Config) check() error {
 		return corpus.Errorf("--max-drop is a share from 0 to 1, not %v", *c.MaxDrop)
 	case c.Drop != "" && c.Drop != dropSimilar && c.Drop != dropCluster:
 		return corpus.Errorf("--drop is similar or cluster, not %q", c.Drop)
-	case c.Index == "" && (c.Deleted != "" || c.Snapshot || c.Date != ""):
-		return corpus.Errorf("--deleted, --snapshot and --date describe a night of an index; add --index")
+	case c.Index == "" && (c.Deleted != "" || c.Snapshot || c.SnapshotAll || c.Date != ""):
+		return corpus.Errorf("--deleted, --snapshot, --snapshot-all and --date describe a night of an index; add --index")
 	case c.Measure != "" && c.Measure != "jaccard" && c.Measure != containment:
 		return corpus.Errorf("--measure is jaccard or containment, not %q", c.Measure)
 	case c.Measure == containment && c.Against == "":

@@ -27,7 +27,7 @@ func (j *Job) scanAndEnrol(ctx context.Context, o *outcome) (digest string, err 
 		return "", err
 	}
 	m, id := j.inputs.Index, j.plan.Identity
-	digest = task.Digest([]any{contentOf(o.read), o.read.Count(countDocuments), o.listed.Count(countContent), id.Snapshot, id.Date})
+	digest = task.Digest([]any{contentOf(o.read), o.read.Count(countDocuments), o.listed.Count(countContent), id.Snapshot, id.SnapshotAll, id.Date})
 	base := m.Next
 	if o.repeated = digest == m.Last.Digest; o.repeated {
 		base = m.Last.Base
@@ -45,9 +45,9 @@ func (j *Job) scanAndEnrol(ctx context.Context, o *outcome) (digest string, err 
 // An enroller merges what is said of each id tonight with its entry in the index.
 type enroller struct {
 	enrolArgs
-	task     *task.Task
-	age      record.Age
-	snapshot bool
+	task          *task.Task
+	age           record.Age
+	snapshot, all bool
 
 	places, news, asks, protections *shuffle.PairSorter
 	verdicts, farewells             *shuffle.RecordSorter
@@ -62,6 +62,7 @@ type mentions struct {
 	key             uint64
 	id              []byte
 	protect, delete bool
+	unread          bool // it has a row that says nothing of its text
 	rows            int
 	number          uint64      // of the last row
 	tonight         index.Entry // as the rows give it
@@ -73,7 +74,7 @@ func (j *Job) enrolTask(t *task.Task) error {
 	share := t.Memory / 10
 	pairs := func(output string) *shuffle.PairSorter { return shuffle.NewPairSorter(t.Output(output), share) }
 	e := &enroller{
-		task: t, age: j.age(), snapshot: j.plan.Identity.Snapshot,
+		task: t, age: j.age(), snapshot: j.plan.Identity.Snapshot, all: j.plan.Identity.SnapshotAll,
 		places: pairs(places), news: pairs(news), asks: pairs(asks), protections: pairs(protections),
 		verdicts: shuffle.NewRecordSorter(t.Output(verdicts), share), farewells: shuffle.NewRecordSorter(t.Output(farewells), share),
 		entries: shuffle.NewRecordWriter(t.Output(entries)),
@@ -98,6 +99,10 @@ func (j *Job) enrolTask(t *task.Task) error {
 			if !e.known {
 				_, e.stored = index.DecodeEntry(in.Value)
 				e.known = true
+			}
+		case mentionUnread:
+			if f.Uint64(); e.rows == 0 {
+				e.unread, e.tonight.LastSeen = true, max(e.tonight.LastSeen, f.Varint())
 			}
 		}
 	}
@@ -131,8 +136,13 @@ func (e *enroller) conclude() {
 		if e.protect {
 			e.task.Count(countUnknownProtected, 1)
 		}
+		if e.delete && !e.known {
+			e.task.Count(countUnknownDeleted, 1)
+		}
 		return
-	case e.delete:
+	case e.unread && !e.delete:
+		now.LastSeen = max(now.LastSeen, e.tonight.LastSeen)
+	case e.delete, e.all && !e.Repeated:
 		now.Live = false
 		e.news.Add(uint64(now.Position), deleted.with(0))
 	case e.snapshot && !e.Repeated:

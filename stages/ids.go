@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/index"
 	"github.com/batchdedup/batchdedup/internal/input"
 	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/task"
@@ -30,6 +31,8 @@ const (
 	mentionProtect mention = iota
 	mentionDelete
 	mentionRow // followed by the document's number, and for an index by its digest and date
+	// A row whose document may well exist, but could not be read, followed by its number and date.
+	mentionUnread = index.EntryMark + 1
 )
 
 type idWriter struct {
@@ -42,13 +45,13 @@ func newIDWriter(t *task.Task, memory int) *idWriter {
 	return &idWriter{RecordSorter: shuffle.NewRecordSorter(t.Output(ids), memory), task: t}
 }
 
-func (w *idWriter) add(r *row, more []byte) {
+func (w *idWriter) add(r *row, m mention, more []byte) {
 	if r.id.IsNull() {
 		w.task.Count(countNullIDs, 1)
 		return
 	}
 	w.text = r.id.AppendText(w.text[:0])
-	w.head = binary.BigEndian.AppendUint64(append(record.AppendField(w.head[:0], w.text), byte(mentionRow)), r.number)
+	w.head = binary.BigEndian.AppendUint64(append(record.AppendField(w.head[:0], w.text), byte(m)), r.number)
 	w.Add(xxh3.Hash(w.text), w.head, more)
 }
 
@@ -150,11 +153,13 @@ func listTask(t *task.Task) error {
 	line := 1
 	for ; lines.Scan(); line++ {
 		// Spaces around an id are most likely an accident, but to protect too much does no harm.
-		if id := strings.TrimSpace(lines.Text()); id != "" {
-			add(id)
-			if id != lines.Text() && list.Mention == mentionProtect {
-				add(lines.Text())
-				t.Count(countUnknownProtected, -1)
+		for text := range strings.SplitSeq(lines.Text(), "\r") {
+			if id := strings.TrimSpace(text); id != "" {
+				add(id)
+				if id != text && list.Mention == mentionProtect {
+					add(text)
+					t.Count(countUnknownProtected, -1)
+				}
 			}
 		}
 	}

@@ -80,6 +80,10 @@ func (j *Job) inherit(ctx context.Context, c *Config, offered []corpus.Column) (
 	if s, err = resolve(settings, c.Date, offered); err != nil {
 		return nil, err
 	}
+	if c.Carry == nil && own != nil && corpus.Find(offered, "_routing") >= 0 && corpus.Find(s.Carry, "_routing") < 0 {
+		j.warn("the input has _routing, but this index does not carry it, so exported deletes may miss their shards; " +
+			"only a new index can carry other columns")
+	}
 	if own != nil {
 		if err := s.widen(own, len(offered) > 0); err != nil {
 			return nil, err

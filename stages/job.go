@@ -62,7 +62,7 @@ func Start(ctx context.Context, config Config) (*Job, error) {
 }
 
 func start(ctx context.Context, config Config, clusterWorkers int) (*Job, error) {
-	if len(config.Inputs) == 0 && (config.Index == "" || config.Snapshot) {
+	if len(config.Inputs) == 0 && (config.Index == "" || config.Snapshot || config.SnapshotAll) {
 		return nil, corpus.Errorf("no input: name a file, a folder or a glob")
 	}
 	if config.Out == "" {

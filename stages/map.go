@@ -90,7 +90,7 @@ func (j *Job) mapTask(t *task.Task) error {
 			invalid++
 		}
 		if j.schema.ID.Name != "" && !r.skipped {
-			names.add(r, nil)
+			names.add(r, mentionRow, nil)
 		}
 		if len(document.Keys) == 0 {
 			return rows.add(r, record.Empty)

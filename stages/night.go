@@ -20,6 +20,7 @@ package stages
 //	segment  add tonight's records to the index, and compact it
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -74,7 +75,10 @@ func (j *Job) night(ctx context.Context, o *outcome) error {
 	if err != nil {
 		return err
 	}
-	if err := j.guard(updated.Count(countLost), before.Live, "of the index would be removed or newly dropped"); err != nil {
+	// Dropped documents pile up in an index, but it is the kept ones that a search engine holds.
+	err = cmp.Or(j.guard(updated.Count(countLost), before.Live, "of the index would be removed or newly dropped"),
+		j.guard(updated.Count(countKeptLost), before.Live-before.Dropped, "that the index keeps would be removed or newly dropped"))
+	if err != nil {
 		return err
 	}
 	if err := j.write(ctx, o, slices.Concat(o.identified.Runs(verdicts), updated.Runs(verdicts)), nil); err != nil {
@@ -118,14 +122,16 @@ func (j *Job) account(m *index.Manifest, enrolled, updated task.Result) {
 
 // The counters that only a night has.
 const (
-	countAdded     = "added"
-	countEdited    = "edited"
-	countUnchanged = "unchanged"
-	countRemoved   = "removed"
-	countChanges   = "changes"
-	countRestored  = "restored"
-	countDropped   = "dropped" // the growth in documents that are not kept
-	countLost      = "lost"    // earlier documents that are removed, or dropped without being in the input
+	countAdded          = "added"
+	countEdited         = "edited"
+	countUnchanged      = "unchanged"
+	countRemoved        = "removed"
+	countChanges        = "changes"
+	countRestored       = "restored"
+	countDropped        = "dropped"   // the growth in documents that are not kept
+	countLost           = "lost"      // earlier documents that are removed, or dropped without being in the input
+	countKeptLost       = "kept_lost" // those of them that were kept
+	countUnknownDeleted = "unknown_deleted"
 )
 
 // age marks the records that tonight writes.

@@ -53,11 +53,12 @@ type identity struct {
 	SkipBad    float64 `json:"skip_bad"`
 	WritePairs bool    `json:"write_pairs"`
 
-	Index    *indexState `json:"index"`
-	Snapshot bool        `json:"snapshot"`
-	Date     string      `json:"date"`
-	Against  *indexState `json:"against"`
-	Measure  string      `json:"measure"`
+	Index       *indexState `json:"index"`
+	Snapshot    bool        `json:"snapshot"`
+	SnapshotAll bool        `json:"snapshot_all"`
+	Date        string      `json:"date"`
+	Against     *indexState `json:"against"`
+	Measure     string      `json:"measure"`
 }
 
 // inputs is the part of a plan that grows with the number of files, which tasks therefore do not load.
@@ -88,7 +89,8 @@ func (j *Job) survey(ctx context.Context, c *Config) error {
 	}
 	j.inputs.Files = files
 	j.plan.Identity = identity{
-		Version: planVersion, SkipBad: c.SkipBad, WritePairs: c.WritePairs, Snapshot: c.Snapshot, Date: c.Date, Measure: c.Measure,
+		Version: planVersion, SkipBad: c.SkipBad, WritePairs: c.WritePairs,
+		Snapshot: c.Snapshot, SnapshotAll: c.SnapshotAll, Date: c.Date, Measure: c.Measure,
 	}
 	schema, err := j.inherit(ctx, c, offered)
 	if err != nil {
@@ -97,9 +99,9 @@ func (j *Job) survey(ctx context.Context, c *Config) error {
 	for i := range schema.Carry {
 		schema.Carry[i].Optional = c.Carry == nil // only some files of an export may have _routing
 	}
-	for _, column := range schema.Keep {
-		if column.Stray != "" {
-			j.warn(fmt.Sprintf("--keep orders %q as text, with 10 before 9, because it has the value %q", column.Name, column.Stray))
+	for i, column := range schema.Keep {
+		if schema.Keep[i].Optional = true; column.Stray != "" { // a table may have gained it later
+			j.warn(fmt.Sprintf("--keep orders %q as text, with 10 before 9, because %s", column.Name, column.Stray))
 		}
 	}
 	j.plan.Identity.Schema = schema
@@ -209,15 +211,16 @@ func (was identity) differs(now identity) string {
 	flags := func(id identity) any {
 		return struct {
 			Settings
-			Out        string  `json:"out"`
-			SkipBad    float64 `json:"skip_bad"`
-			WritePairs bool    `json:"write_pairs"`
-			Index      string  `json:"index,omitempty"`
-			Snapshot   bool    `json:"snapshot"`
-			Date       string  `json:"date,omitempty"`
-			Against    string  `json:"against,omitempty"`
-			Measure    string  `json:"measure,omitempty"`
-		}{id.Schema.Settings, id.Out, id.SkipBad, id.WritePairs, id.Index.location(), id.Snapshot, id.Date, id.Against.location(), id.Measure}
+			Out         string  `json:"out"`
+			SkipBad     float64 `json:"skip_bad"`
+			WritePairs  bool    `json:"write_pairs"`
+			Index       string  `json:"index,omitempty"`
+			Snapshot    bool    `json:"snapshot"`
+			SnapshotAll bool    `json:"snapshot_all"`
+			Date        string  `json:"date,omitempty"`
+			Against     string  `json:"against,omitempty"`
+			Measure     string  `json:"measure,omitempty"`
+		}{id.Schema.Settings, id.Out, id.SkipBad, id.WritePairs, id.Index.location(), id.Snapshot, id.SnapshotAll, id.Date, id.Against.location(), id.Measure}
 	}
 	if differences := flagsDiffer(flags(was), flags(now)); len(differences) > 0 {
 		return strings.Join(differences, ", ")

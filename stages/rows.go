@@ -20,6 +20,7 @@ type row struct {
 	file       []byte
 	place      int64 // within its part
 	skipped    bool
+	gone       bool // see corpus.Row
 	bad        error
 	fields     []sketch.Field
 	size       int64  // of the fields, in bytes
@@ -63,6 +64,7 @@ func (j *Job) readRows(t *task.Task, each func(*row) error) error {
 			r.file, r.place, r.before = []byte(r.part.File.Name), 0, -1
 		}
 		r.cells, r.skipped, r.bad, r.size = j.schema.cut(read.Values), read.Skipped || read.Bad != nil, read.Bad, 0
+		r.gone = read.Gone
 		for i := range r.text {
 			r.fields[i] = field(&r.text[i], &texts[i])
 			if r.text[i].Kind == corpus.KindList && j.schema.Settings.Features == "weighted" {

@@ -43,13 +43,17 @@ func (j *Job) scanTask(t *task.Task) error {
 	err := j.readRows(t, func(r *row) error {
 		content *= contentBase
 		seen, err := j.dateOf(t, r)
+		if r.skipped && !r.gone && !r.id.IsNull() {
+			names.add(r, mentionUnread, binary.AppendVarint(buffer[:0], seen.Unix()))
+			content += xxh3.Hash(r.id.AppendText(buffer[:0]))
+		}
 		if err != nil || r.skipped {
 			return cmp.Or(err, rows.add(r, record.Skipped))
 		}
 		buffer = j.appendGist(buffer[:0], rules, r)
 		digest := xxh3.Hash128(buffer).Bytes()
 		buffer = binary.AppendVarint(append(buffer[:0], digest[:]...), seen.Unix())
-		names.add(r, buffer)
+		names.add(r, mentionRow, buffer)
 		content += xxh3.Hash(r.date.AppendText(r.id.AppendText(buffer[:len(digest)])))
 		return rows.add(r, record.Skipped) // unless enrol finds that the row stands for its id
 	})
@@ -94,7 +98,7 @@ func parseDate(text string) (time.Time, bool) {
 
 // dateOf returns when a row was seen. One whose date cannot be read is a bad record.
 func (j *Job) dateOf(t *task.Task, r *row) (time.Time, error) {
-	if r.date.IsNull() || r.skipped {
+	if r.date.IsNull() || r.bad != nil {
 		return j.plan.Date, nil
 	}
 	text := string(r.date.AppendText(nil))

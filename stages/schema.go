@@ -67,8 +67,21 @@ func resolve(s Settings, date string, offered []corpus.Column) (*schema, error) 
 		return nil, corpus.Errorf("%w", err)
 	}
 	s.Config = scheme.Config()
+	for i := range r.Text {
+		c.checkText(r.Text[i], s.Features)
+		keepSpelling(&r.Text[i])
+	}
+	keepSpelling(&r.ID)
+	keepSpelling(&r.Scope)
 	r.Settings, r.Of = s, r.ID.Type
 	return &r, c.err
+}
+
+// keepSpelling makes text of a column that only looks like fractions: 1.10 and 1.1 are different names.
+func keepSpelling(column *corpus.Column) {
+	if column.Inferred && column.Type == corpus.Float64 {
+		column.Type = corpus.String
+	}
 }
 
 // columns returns what a reader is asked for: the texts, what is carried, what decides the keep
@@ -143,6 +156,23 @@ func (c *chooser) one(flag, name string, scalar bool) corpus.Column {
 		return c.offered[i]
 	}
 	return corpus.Column{Name: name, Type: corpus.Null}
+}
+
+// checkText refuses a column of objects, of which only the keys, or nothing, would be compared.
+func (c *chooser) checkText(text corpus.Column, features string) {
+	var fields []string
+	for _, column := range c.offered {
+		if strings.HasPrefix(column.Name, text.Name+".") && len(fields) < 10 {
+			fields = append(fields, column.Name)
+		}
+	}
+	switch {
+	case text.Type.Scalar() || text.Type == corpus.Map && (features == "set" || features == "weighted"):
+	case len(fields) > 0:
+		c.err = cmp.Or(c.err, corpus.Errorf("column %q holds objects; choose with --text among their fields: %s", text.Name, strings.Join(fields, ", ")))
+	case text.Type == corpus.Map:
+		c.err = cmp.Or(c.err, corpus.Errorf("column %q is a map, which needs --features weighted or set", text.Name))
+	}
 }
 
 func (c *chooser) all(flag string, names []string, scalar bool) (columns []corpus.Column, exact []string) {

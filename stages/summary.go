@@ -212,6 +212,16 @@ func (j *Job) advise(o *outcome, s *Summary) {
 	if n := o.identified.Count(countUnknownProtected) + o.listed.Count(countUnknownProtected); n > 0 {
 		j.warn(fmt.Sprintf("%d ids of the --protect list name no document", n))
 	}
+	if s.InvalidUTF8 > 0 && 100*s.InvalidUTF8 >= s.Documents {
+		j.warn(fmt.Sprintf("%d documents are not UTF-8, and were compared without the letters that are not; "+
+			"convert the input, as with iconv, before you delete any", s.InvalidUTF8))
+	}
+	if n := o.identified.Count(countUnknownDeleted); n > 0 {
+		j.warn(fmt.Sprintf("%d ids of the --deleted list name no document", n))
+	}
+	if id := j.plan.Identity; (id.Snapshot || id.SnapshotAll) && o.read.Count(countBad) > 0 {
+		j.warn("where not even a record's id can be read, the snapshot lacks that document, and removes it")
+	}
 	if s.Index != nil && s.RepeatedIDs+s.NullIDs > 0 {
 		j.warn(fmt.Sprintf("an index needs unique ids: the last row of each id counts, so %d earlier rows, and %d with a null id, are skipped",
 			s.RepeatedIDs, s.NullIDs))

@@ -85,11 +85,14 @@ func (u *updater) compare(b *bulletin, was, now *record.Verdict) {
 	switch {
 	case b.has[removed]:
 		u.task.Count(countRemoved, 1)
-		u.task.Count(countLost, 1)
-	case wasKept && !isKept && !b.has[asked]:
-		u.task.Count(countLost, 1)
 	case !wasKept && isKept:
 		u.task.Count(countRestored, 1)
+	}
+	if wasKept && !isKept && !b.has[asked] {
+		u.task.Count(countKeptLost, 1)
+		u.task.Count(countLost, 1)
+	} else if b.has[removed] {
+		u.task.Count(countLost, 1)
 	}
 	if !wasKept {
 		u.task.Count(countDropped, -1)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/io/fileio"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/sketch"
 )
@@ -153,7 +155,11 @@ func readObject(ctx context.Context, url string) ([]byte, error) {
 
 // parseField reads a file as the column that a kind of feature takes.
 func parseField(data []byte, features string) (field sketch.Field, err error) {
-	text := bytes.TrimPrefix(data, []byte("\ufeff"))
+	kind := cmp.Or(map[string]fileio.Kind{"html": fileio.Page, "bytes": fileio.Bytes}[features], fileio.Text)
+	text, err := kind.Decode(data, corpus.Limits{Memory: 4 * maxDocumentBytes, Document: maxDocumentBytes})
+	if err != nil {
+		return field, err
+	}
 	switch features {
 	case "set":
 		for line := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
@@ -174,7 +180,7 @@ func parseField(data []byte, features string) (field sketch.Field, err error) {
 			field.Numbers = append(field.Numbers, value)
 		}
 	default:
-		field.Text = data
+		field.Text = text
 	}
 	return field, nil
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages"
@@ -75,6 +76,11 @@ func execute(ctx context.Context) int {
 	started := false // cobra has accepted the command, its flags and its arguments
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		cmd.Flags().Visit(func(flag *pflag.Flag) { // an unset shell variable must not switch off --protect
+			if flag.Value.Type() == "string" && flag.Value.String() == "" && cmd.Name() != "query" {
+				err = errors.Join(err, fmt.Errorf("--%s is empty", flag.Name))
+			}
+		})
 		started = err == nil
 		return err
 	}
@@ -93,7 +99,7 @@ func execute(ctx context.Context) int {
 	switch {
 	case errors.Is(err, stages.ErrGuard):
 		return exitGuard
-	case stages.IsBadInput(err):
+	case stages.IsBadInput(err), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.EISDIR):
 		return exitBadInput
 	}
 	return exitFailed

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
 	"github.com/batchdedup/batchdedup/internal/index"
@@ -135,7 +137,7 @@ func eachLine(in io.Reader, name string, each func(data []byte, line int) error)
 		defer file.Close()
 		in = file
 	}
-	lines := bufio.NewScanner(in)
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxDocumentBytes)
 	line := 1
 	for ; lines.Scan(); line++ {

@@ -59,6 +59,7 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.StringVar(&f.Index, "index", "", "`folder` of an index: match against earlier runs too, and add this input to them")
 	flags.StringVar(&f.Deleted, "deleted", "", "`file` of ids, one a line, to remove from the index")
 	flags.BoolVar(&f.Snapshot, "snapshot", false, "also remove each kept id that this input lacks")
+	flags.BoolVar(&f.SnapshotAll, "snapshot-all", false, "and each dropped one too: the input is a whole crawl, not a pruned export")
 	flags.StringVar(&f.Date, "date", "", "when the input was seen: a `date`, a time or a column (default: now)")
 	flags.StringVar(&f.Against, "against", "", "drop what resembles a document of this read-only `index`")
 	flags.StringVar(&f.Measure, "measure", "", "`name` of the measure for --against: jaccard (default) or containment")

@@ -32,8 +32,10 @@ type Column struct {
 	Type Type   `json:"type"`
 	// Optional lets a file lack the column, and read as nulls.
 	Optional bool `json:"optional,omitempty"`
-	// Stray is a value that made text of a column of mostly numbers, which then sort wrongly.
-	Stray string `json:"stray,omitempty"`
+	// Stray says why a column that may well be of numbers is text, and so sorts them wrongly.
+	Stray string `json:"-"`
+	// Inferred marks a type that was told from how the values are written.
+	Inferred bool `json:"-"`
 }
 
 // A Row holds the values of the columns that were asked for, in that order.
@@ -42,6 +44,8 @@ type Row struct {
 	Values []Value
 	// Skipped marks a record that is no document by design, such as a 404 in a crawl.
 	Skipped bool
+	// Gone marks a skipped record which says that its document is no longer there, as a 503 does not.
+	Gone bool
 	// Bad is set for an unreadable record that the reader can go on after. It names file and line.
 	Bad error
 }

@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"bytes"
+	"fmt"
 	"strconv"
 	"unicode"
 )
@@ -55,8 +56,8 @@ func isNumeral(r rune) bool { return unicode.IsDigit(r) || r == '.' || r == ',' 
 
 // Stray gives the value for Column.Stray, or "".
 func (t *Tally) Stray() string {
-	if t.numbers > t.others && (t.ragged || t.others > 0) {
-		return t.stray
+	if t.stray != "" && t.numbers > t.others && (t.ragged || t.others > 0) {
+		return fmt.Sprintf("it has the value %q", t.stray)
 	}
 	return ""
 }

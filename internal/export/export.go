@@ -1,7 +1,8 @@
 // Package export turns verdicts into what a search engine must be told. It writes files and sends nothing.
 //
 // An id may have several rows, and must not be deleted if any of them is kept. So rows are sorted by
-// id, with the kept ones first, and on disk where they outgrow sortMemory.
+// id, with the kept ones first, and on disk where they outgrow sortMemory. Only a removal comes before
+// those: a night has no other row for a removed id than a skipped one that tells of its going.
 package export
 
 import (
@@ -99,7 +100,24 @@ func (e *exporter) wants(status record.Status) bool {
 	return status != record.Removed && status != record.Skipped
 }
 
-// sort writes the rows that matter as records 0: field(id) dropped:u8 field(index) field(routing) cluster.
+// The order of one id's rows.
+const (
+	rankRemoved byte = iota
+	rankKept
+	rankDropped
+)
+
+func rankOf(status record.Status) byte {
+	switch {
+	case status == record.Removed:
+		return rankRemoved
+	case status.IsKept():
+		return rankKept
+	}
+	return rankDropped
+}
+
+// sort writes the rows that matter as records 0: field(id) rank:u8 field(index) field(routing) cluster.
 func (e *exporter) sort(from *source, file *shuffle.File) ([]shuffle.Run, error) {
 	sorter := shuffle.NewRecordSorter(file, sortMemory)
 	var id, text, value []byte
@@ -116,9 +134,7 @@ func (e *exporter) sort(from *source, file *shuffle.File) ([]shuffle.Run, error)
 		if fault := e.format.check(id); wanted && fault != "" {
 			return corpus.Errorf("%s, row %d: the id %q %s", r.file, r.number, id, fault)
 		}
-		if value = append(record.AppendField(value[:0], id), 1); r.status.IsKept() {
-			value[len(value)-1] = 0
-		}
+		value = append(record.AppendField(value[:0], id), rankOf(r.status))
 		text = r.index.AppendText(text[:0])
 		value = record.AppendField(value, text)
 		text = r.routing.AppendText(text[:0])
@@ -137,13 +153,13 @@ func (e *exporter) documents(in *shuffle.RecordCursor) func() *document {
 	return func() *document {
 		for in.Next() {
 			f := record.Fields(in.Value)
-			d, kept := document{id: f.Field()}, f.Byte() == 0
+			d, kept := document{id: f.Field()}, f.Byte() == rankKept
 			d.index, d.routing, d.cluster = f.Field(), f.Field(), int64(f.Uvarint())
 			if !bytes.Equal(d.id, id) {
 				id, hasKept = append(id[:0], d.id...), kept
 				clear(given)
 			}
-			if e.action == Delete && hasKept {
+			if e.action == Delete && (hasKept || kept) {
 				if !kept {
 					e.summary.Spared++
 				}

@@ -90,6 +90,9 @@ func isDataset(f corpus.File) bool {
 	return isTable(format) && format != formatCSV && (ext != ".json" || compressed)
 }
 
+const unknownFormat = "convert a table to Parquet, JSON Lines or CSV (plain, gzip or zstd), " +
+	"or pass --features bytes to compare whole files"
+
 // formatOfNamed gives the format of a file that the user named, which is never left out.
 func (l *lister) formatOfNamed(ctx context.Context, file corpus.File) (string, error) {
 	format, err := formatOf(ctx, file)
@@ -99,7 +102,7 @@ func (l *lister) formatOfNamed(ctx context.Context, file corpus.File) (string, e
 	case l.wholeFiles:
 		return formatBytes, nil
 	case format == asset || format == formatBytes && file.Size > 0:
-		return "", corpus.Errorf("%s is in no format that is read as text: to compare its bytes, pass --features bytes", file.Name)
+		return "", corpus.Errorf("%s is in no format that is read as text: %s", file.Name, unknownFormat)
 	case format == formatBytes:
 		return formatText, nil
 	}
@@ -152,7 +155,7 @@ func (l *lister) choose(ctx context.Context, pattern string, files []corpus.File
 			return isDataset(f) || ext == "" && table(f)
 		}
 	case voters == 0:
-		return nil, corpus.Errorf("%s has no files that are read as text: to compare their bytes, pass --features bytes", pattern)
+		return nil, corpus.Errorf("%s has no files that are read as text: %s", pattern, unknownFormat)
 	case 4*pages >= voters:
 		chosen = page
 	case 4*tables >= voters:

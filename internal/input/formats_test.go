@@ -149,12 +149,12 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 func TestNumbersThatBecameTextAreNoticed(t *testing.T) {
 	for values, want := range map[string]corpus.Column{
 		"1 NA 10":               {Type: corpus.Int64},
-		"3 1,5 10":              {Type: corpus.String, Stray: "1,5"},
-		"3 #REF! 5":             {Type: corpus.String, Stray: "#REF!"},
+		"3 1,5 10":              {Type: corpus.String, Stray: `it has the value "1,5"`},
+		"3 #REF! 5":             {Type: corpus.String, Stray: `it has the value "#REF!"`},
 		"007 010 123":           {Type: corpus.String},
 		"2024-01-02 2023-12-31": {Type: corpus.String},
 	} {
-		want.Name = "score"
+		want.Name, want.Inferred = "score", true
 		path := write(t, t.TempDir(), "a.csv", "score;text\n"+strings.ReplaceAll(values+" ", " ", ";a\n"))
 		if got := must(input.Columns(t.Context(), []corpus.File{fileAt(path)}))[0]; got != want {
 			t.Errorf("%s: got %v", values, got)

@@ -22,7 +22,7 @@ func partitions(file corpus.File) (columns []corpus.Column, values [][]byte) {
 			value = ""
 		}
 		text := []byte(unescape(value))
-		columns = append(columns, corpus.Column{Name: unescape(key), Type: corpus.Infer(text)})
+		columns = append(columns, corpus.Column{Name: unescape(key), Type: corpus.Infer(text), Inferred: true})
 		values = append(values, text)
 	}
 	return columns, values

@@ -35,7 +35,7 @@ func Read(ctx context.Context, split corpus.Split, columns []corpus.Column, limi
 				return err
 			}
 			return s.format.read(s.source(), part.Start, part.End, distinct, limit, func(read *corpus.Row) error {
-				row.Part, row.Skipped, row.Bad = p, read.Skipped, nil
+				row.Part, row.Skipped, row.Gone, row.Bad = p, read.Skipped, read.Gone, nil
 				if read.Bad != nil {
 					row.Bad = s.explain(read.Bad)
 				}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -68,6 +69,9 @@ func (l *lister) expand(ctx context.Context, pattern string) ([]corpus.File, err
 	if pattern == "" {
 		return nil, corpus.Errorf("an input is the empty string")
 	}
+	if u, err := url.Parse(pattern); err == nil && u.Scheme == "file" && u.Host == "" && u.Path != "" { // as Spark lists files
+		pattern = u.Path
+	}
 	if strings.Contains(pattern, "://") && !store.IsURL(pattern) {
 		return nil, corpus.Errorf("%s: only local paths and s3:// URLs can be read", pattern)
 	}
@@ -103,7 +107,7 @@ func (l *lister) expand(ctx context.Context, pattern string) ([]corpus.File, err
 		return nil, corpus.Errorf("%s: no such file, or no files in it", pattern)
 	}
 	if len(files) == 0 {
-		return nil, corpus.Errorf("%s has only hidden files, markers and this job's own output", pattern)
+		return nil, corpus.Errorf("%s has only hidden files, markers and batchdedup's own output", pattern)
 	}
 	return l.choose(ctx, pattern, files)
 }
@@ -123,7 +127,12 @@ func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.
 	if err != nil {
 		return nil, false, err
 	}
-	root := canonical(folder)
+	root, results := canonical(folder), map[string]bool{}
+	for _, entry := range entries {
+		if folder, name := path.Split(entry.Name); name == Ledger {
+			results[folder] = true
+		}
+	}
 	for _, entry := range entries {
 		relative := strings.TrimPrefix(entry.Name[len(prefix):], "/")
 		if l.owner(store.Join(root, relative)) != "" {
@@ -138,7 +147,7 @@ func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.
 			return nil, true, corpus.Errorf("%s holds %s table, whose folder keeps deleted and rewritten files too: "+
 				"list the live files (in Spark, with inputFiles()) and pass that list to --inputs-from", folder, kind)
 		}
-		if !isClutter(relative, glob) {
+		if !isClutter(relative, glob) && !inResult(entry.Name, glob, results) {
 			files = append(files, newFile(s.URL(entry.Name), store.Join(folder, relative), relative, entry))
 		}
 	}
@@ -197,6 +206,23 @@ func isClutter(relative, glob string) bool {
 		}
 	}
 	return strings.HasSuffix(relative, ".crc") || strings.HasSuffix(relative, "_$folder$")
+}
+
+// Ledger is the file by which the folder of a result is known.
+const Ledger = "_files.json"
+
+var resultParts = []string{"clusters", "kept", "pairs", "changes", "moves", "summary.json", "report.html", "review.csv"}
+
+// inResult reports whether a file belongs to one of the results, in a part that the glob does not spell out.
+func inResult(name, glob string, results map[string]bool) bool {
+	start := 0
+	for element := range strings.SplitSeq(name, "/") {
+		if results[name[:start]] && (strings.HasPrefix(element, "_") || slices.Contains(resultParts, element)) {
+			return !slices.Contains(strings.Split(glob, "/"), element)
+		}
+		start += len(element) + 1
+	}
+	return false
 }
 
 func (l *lister) refuseOwn(pattern string) error {

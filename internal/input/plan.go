@@ -26,20 +26,25 @@ func Columns(ctx context.Context, files []corpus.File) ([]corpus.Column, error) 
 	var columns []corpus.Column
 	index := map[string]int{}
 	probe := corpus.Probe{Sample: min(max(sampleBytes/int64(max(1, len(files))), minSample), maxSample)}
-	err := inspect(ctx, files, probe, func(_ corpus.File, layout corpus.Layout) error {
+	err := inspect(ctx, files, probe, func(file corpus.File, layout corpus.Layout) error {
 		for _, c := range layout.Columns {
 			at, seen := index[c.Name]
 			if !seen {
 				at, index[c.Name] = len(columns), len(columns)
 				columns = append(columns, c)
 			}
-			columns[at].Type, columns[at].Stray = corpus.Unify(columns[at].Type, c.Type), cmp.Or(columns[at].Stray, c.Stray)
+			all := &columns[at]
+			was := all.Type
+			all.Type, all.Stray, all.Inferred = corpus.Unify(was, c.Type), cmp.Or(all.Stray, c.Stray), all.Inferred || c.Inferred
+			if all.Type == corpus.String && all.Stray == "" && was != c.Type && was != corpus.Null && c.Type != corpus.Null {
+				all.Stray = fmt.Sprintf("it is %s in %s, but %s in an earlier file", c.Type, file.Name, was)
+			}
 		}
 		return nil
 	})
 	for i := range columns {
 		if columns[i].Type == corpus.Null {
-			columns[i].Type = corpus.String
+			columns[i].Type, columns[i].Stray = corpus.String, "the first records have no value for it"
 		}
 	}
 	return columns, err
@@ -91,7 +96,10 @@ func Splits(ctx context.Context, files []corpus.File, columns []corpus.Column, t
 func checkColumns(file corpus.File, have, want []corpus.Column) error {
 	for _, c := range want {
 		at := corpus.Find(have, c.Name)
+		misspelt := file.Format != formatCSV && slices.ContainsFunc(have, func(other corpus.Column) bool { return strings.EqualFold(other.Name, c.Name) })
 		switch {
+		case at < 0 && misspelt:
+			return corpus.Errorf("%s has the column %q in another letter case than the other files", file.Name, c.Name)
 		case at < 0 && !c.Optional:
 			return corpus.Errorf("%s has no column %q; it has %s", file.Name, c.Name, columnNames(have))
 		case at >= 0 && have[at].Type != c.Type && have[at].Type != corpus.Null && (!have[at].Type.Scalar() || !c.Type.Scalar()):

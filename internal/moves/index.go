@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,8 +83,11 @@ func (r *reader) readIndex() error {
 			unseen++
 		}
 		address := string(d.IDValue().AppendText(nil))
-		if r.BaseURL != "" && !strings.Contains(address, "://") {
-			address = weburl.OfFile(r.BaseURL, strings.TrimPrefix(address, "/"), "")
+		isFile := strings.HasSuffix(filepath.ToSlash(file), address)
+		if (r.BaseURL != "" || isFile) && !strings.Contains(address, "://") {
+			if address = weburl.OfFile(r.BaseURL, strings.TrimPrefix(address, "/"), ""); address == "" {
+				return corpus.Errorf("%s has no URL: say with --base-url where its folder is served", file)
+			}
 		}
 		if err := c.locate(address, r.MapURL); err != nil {
 			r.malformed(fmt.Sprintf("%s, row %d", file, row), err)

@@ -36,7 +36,7 @@ var columnNames = [...][]string{
 	titleColumn:  {"title", "title 1"},
 	textColumn:   {"text", "content", "body", "markdown"},
 	htmlColumn:   {"html"},
-	statusColumn: {"status", "status_code", "status code", "http_status"},
+	statusColumn: {"status_code", "status code", "http_status", "status"},
 }
 
 // A source is what one task reads: a split of a crawl, or an index.
@@ -195,7 +195,8 @@ func captureOf(row *corpus.Row) (c *capture, canonical string) {
 	c = &capture{Status: http.StatusOK, Opaque: row.Skipped || row.Bad != nil, text: m.text[:min(len(m.text), maxText)]}
 	c.Title = cmp.Or(clip(textOf(&row.Values[titleColumn]), maxTitle), clip(m.title, maxTitle), clip(m.heading, maxTitle))
 	c.StandIn = saysStandIn(c.Title, c.text, m.asksPassword)
-	if status, err := strconv.Atoi(string(textOf(&row.Values[statusColumn]))); err == nil && status >= 100 {
+	code, _, _ := strings.Cut(string(textOf(&row.Values[statusColumn])), " ") // of "404 Not Found"
+	if status, err := strconv.Atoi(code); err == nil && status >= 100 {
 		c.Status = status
 	}
 	if m.refreshes {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
 	"github.com/batchdedup/batchdedup/internal/input"
@@ -74,6 +75,13 @@ func correct(ctx context.Context, moves []Move, location string, warn func(strin
 	if err != nil {
 		return nil, err
 	}
+	offered, err := input.Columns(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	if len(offered) > 0 && !slices.ContainsFunc(offered, func(c corpus.Column) bool { return strings.EqualFold(c.Name, "old_url") }) {
+		return nil, corpus.Errorf("%s needs a header with old_url, verdict and new_url, and as many cells in each row", location)
+	}
 	var columns []corpus.Column
 	for _, name := range reviewColumns[:3] {
 		columns = append(columns, corpus.Column{Name: name, Type: corpus.String})
@@ -107,7 +115,9 @@ func correct(ctx context.Context, moves []Move, location string, warn func(strin
 		if !known {
 			at, places[key], moves = len(moves), len(moves), append(moves, m)
 		}
-		if m.Verdict == Review && m.New != moves[at].New {
+		if m.Verdict == Review && moves[at].Verdict == Moved {
+			warn(fmt.Sprintf("%s holds back %s, which has moved to %s; remove that row to export it", location, m.Old, moves[at].New))
+		} else if m.Verdict == Review && m.New != moves[at].New {
 			warn(fmt.Sprintf("%s: the new_url of %s is not the best guess, but its verdict is still review; make that moved to export it", location, m.Old))
 		}
 		corrected[key], moves[at].Verdict, moves[at].New = m, m.Verdict, m.New
@@ -121,6 +131,8 @@ func (m *Move) check() (key string, err error) {
 	old, err := weburl.Parse(m.Old)
 	m.Verdict = cmp.Or(m.Verdict, Review)
 	switch {
+	case !utf8.ValidString(m.Old + m.New):
+		err = errors.New("a URL is not in UTF-8; save the file as CSV UTF-8")
 	case err != nil:
 	case !slices.Contains([]string{Moved, Review, Gone}, m.Verdict):
 		err = fmt.Errorf("the verdict is %.40q; write moved, gone or review", m.Verdict)

@@ -95,6 +95,8 @@ func weighTask(t *task.Task) error {
 			p := w.profile(was)
 			p.Reason, p.Unsure = absence(now)
 			p.write(lostOut)
+		} else if was != nil && was.answers() {
+			(&profile{card: was.card, Reason: "not text, so not compared", Unsure: true}).write(lostOut)
 		}
 		if standIn {
 			t.Count(countStandIns, 1)

@@ -204,7 +204,7 @@ func (j *job) publish(ctx context.Context, files []result.File, earlierSum uint6
 		err = j.out.Replace(ctx, "", files)
 	}
 	if edited := exists && sum != earlierSum && sum != s.ReviewSum; edited {
-		j.warn("%s has been edited and stays as it is; this job's rows to review are in %s", store.Join(j.Out, reviewFile), freshReview)
+		j.warn("%s has been edited and stays as it is; copy into it those rows of %s that you settle", store.Join(j.Out, reviewFile), freshReview)
 	} else if err == nil {
 		err = j.out.Move(ctx, freshReview, reviewFile)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/corpus"
+	"github.com/batchdedup/batchdedup/internal/input"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/io/store"
 )
@@ -28,7 +29,7 @@ const (
 	// Summary is the file that marks a result complete.
 	Summary = "summary.json"
 
-	ledger  = "_files.json"
+	ledger  = input.Ledger
 	lock    = task.Folder + ".lock"
 	staging = task.Folder + "/staged"
 )
@@ -110,7 +111,7 @@ func (f Folder) CheckFree(ctx context.Context, subfolders ...string) error {
 		}
 		for _, entry := range entries {
 			if !ours[entry.Name] && !strings.ContainsAny(path.Base(entry.Name)[:1], "._") {
-				return corpus.Errorf("%s was not written by batchdedup; move it away, or choose another --out", f.URL(entry.Name))
+				return corpus.Errorf("%s was not written here by this command; move it away, or write to another folder", f.URL(entry.Name))
 			}
 		}
 	}

@@ -34,7 +34,9 @@ func (f Folder) ReadSources(ctx context.Context, summary any) (*Sources, error) 
 	sources := new(Sources)
 	exists, err := f.ReadSummary(ctx, summary)
 	if exists && err == nil {
-		exists, err = f.ReadJSON(ctx, SourcesFile, sources)
+		if exists, err = f.ReadJSON(ctx, SourcesFile, sources); !exists && err == nil {
+			err = corpus.Errorf("%s is not a result of batchdedup run; one of moves exports to nginx, apache, netlify or csv", f.URL(""))
+		}
 	}
 	if !exists && err == nil {
 		err = corpus.Errorf("%s holds no finished result of batchdedup run", f.URL(""))

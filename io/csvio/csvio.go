@@ -111,12 +111,12 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 
 	for i, name := range r.names {
 		if name != "" {
-			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[i], Stray: tallies[i].Stray()})
+			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[i], Stray: tallies[i].Stray(), Inferred: true})
 		}
 	}
 	for _, name := range slices.Concat(usualNames, probe.Want) { // as Text also answers to text
 		if at, _ := r.find(name); at >= 0 && corpus.Find(layout.Columns, name) < 0 {
-			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[at], Stray: tallies[at].Stray()})
+			layout.Columns = append(layout.Columns, corpus.Column{Name: name, Type: types[at], Stray: tallies[at].Stray(), Inferred: true})
 		}
 	}
 	if hasRows && !cutting {
@@ -152,6 +152,9 @@ func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit co
 		}
 		if !r.isRow(&r.record) {
 			continue
+		}
+		if r.bad != nil && r.lines > 1 { // there is no telling how many rows the quotes have swallowed
+			return r.At(r.lines, r.bad)
 		}
 		var size int64
 		row.Bad = r.fault()

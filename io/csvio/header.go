@@ -28,8 +28,8 @@ type header struct {
 // A candidate is the header that a file would have under one separator.
 type candidate struct {
 	header
-	usual    bool // it has one of the usual names
-	agreeing int  // records as wide as it
+	usual    int // how many of the usual names it has
+	agreeing int // records as wide as it
 }
 
 func (c candidate) score() int {
@@ -37,7 +37,7 @@ func (c candidate) score() int {
 	if len(c.names) > 1 {
 		score += 2 * headerSearch
 	}
-	if c.usual {
+	if c.usual > 0 {
 		score += 4 * headerSearch
 	}
 	return score
@@ -72,8 +72,8 @@ func readHeader(w *stream.Window) (header, error) {
 	}
 }
 
-// guess takes as the header the first record that has a usual name, or is as wide as most are.
-// What comes before is a title.
+// guess takes as the header the first record that has a usual name, or is as wide as most are, unless
+// that has none and a later one has several. What comes before is a title.
 func guess(d dialect, data []byte, atEnd bool) candidate {
 	var seen []candidate
 	widths := map[int]int{}
@@ -87,9 +87,12 @@ func guess(d dialect, data []byte, atEnd bool) candidate {
 		c := candidate{header: header{dialect: d, size: pos}}
 		for _, f := range r.fields {
 			name := strings.TrimSpace(strings.ReplaceAll(string(f.bytes[:min(len(f.bytes), maxNameLength)]), `""`, `"`))
-			c.names, c.usual = append(c.names, name), c.usual || slices.Contains(usualNames, strings.ToLower(name))
+			if slices.Contains(usualNames, strings.ToLower(name)) && !slices.Contains(c.names, name) {
+				c.usual++
+			}
+			c.names = append(c.names, name)
 		}
-		if isTitle := len(c.names) > 1 && r.filled() == 1; !isTitle || c.usual { // spreadsheets pad a title
+		if isTitle := len(c.names) > 1 && r.filled() == 1; !isTitle || c.usual > 0 { // spreadsheets pad a title
 			seen = append(seen, c)
 			widths[len(c.names)]++
 		}
@@ -100,8 +103,9 @@ func guess(d dialect, data []byte, atEnd bool) candidate {
 			common = width
 		}
 	}
+	evident := slices.ContainsFunc(seen, func(c candidate) bool { return c.usual > 1 })
 	for _, c := range seen {
-		if c.agreeing = widths[len(c.names)]; c.usual || len(c.names) == common {
+		if c.agreeing = widths[len(c.names)]; c.usual > 0 || len(c.names) == common && !evident {
 			return c
 		}
 	}

@@ -55,6 +55,13 @@ func (k Kind) Read(src corpus.Source, _, _ int64, columns []corpus.Column, limit
 	return each(&row)
 }
 
+// Decode gives the document that Read would find in a file of these bytes.
+func (k Kind) Decode(data []byte, limit corpus.Limits) ([]byte, error) {
+	src := corpus.Source{ReaderAt: bytes.NewReader(data), File: corpus.File{Size: int64(len(data))}, Block: 64 << 10}
+	document, tooLarge, bad := k.load(src, limit)
+	return document, errors.Join(tooLarge, bad)
+}
+
 func (k Kind) load(src corpus.Source, limit corpus.Limits) (document []byte, tooLarge, bad error) {
 	if err := limit.CheckDocument(src.Size); err != nil {
 		return nil, err, nil

@@ -13,6 +13,7 @@ import (
 func FuzzAgreesWithEncodingJSON(f *testing.F) {
 	f.Add([]byte(`{"t":"a\\\"\n\u00e9\ud83d\ude00\ud83d","n":[-1.5e3,{"x":null}],"b":true}`))
 	f.Add([]byte(`{"t":"\u12", "u": NaN}`))
+	f.Add([]byte(`{"t":"\ud800\udCX0"}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		var members map[string]any
 		isObject := json.Unmarshal(line, &members) == nil && members != nil && utf8.Valid(line) && len(line) < maxDepth

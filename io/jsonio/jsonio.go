@@ -105,7 +105,7 @@ func (s *schema) note() error {
 			return nil
 		}
 		at, s.index[string(s.path)] = len(s.columns), len(s.columns)
-		s.columns = append(s.columns, corpus.Column{Name: string(s.path), Type: corpus.Null})
+		s.columns = append(s.columns, corpus.Column{Name: string(s.path), Type: corpus.Null, Inferred: true})
 		s.tallies = append(s.tallies, corpus.Tally{})
 	}
 	t := corpus.List

@@ -244,8 +244,10 @@ func codeUnit(b []byte) (rune, bool) {
 		return 0, false
 	}
 	var unit [2]byte
-	_, err := hex.Decode(unit[:], b[2:6])
-	return rune(unit[0])<<8 | rune(unit[1]), err == nil
+	if _, err := hex.Decode(unit[:], b[2:6]); err != nil {
+		return 0, false
+	}
+	return rune(unit[0])<<8 | rune(unit[1]), true
 }
 
 // inferred is the narrowest type of column that holds the token.

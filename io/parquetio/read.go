@@ -3,6 +3,7 @@ package parquetio
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -22,7 +23,7 @@ var errLongChunk = errors.New("the pages hold more rows than the footer says")
 // Inspect reads the footer. Pieces are counted in rows.
 func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 	var layout corpus.Layout
-	f, err := open(src, corpus.Limits{Memory: maxFooterMemory})
+	f, err := open(src, corpus.Limits{Memory: min(maxFooterMemory, debug.SetMemoryLimit(-1)/3)}) // the most that a reader may get
 	if err != nil {
 		return layout, err
 	}

@@ -139,6 +139,9 @@ func (f *folder) Create(ctx context.Context, name string) (Writer, error) {
 		return nil, err
 	}
 	w := &fileWriter{folder: f, path: f.URL(name)}
+	if info, err := os.Stat(w.path); err == nil && info.IsDir() {
+		return nil, corpus.Errorf("%s is a folder, where a file is to be written", w.path)
+	}
 	dir := filepath.Dir(w.path)
 	var err error
 	for range 10 { // a concurrent Remove may prune the folder just made

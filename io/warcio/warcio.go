@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/textproto"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -189,6 +191,7 @@ func Read(src corpus.Source, _, _ int64, columns []corpus.Column, limit corpus.L
 		if row.Skipped, row.Bad = p.text == nil && bad == nil, nil; bad != nil {
 			row.Bad = r.at(fmt.Errorf("%.200q: %w", url, bad))
 		}
+		row.Gone = slices.Contains([]int{http.StatusMovedPermanently, http.StatusPermanentRedirect, http.StatusNotFound, http.StatusGone}, p.status)
 		for i, c := range columns {
 			row.Values[i] = p.value(c.Name, url, r.header)
 		}
