@@ -98,12 +98,14 @@ func parseDate(text string) (time.Time, bool) {
 
 // dateOf returns when a row was seen. One whose date cannot be read is a bad record.
 func (j *Job) dateOf(t *task.Task, r *row) (time.Time, error) {
-	if r.date.IsNull() || r.bad != nil {
+	if r.date.IsNull() {
 		return j.plan.Date, nil
 	}
 	text := string(r.date.AppendText(nil))
 	if seen, ok := parseDate(text); ok {
 		return seen, nil
+	} else if r.skipped {
+		return j.plan.Date, nil
 	}
 	return j.plan.Date, j.reject(t, r, corpus.Errorf("%q in column %q is not a date such as 2026-01-31 or 2026-01-31T08:00:00Z", text, j.schema.Date.Name))
 }

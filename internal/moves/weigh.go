@@ -89,13 +89,14 @@ func weighTask(t *task.Task) error {
 		standIn := now.readable() && (now.StandIn || screened.NextWith(now.Number))
 		// A login page that was one before has not taken another page's place.
 		alive := now != nil && now.answers() && !now.Retired && (!standIn || !was.readable() || was.StandIn)
-		if alive {
+		switch {
+		case alive:
 			liveOut.Add(now.Number, []byte(now.URL))
-		} else if was.readable() {
+		case was.readable():
 			p := w.profile(was)
 			p.Reason, p.Unsure = absence(now)
 			p.write(lostOut)
-		} else if was != nil && was.answers() {
+		case was != nil && was.answers():
 			(&profile{card: was.card, Reason: "not text, so not compared", Unsure: true}).write(lostOut)
 		}
 		if standIn {
