@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -273,6 +274,9 @@ func TestKeysArePinnedAndCostNoAllocation(t *testing.T) {
 }
 
 func TestAHugeDocumentTakesTheStatedMemoryAndIsLetGo(t *testing.T) {
+	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("under the race detector, growing a slice allocates twice")
+	}
 	scheme := mustNew(t, Config{})
 	s, v, huge := scheme.NewSketcher(), scheme.NewVerifier(), text(strings.Repeat("a b ", 5<<20))
 	sketched(t, s, text("warm"))
