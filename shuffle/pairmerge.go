@@ -10,30 +10,35 @@ import (
 // A PairCursor reads the merge of some runs of pairs.
 //
 // A heap would spend a few mispredicted branches on every pair, and more with every doubling of
-// the runs. The cursor works a block at a time instead. Of the blocks that the runs are at, one
-// ends first; all pairs up to that end are taken from every run and radix-sorted. That batch is
-// about one block long, so it stays in the cache, and it is never longer than a block for each run.
+// the runs. The cursor unpacks a small window of each run instead. Of the windows, one ends first;
+// all pairs up to that end are taken from every run and radix-sorted, in the processor's cache.
 type PairCursor struct {
 	Pair // the current pair, once Next has returned true
 
-	batch  []Pair
-	inputs []pairInput
-	keys   Range
-	buffer []Pair
-	radix  radix
-	err    error
+	batch   []Pair
+	inputs  []pairInput
+	keys    Range
+	windows []Pair
+	buffer  []Pair
+	radix   radix
+	err     error
 }
 
 type pairInput struct {
-	rest   []Pair
-	block  []Pair
+	window []Pair
+	rest   []Pair // of the window
+	block  unpacker
 	blocks *blockReader
+	ended  bool
 }
+
+// All windows together hold batchPairs, unless each would then have less than leastWindow.
+const batchPairs, leastWindow = 8192, 64
 
 // Pairs returns a cursor over the pairs of runs whose keys lie in the range. It holds about
 // memory bytes.
 func (s *Shuffler) Pairs(runs []Run, keys Range, memory int) *PairCursor {
-	runs, request, err := s.narrow(overlapping(runs, keys), memory, func(runs []Run, request int, to *File) ([]Run, error) {
+	runs, request, err := s.narrow(overlapping(runs, keys), memory, func(Run) int { return 3 * leastWindow * pairSize }, func(runs []Run, request int, to *File) ([]Run, error) {
 		return s.mergePairs(runs, keys, request).Save(to)
 	})
 	if err != nil {
@@ -44,7 +49,10 @@ func (s *Shuffler) Pairs(runs []Run, keys Range, memory int) *PairCursor {
 
 func (s *Shuffler) mergePairs(runs []Run, keys Range, request int) *PairCursor {
 	c := &PairCursor{keys: keys, inputs: make([]pairInput, len(runs))}
+	size := min(max(batchPairs/max(len(runs), 1), leastWindow), pairsInBlock)
+	c.windows = pool.Get[Pair](size * len(runs))
 	for i := 0; i < len(runs) && c.err == nil; i++ {
+		c.inputs[i].window = c.windows[i*size:][:size]
 		c.inputs[i].blocks, c.err = s.blocks(runs[i], keys, request)
 	}
 	return c
@@ -90,8 +98,8 @@ func (c *PairCursor) refill() bool {
 	bound := Pair{^uint64(0), ^uint64(0)}
 	for i := 0; i < len(c.inputs) && c.err == nil; {
 		in := &c.inputs[i]
-		if len(in.rest) == 0 && !c.load(in) {
-			pool.Put(in.block)
+		if c.load(in); len(in.rest) == 0 {
+			in.blocks.release()
 			last := len(c.inputs) - 1
 			c.inputs[i], c.inputs[last] = c.inputs[last], pairInput{}
 			c.inputs = c.inputs[:last]
@@ -104,43 +112,51 @@ func (c *PairCursor) refill() bool {
 	}
 	switch {
 	case c.err != nil || len(c.inputs) == 0:
+		pool.Put(c.windows)
 		pool.Put(c.buffer)
-		c.buffer, c.inputs = nil, nil
+		c.windows, c.buffer, c.inputs = nil, nil, nil
 		c.radix.release()
 		return false
 	case len(c.inputs) == 1:
 		c.batch, c.inputs[0].rest = c.inputs[0].rest, nil
 		return true
 	}
-	c.buffer = c.buffer[:0]
+	c.buffer = pool.Grow(c.buffer[:0], len(c.windows))
 	for i := range c.inputs {
 		rest, n := c.inputs[i].rest, 0
 		for n < len(rest) && !bound.less(rest[n]) {
 			n++
 		}
-		c.buffer, c.inputs[i].rest = append(pool.Grow(c.buffer, max(len(c.buffer)+n, 2*pairsInBlock)), rest[:n]...), rest[n:]
+		c.buffer, c.inputs[i].rest = append(c.buffer, rest[:n]...), rest[n:]
 	}
 	c.radix.sort(c.buffer)
 	c.batch = slices.Compact(c.buffer)
 	return true
 }
 
-// load reads the input's next pairs in the range, and reports whether there are any.
-func (c *PairCursor) load(in *pairInput) bool {
-	for len(in.rest) == 0 {
-		var payload []byte
-		if payload, c.err = in.blocks.next(); payload == nil {
-			return false
-		}
-		in.block = unpackPairs(in.block, payload)
-		rest := in.block
-		for len(rest) > 0 && rest[0].Key < c.keys.First {
-			rest = rest[1:]
-		}
-		for len(rest) > 0 && rest[len(rest)-1].Key > c.keys.Last {
-			rest = rest[:len(rest)-1]
-		}
-		in.rest = rest
+// load fills an input's window with its next pairs in the range, if the window is half empty.
+func (c *PairCursor) load(in *pairInput) {
+	if 2*len(in.rest) > len(in.window) {
+		return
 	}
-	return true
+	n := copy(in.window, in.rest)
+	for n < len(in.window) && !in.ended {
+		if in.block.left == 0 {
+			var payload []byte
+			if payload, c.err = in.blocks.next(); payload == nil {
+				in.ended = true
+				break
+			}
+			in.block = newUnpacker(payload)
+		}
+		fresh := in.window[n : n+in.block.read(in.window[n:])]
+		for len(fresh) > 0 && fresh[len(fresh)-1].Key > c.keys.Last {
+			fresh, in.ended = fresh[:len(fresh)-1], true
+		}
+		if len(fresh) > 0 && fresh[0].Key < c.keys.First {
+			fresh = slices.DeleteFunc(fresh, func(p Pair) bool { return p.Key < c.keys.First })
+		}
+		n += len(fresh)
+	}
+	in.rest = in.window[:n]
 }

@@ -131,19 +131,41 @@ func (f *File) packPairs(pairs []Pair) {
 	clear(dst[at:])
 }
 
-// unpackPairs overwrites dst with the pairs of a payload.
-func unpackPairs(dst []Pair, payload []byte) []Pair {
-	count := int(binary.LittleEndian.Uint16(payload))
-	keyWidth, valueWidth := int(payload[2]), int(payload[3])
+// An unpacker reads a payload of pairs, some at a time.
+type unpacker struct {
+	rest                 []byte
+	left                 int
+	keyWidth, valueWidth int
+	key, least           uint64
+}
+
+func newUnpacker(payload []byte) unpacker {
+	return unpacker{
+		rest: payload[pairHeaderSize:], left: int(binary.LittleEndian.Uint16(payload)), keyWidth: int(payload[2]), valueWidth: int(payload[3]),
+		key: binary.LittleEndian.Uint64(payload[4:]), least: binary.LittleEndian.Uint64(payload[12:]),
+	}
+}
+
+// read fills as much of dst as it has pairs left for, and returns how many those are.
+func (u *unpacker) read(dst []Pair) int {
+	payload, key, least, keyWidth, valueWidth := u.rest, u.key, u.least, u.keyWidth, u.valueWidth
 	keyMask, valueMask := uint64(1)<<(8*keyWidth)-1, uint64(1)<<(8*valueWidth)-1
-	key, least := binary.LittleEndian.Uint64(payload[4:]), binary.LittleEndian.Uint64(payload[12:])
-	dst = pool.Grow(dst[:0], count)[:count]
-	at := pairHeaderSize
+	dst = dst[:min(len(dst), u.left)]
+	at := 0
 	for i := range dst {
 		key += binary.LittleEndian.Uint64(payload[at:at+8]) & keyMask
 		at += keyWidth
 		dst[i] = Pair{key, least + binary.LittleEndian.Uint64(payload[at:at+8])&valueMask}
 		at += valueWidth
 	}
+	u.rest, u.key, u.left = payload[at:], key, u.left-len(dst)
+	return len(dst)
+}
+
+// unpackPairs overwrites dst with all pairs of a payload.
+func unpackPairs(dst []Pair, payload []byte) []Pair {
+	u := newUnpacker(payload)
+	dst = pool.Grow(dst[:0], u.left)[:u.left]
+	u.read(dst)
 	return dst
 }

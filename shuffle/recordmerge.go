@@ -28,7 +28,7 @@ type recordInput struct {
 // Records returns a cursor over the records of runs whose keys lie in the range. It holds about
 // memory bytes, or two blocks if those are larger.
 func (s *Shuffler) Records(runs []Run, keys Range, memory int) *RecordCursor {
-	runs, request, err := s.narrow(overlapping(runs, keys), memory, func(runs []Run, request int, to *File) ([]Run, error) {
+	runs, request, err := s.narrow(overlapping(runs, keys), memory, func(run Run) int { return 2 * run.Largest }, func(runs []Run, request int, to *File) ([]Run, error) {
 		return s.mergeRecords(runs, keys, request).Save(to)
 	})
 	if err != nil {

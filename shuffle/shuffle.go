@@ -115,11 +115,12 @@ func overlapping(runs []Run, keys Range) []Run {
 
 // narrow bounds the fan-in of a merge. It merges runs into temporary ones until blocks of all that
 // are left fit in memory together, and returns those with the request size that each can afford.
-func (s *Shuffler) narrow(runs []Run, memory int, merge func([]Run, int, *File) ([]Run, error)) ([]Run, int, error) {
+// A reader holds the bytes that it has requested, and so many extra.
+func (s *Shuffler) narrow(runs []Run, memory int, extra func(Run) int, merge func([]Run, int, *File) ([]Run, error)) ([]Run, int, error) {
 	least := s.request / 8
 	cost := func(runs ...Run) (sum int) {
 		for _, run := range runs {
-			sum += least + max(3*pairsInBlock*pairSize, 2*run.Largest)
+			sum += max(least, min(run.Largest, pairsInBlock*pairSize)) + extra(run)
 		}
 		return sum
 	}
