@@ -134,9 +134,9 @@ func (c *PairCursor) refill() bool {
 	return true
 }
 
-// load fills an input's window with its next pairs in the range, if the window is half empty.
+// load fills an input's window with its next pairs in the range, once a quarter of it is free.
 func (c *PairCursor) load(in *pairInput) {
-	if 2*len(in.rest) > len(in.window) {
+	if 4*len(in.rest) > 3*len(in.window) {
 		return
 	}
 	n := copy(in.window, in.rest)

@@ -224,3 +224,26 @@ func BenchmarkSort(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkMerge(b *testing.B) {
+	const n = 20_000_000
+	for _, count := range []int{16, 80, 800} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			var file memory
+			sorter, random := NewPairSorter(NewFile("runs", &file), n/count*2*pairSize), rand.NewPCG(1, 2)
+			for i := range uint64(n) {
+				sorter.Add(random.Uint64(), i)
+			}
+			runs, err := sorter.Finish()
+			for b.Loop() {
+				in := New(b.Context(), &file, 256<<10, b.TempDir()).Pairs(runs, All(), 64<<20)
+				for in.Next() {
+				}
+				if err := cmp.Or(err, in.Err()); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/pair")
+		})
+	}
+}
