@@ -32,13 +32,22 @@ def scratch(cost: Cost) -> int:
 
 def speed(bench: Bench, _: Size) -> None:
     corpus = bench.web()
-    rounds = [(scan(corpus), bench.once(corpus, "--workers", 2), bench.once(corpus, "--workers", 1)) for _ in range(5)]
+    rounds = [
+        (
+            min(scan(corpus) for _ in range(bench.repeats)),
+            bench.best(corpus, "--workers", 2),
+            bench.best(corpus, "--workers", 1),
+        )
+        for _ in range(3)
+    ]
     unit = min(r[0] for r in rounds)
     header("Workers", "CPU s", "Scans", "Wall s", "Peak MiB")
     for workers, costs in (1, [r[2] for r in rounds]), (2, [r[1] for r in rounds]):
         best = min(costs, key=lambda cost: cost.cpu)
         row(workers, best.cpu, best.cpu / unit, min(cost.wall for cost in costs), round(best.peak_mib))
     print(f"\nA scan is {unit:.2f} s. The code in use is {best.summary['instructions']}.")
+    report = min((measure([bench.binary, "report", bench.out, "--json"]) for _ in range(3)), key=lambda cost: cost.cpu)
+    print(f"The report has {report.summary['bytes'] // 1000} kB, and takes {report.cpu:.2f} CPU s and {report.wall:.2f} s.")
 
 
 def quality(bench: Bench, _: Size) -> None:
