@@ -161,6 +161,7 @@ func (r *Runner) runHere(ctx context.Context, pending []*storedSpec, do taskFunc
 	r.idle = 2*len(pending) <= r.Workers
 	slices.SortStableFunc(pending, func(a, b *storedSpec) int { return cmp.Compare(b.Weight, a.Weight) })
 	return Each(ctx, r.Workers, len(pending), func(ctx context.Context, i int) (err error) {
+		defer startTimer(ctx, pending[i].Stage)()
 		manifests[pending[i].Number], err = r.attempt(ctx, pending[i], do)
 		return err
 	})
