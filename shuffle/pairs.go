@@ -29,6 +29,7 @@ type PairSorter struct {
 	file   *File
 	memory int
 	pairs  []Pair
+	bins   *bins // set once the keys have turned out to be hashes; pairs is then only the latest chunk
 	radix  radix
 	runs   []Run
 	cursor PairCursor
@@ -49,23 +50,72 @@ func (s *PairSorter) Add(key, value uint64) {
 
 func (s *PairSorter) makeRoom() {
 	limit := pool.Fit[Pair](min(max(s.memory/(2*pairSize), 16), maxPairs))
-	if cap(s.pairs) < limit {
-		s.pairs = pool.Grow(s.pairs, min(max(4*cap(s.pairs), 256), limit))
-		return
+	writesRuns := s.file.spiller == nil
+	if s.bins == nil && writesRuns && len(s.pairs) == chunkPairs && limit >= 8*chunkPairs && isSpread(s.pairs) {
+		s.bins = new(bins)
 	}
-	s.spill()
+	switch {
+	case s.bins != nil:
+		if !s.dealChunk() {
+			s.spillBins()
+		}
+	case cap(s.pairs) < limit:
+		s.pairs = pool.Grow(s.pairs, min(max(4*cap(s.pairs), 256), limit))
+	default:
+		s.spill()
+	}
+}
+
+// dealChunk moves the latest pairs to the bins, and reports whether those have room for more. They leave
+// a quarter of the memory for sorting the fullest.
+func (s *PairSorter) dealChunk() (room bool) {
+	room = s.bins.add(s.pairs, pool.Fit[Pair](min(s.memory/pairSize/4*3, maxPairs)))
+	s.pairs = s.pairs[:0]
+	return room
 }
 
 func (s *PairSorter) spill() {
 	s.radix.sort(s.pairs)
-	s.file.addPairs(slices.Compact(s.pairs))
+	s.file.addPairs(distinct(s.pairs))
 	s.runs = s.file.endRun(s.runs)
 	s.pairs = s.pairs[:0]
 }
 
+func (s *PairSorter) spillBins() {
+	var sorted []Pair // what the last bins have left over of a block, and then the current one
+	for bin := range binCount {
+		left := len(sorted)
+		sorted = s.bins.appendBin(sorted, bin)
+		s.radix.sort(sorted[left:])
+		sorted = sorted[:left+len(distinct(sorted[left:]))]
+		whole := len(sorted) / pairsInBlock * pairsInBlock
+		s.file.addPairs(sorted[:whole])
+		sorted = sorted[:copy(sorted, sorted[whole:])]
+	}
+	s.file.addPairs(sorted)
+	pool.Put(sorted)
+	s.runs = s.file.endRun(s.runs)
+	s.bins.reset()
+}
+
+// distinct removes the repeats from sorted pairs, in place.
+func distinct(pairs []Pair) []Pair {
+	for i := 1; i < len(pairs); i++ {
+		if pairs[i].Key == pairs[i-1].Key {
+			return pairs[:i-1+len(slices.Compact(pairs[i-1:]))]
+		}
+	}
+	return pairs
+}
+
 // Finish writes what is left, and returns the runs.
 func (s *PairSorter) Finish() ([]Run, error) {
-	s.spill()
+	if s.bins != nil {
+		s.dealChunk()
+		s.spillBins()
+	} else {
+		s.spill()
+	}
 	s.Release()
 	return s.runs, s.file.err
 }
@@ -74,6 +124,10 @@ func (s *PairSorter) Finish() ([]Run, error) {
 func (s *PairSorter) Release() {
 	pool.Put(s.pairs)
 	s.pairs = nil
+	if s.bins != nil {
+		pool.Put(s.bins.pairs)
+		s.bins = nil
+	}
 	s.radix.release()
 }
 
@@ -107,28 +161,44 @@ const pairHeaderSize = 20
 // packPairs opens a block with some sorted pairs. Each number is stored as eight bytes and then
 // partly overwritten by the next, which is why the payload ends in padding.
 func (f *File) packPairs(pairs []Pair) {
+	keyWidth, valueWidth, least := widths(pairs)
+	size := len(pairs) * (keyWidth + valueWidth)
+	dst := f.extend(pairHeaderSize + size + 8)
+	binary.LittleEndian.PutUint16(dst, uint16(len(pairs)))
+	dst[2] = byte(keyWidth)
+	dst[3] = byte(valueWidth)
+	binary.LittleEndian.PutUint64(dst[4:], pairs[0].Key)
+	binary.LittleEndian.PutUint64(dst[12:], least)
+	pack(dst[pairHeaderSize:], pairs, keyWidth, valueWidth, least)
+	clear(dst[pairHeaderSize+size:])
+}
+
+// widths returns how many bytes hold each step from key to key, and each value above the least.
+func widths(pairs []Pair) (keyWidth, valueWidth int, least uint64) {
 	key, least, most := pairs[0].Key, pairs[0].Value, pairs[0].Value
 	var deltas uint64
 	for _, p := range pairs {
 		deltas |= p.Key - key
-		key, least, most = p.Key, min(least, p.Value), max(most, p.Value)
+		key = p.Key
+		least = min(least, p.Value)
+		most = max(most, p.Value)
 	}
-	keyWidth, valueWidth := (bits.Len64(deltas)+7)/8, (bits.Len64(most-least)+7)/8
-	dst := f.extend(pairHeaderSize + len(pairs)*(keyWidth+valueWidth) + 8)
-	key = pairs[0].Key
-	binary.LittleEndian.PutUint16(dst, uint16(len(pairs)))
-	dst[2], dst[3] = byte(keyWidth), byte(valueWidth)
-	binary.LittleEndian.PutUint64(dst[4:], key)
-	binary.LittleEndian.PutUint64(dst[12:], least)
-	at := pairHeaderSize
+	return (bits.Len64(deltas) + 7) / 8, (bits.Len64(most-least) + 7) / 8, least
+}
+
+// pack is kept apart so that its loop has the registers to itself.
+//
+//go:noinline
+func pack(dst []byte, pairs []Pair, keyWidth, valueWidth int, least uint64) {
+	key := pairs[0].Key
+	at := 0
 	for _, p := range pairs {
-		binary.LittleEndian.PutUint64(dst[at:at+8], p.Key-key)
+		binary.LittleEndian.PutUint64(dst[at:at+8:at+8], p.Key-key)
 		at += keyWidth
-		binary.LittleEndian.PutUint64(dst[at:at+8], p.Value-least)
+		binary.LittleEndian.PutUint64(dst[at:at+8:at+8], p.Value-least)
 		at += valueWidth
 		key = p.Key
 	}
-	clear(dst[at:])
 }
 
 // An unpacker reads a payload of pairs, some at a time.
@@ -153,9 +223,9 @@ func (u *unpacker) read(dst []Pair) int {
 	dst = dst[:min(len(dst), u.left)]
 	at := 0
 	for i := range dst {
-		key += binary.LittleEndian.Uint64(payload[at:at+8]) & keyMask
+		key += binary.LittleEndian.Uint64(payload[at:at+8:at+8]) & keyMask
 		at += keyWidth
-		dst[i] = Pair{key, least + binary.LittleEndian.Uint64(payload[at:at+8])&valueMask}
+		dst[i] = Pair{key, least + binary.LittleEndian.Uint64(payload[at:at+8:at+8])&valueMask}
 		at += valueWidth
 	}
 	u.rest, u.key, u.left = payload[at:], key, u.left-len(dst)

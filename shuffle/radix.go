@@ -7,105 +7,116 @@ import (
 )
 
 const (
-	maxDigitBits  = 11
 	insertionSize = 24
-	// cachedPairs is how many fit in the processor's caches. More are first cut into a few pieces.
-	cachedPairs = 1 << 18
+	// cachedPairs is how many are sorted within the processor's nearest caches. More are first cut into pieces.
+	cachedPairs = 1 << 14
+	// pieceBits bounds the number of those pieces, each of which is a stream of writes to memory.
+	pieceBits = 8
 )
 
 // A radix sorts pairs.
 //
-// Most keys are hashes, so their leading bits nearly decide their order. Two counting passes sort on
-// a few more bits than it takes to number the pairs, with no branch to mispredict, and the few ties
-// are sorted apart. The bits are taken from the span between the least and the greatest key, so
+// Most keys are hashes, so their leading bits nearly decide their order. One counting pass deals the pairs
+// out to more slots than there are pairs, and an insertion sort mends the few that share one. A crowded
+// slot is sorted apart. The bits are taken from the span between the least and the greatest key, so
 // narrow ranges and document numbers sort as quickly.
 type radix struct {
-	spare  []Pair
-	counts *[2][1 << maxDigitBits]uint32
+	spare []Pair
+	ends  []uint32 // a stack, with the slots of each pass that is under way
 }
 
 func (r *radix) release() {
 	pool.Put(r.spare)
+	pool.Put(r.ends)
 	r.spare = nil
+	r.ends = nil
 }
 
 // sort orders pairs by key, then value. It holds a second buffer as large as the first.
 func (r *radix) sort(pairs []Pair) {
 	if len(pairs) <= insertionSize {
-		insertionSort(pairs)
-		return
+		insertionSort(pairs, pairs)
+	} else if !ordered(pairs) {
+		r.spare = pool.Grow(r.spare[:0], len(pairs))[:len(pairs)]
+		r.sortWith(pairs, r.spare)
 	}
-	if ordered(pairs) {
-		return
-	}
+}
+
+func (r *radix) sortWith(pairs, spare []Pair) {
 	least, most := pairs[0].Key, pairs[0].Key
-	for _, p := range pairs {
-		least, most = min(least, p.Key), max(most, p.Key)
+	for i := range pairs {
+		least = min(least, pairs[i].Key)
+		most = max(most, pairs[i].Key)
 	}
 	if least == most {
 		transpose(pairs)
-		r.sort(pairs)
+		r.sortWith(pairs, spare)
 		transpose(pairs)
 		return
 	}
-	shift := r.sortLeadingBits(pairs, least, most)
-	for i := 1; i < len(pairs); i++ {
-		if lead := (pairs[i].Key - least) >> shift; lead == (pairs[i-1].Key-least)>>shift {
-			start := i - 1
-			for i < len(pairs) && (pairs[i].Key-least)>>shift == lead {
-				i++
-			}
-			r.sort(pairs[start:i])
-		}
-	}
-}
-
-// sortLeadingBits sorts pairs by (key-least)>>shift, and returns that shift.
-func (r *radix) sortLeadingBits(pairs []Pair, least, most uint64) (shift uint) {
-	const all = 1<<maxDigitBits - 1 // lets the compiler drop bounds checks
-	span := bits.Len64(most - least)
-	width := min((bits.Len(uint(len(pairs)))+4)/2, (span+1)/2, maxDigitBits)
+	width := bits.Len(uint(len(pairs))) + 1
 	if len(pairs) > cachedPairs {
-		width = min(width, 3)
+		width = min(width-12, pieceBits)
 	}
-	shift = uint(max(span-2*width, 0)) & 63
-	highShift, mask := (shift+uint(width))&63, uint64(1)<<width-1
-	if r.counts == nil {
-		r.counts = new([2][1 << maxDigitBits]uint32)
+	shift := uint(max(bits.Len64(most-least)-width, 0))
+	base := len(r.ends)
+	top := base + int((most-least)>>shift) + 1
+	r.ends = pool.Grow(r.ends, max(top, min(2*top, 4*cachedPairs)))[:top]
+	done := 0
+	if deal(spare, pairs, r.ends[base:], least, shift) > insertionSize {
+		start := 0
+		for slot := base; slot < top; slot++ {
+			end := int(r.ends[slot])
+			if end-start > insertionSize {
+				insertionSort(pairs[done:start], spare[done:start])
+				if !ordered(spare[start:end]) {
+					r.sortWith(spare[start:end], pairs[start:end])
+				}
+				copy(pairs[start:end], spare[start:end])
+				done = end
+			}
+			start = end
+		}
 	}
-	low, high := &r.counts[0], &r.counts[1]
-	clear(low[:mask+1])
-	clear(high[:mask+1])
-	for _, p := range pairs {
-		low[(p.Key-least)>>shift&mask&all]++
-		high[(p.Key-least)>>highShift&all]++
-	}
-	var lows, highs uint32
-	for i := range mask + 1 {
-		low[i&all], lows = lows, lows+low[i&all]
-		high[i&all], highs = highs, highs+high[i&all]
-	}
-	r.spare = pool.Grow(r.spare[:0], len(pairs))[:len(pairs)]
-	spare := r.spare
-	for _, p := range pairs {
-		slot := &low[(p.Key-least)>>shift&mask&all]
-		spare[*slot] = p
-		*slot++
-	}
-	for _, p := range spare {
-		slot := &high[(p.Key-least)>>highShift&all]
-		pairs[*slot] = p
-		*slot++
-	}
-	return shift
+	insertionSort(pairs[done:], spare[done:])
+	r.ends = r.ends[:base]
 }
 
-func insertionSort(pairs []Pair) {
-	for i, p := range pairs {
-		for ; i > 0 && p.less(pairs[i-1]); i-- {
-			pairs[i] = pairs[i-1]
+// deal copies pairs to dst in the order of their slots, (key-least)>>shift, and notes where each slot ends.
+// It returns a number that is at least the size of the fullest slot, and less than twice that.
+func deal(dst, src []Pair, ends []uint32, least uint64, shift uint) (fullest uint32) {
+	shift &= 63
+	clear(ends)
+	for i := range src {
+		ends[(src[i].Key-least)>>shift]++
+	}
+	var sum uint32
+	for slot, count := range ends {
+		ends[slot] = sum
+		sum += count
+		fullest |= count
+	}
+	for _, p := range src {
+		end := &ends[(p.Key-least)>>shift]
+		dst[*end] = p
+		*end++
+	}
+	return fullest
+}
+
+// insertionSort sorts src into dst, which may be the same.
+func insertionSort(dst, src []Pair) {
+	dst = dst[:len(src)]
+	var greatest uint64
+	for i, p := range src {
+		if p.Key > greatest {
+			greatest = p.Key
+		} else {
+			for ; i > 0 && p.less(dst[i-1]); i-- {
+				dst[i] = dst[i-1]
+			}
 		}
-		pairs[i] = p
+		dst[i] = p
 	}
 }
 

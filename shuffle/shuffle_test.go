@@ -230,6 +230,16 @@ func BenchmarkSort(b *testing.B) {
 	}
 }
 
+func BenchmarkSorter(b *testing.B) {
+	sorter, random := NewPairSorter(NewFile("runs", io.Discard), 20<<20), rand.NewPCG(1, 2)
+	for i := uint64(0); b.Loop(); i++ {
+		for range 1000 {
+			sorter.Add(random.Uint64(), i)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*1000), "ns/pair")
+}
+
 func BenchmarkMerge(b *testing.B) {
 	const n = 20_000_000
 	for _, count := range []int{16, 80, 800} {

@@ -18,6 +18,9 @@ func (c *Config) newKeyer() keyer {
 		return &rankedKeyer{sampler: sample.NewRanked(c.Bands, c.Modulus), minMatches: c.MinMatches}
 	}
 	b := &bander{sampler: c.newSampler(), bands: make([]uint64, c.Bands), combinations: c.combinations()}
+	for band := range c.Bands {
+		b.seeds = append(b.seeds, uint64(band)*kernel.Golden)
+	}
 	for row := range c.Rows {
 		b.factors = append(b.factors, sample.Random(1, row)|1)
 	}
@@ -73,25 +76,15 @@ func (r *rankedKeyer) appendKeys(keys []uint64, bag *feature.Bag, scope uint64) 
 // takes samples b, b+bands, b+2*bands and so on.
 type bander struct {
 	sampler      sample.Sampler
+	seeds        []uint64 // one for each band
 	factors      []uint64 // one for each row
 	bands        []uint64
 	combinations []uint64
 }
 
 func (b *bander) appendKeys(keys []uint64, bag *feature.Bag, scope uint64) []uint64 {
-	signature := b.sampler.Sample(bag)
 	bands := b.bands
-	for band := range bands {
-		bands[band] = scope + uint64(band)*kernel.Golden
-	}
-	for row, factor := range b.factors {
-		for band, sample := range signature[row*len(bands):][:len(bands)] {
-			bands[band] += uint64(sample) * factor
-		}
-	}
-	for band, sum := range bands {
-		bands[band] = kernel.Mix(sum)
-	}
+	kernel.Band(bands, b.seeds, b.sampler.Sample(bag), b.factors, scope)
 	if b.combinations == nil {
 		return append(keys, bands...)
 	}

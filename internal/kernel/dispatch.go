@@ -11,11 +11,12 @@ type tier struct {
 	hashWords func(dst []uint64, text []byte, edges []uint32)
 	shingle   func(tokens []uint64, width int)
 	fill      func(samples, multipliers []uint32, hashes []uint64)
+	band      func(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
 }
 
 var (
 	// tiers lists what this CPU can run, fastest first.
-	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, hashWordsGo, shingleGo, fillGo})
+	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, hashWordsGo, shingleGo, fillGo, bandGo})
 	best  = tiers[0]
 )
 
@@ -59,4 +60,10 @@ func Fill(samples, multipliers []uint32, hashes []uint64) {
 	if n := len(samples) / Lanes * Lanes; n > 0 && len(hashes) > 0 {
 		best.fill(samples[:n], multipliers[:n], hashes)
 	}
+}
+
+// Band hashes each band of a signature into a key. The signature has a row of len(keys) samples for each
+// factor, and a band is a column. Its key is the Mix of the scope, its seed, and each sample times its row's factor.
+func Band(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64) {
+	best.band(keys, seeds[:len(keys)], signature[:len(keys)*len(factors)], factors, scope)
 }

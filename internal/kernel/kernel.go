@@ -121,9 +121,18 @@ func shingleGo(tokens []uint64, width int) {
 // the least low half in each. It is bound by its stores, so it has no vector twin.
 func Scatter(bins []uint32, hashes []uint64) {
 	n := uint64(len(bins))
-	for _, h := range hashes {
+	throw := func(h uint64) {
 		bin := &bins[(h>>32)*n>>32]
 		*bin = min(*bin, uint32(h))
+	}
+	for ; len(hashes) >= 4; hashes = hashes[4:] {
+		throw(hashes[0])
+		throw(hashes[1])
+		throw(hashes[2])
+		throw(hashes[3])
+	}
+	for _, h := range hashes {
+		throw(h)
 	}
 }
 
@@ -140,5 +149,15 @@ func fillGo(samples, multipliers []uint32, hashes []uint64) {
 				group[j] = least
 			}
 		}
+	}
+}
+
+func bandGo(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64) {
+	for band, seed := range seeds {
+		sum := scope + seed
+		for row, factor := range factors {
+			sum += uint64(signature[row*len(seeds)+band]) * factor
+		}
+		keys[band] = Mix(sum)
 	}
 }

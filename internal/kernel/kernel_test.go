@@ -117,3 +117,22 @@ func TestFill(t *testing.T) {
 		}
 	})
 }
+
+func TestBand(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		seeds, factors, scope := randomHashes(random, 1+random.IntN(40)), randomHashes(random, 1+random.IntN(9)), random.Uint64()
+		signature, want := make([]uint32, len(seeds)*len(factors)), slices.Clone(seeds)
+		for i := range signature {
+			signature[i] = random.Uint32()
+			want[i%len(seeds)] += uint64(signature[i]) * factors[i/len(seeds)]
+		}
+		for i, sum := range want {
+			want[i] = Mix(sum + scope)
+		}
+		keys := make([]uint64, len(seeds))
+		Band(keys, seeds, signature, factors, scope)
+		if !slices.Equal(keys, want) {
+			t.Fatalf("got %x, want %x", keys, want)
+		}
+	})
+}

@@ -27,8 +27,18 @@ func foldBlocksAVX2(dst []byte, src []byte, inWord bool) (written int, read int)
 //go:noescape
 func spaceBlocksAVX2(dst []uint32, text []byte) int
 
+// hashShortWordsAVX2 hashes up to 64 words in groups of 8, and returns a bit for each that was too long.
+//
 //go:noescape
-func shingleBlocksAVX2(tokens []uint64, width int)
+func hashShortWordsAVX2(dst []uint64, text []byte, edges []uint32) (missed uint64)
+
+// shingleBlocksAVX2 fills dst in groups of 16. It may be the start of tokens.
+//
+//go:noescape
+func shingleBlocksAVX2(dst []uint64, tokens []uint64, width int)
+
+//go:noescape
+func bandBlocksAVX2(keys []uint64, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
 
 //go:noescape
 func fillAVX2(samples []uint32, multipliers []uint32, hashes []uint64)

@@ -702,64 +702,410 @@ block:
 	VZEROUPPER
 	RET
 
-// func shingleBlocksAVX2(tokens []uint64, width int)
-// Requires: AVX, AVX2
-TEXT ·shingleBlocksAVX2(SB), NOSPLIT, $0-32
-	MOVQ         tokens_base+0(FP), AX
-	MOVQ         tokens_len+8(FP), CX
-	MOVQ         width+24(FP), DX
-	SUBQ         DX, CX
-	MOVQ         $0xbf58476d1ce4e5b9, BX
-	VMOVQ        BX, X0
+DATA seed<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA seed<>+8(SB)/8, $0x9e3779b97f4a7c15
+DATA seed<>+16(SB)/8, $0x9e3779b97f4a7c15
+DATA seed<>+24(SB)/8, $0x9e3779b97f4a7c15
+DATA seed<>+32(SB)/8, $0x9e3779b97f4a7c15
+DATA seed<>+40(SB)/8, $0x9e3779b97f4a7c15
+DATA seed<>+48(SB)/8, $0x9e3779b97f4a7c15
+DATA seed<>+56(SB)/8, $0x9e3779b97f4a7c15
+GLOBL seed<>(SB), RODATA|NOPTR, $64
+
+DATA longest<>+0(SB)/8, $0x0000008000000080
+DATA longest<>+8(SB)/8, $0x0000008000000080
+DATA longest<>+16(SB)/8, $0x0000008000000080
+DATA longest<>+24(SB)/8, $0x0000008000000080
+DATA longest<>+32(SB)/8, $0x0000008000000080
+DATA longest<>+40(SB)/8, $0x0000008000000080
+DATA longest<>+48(SB)/8, $0x0000008000000080
+DATA longest<>+56(SB)/8, $0x0000008000000080
+GLOBL longest<>(SB), RODATA|NOPTR, $64
+
+DATA firstBits<>+0(SB)/8, $0x0000000000000040
+DATA firstBits<>+8(SB)/8, $0x0000000000000040
+DATA firstBits<>+16(SB)/8, $0x0000000000000040
+DATA firstBits<>+24(SB)/8, $0x0000000000000040
+DATA firstBits<>+32(SB)/8, $0x0000000000000040
+DATA firstBits<>+40(SB)/8, $0x0000000000000040
+DATA firstBits<>+48(SB)/8, $0x0000000000000040
+DATA firstBits<>+56(SB)/8, $0x0000000000000040
+GLOBL firstBits<>(SB), RODATA|NOPTR, $64
+
+// func hashShortWordsAVX2(dst []uint64, text []byte, edges []uint32) (missed uint64)
+// Requires: AVX, AVX2, BMI2
+TEXT ·hashShortWordsAVX2(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         text_base+24(FP), DX
+	MOVQ         edges_base+48(FP), BX
+	MOVQ         $0xbf58476d1ce4e5b9, SI
+	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         $0x00000000bf58476d, BX
-	VMOVQ        BX, X1
+	MOVQ         $0x00000000bf58476d, SI
+	VMOVQ        SI, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         $0x94d049bb133111eb, BX
-	VMOVQ        BX, X2
+	MOVQ         $0x94d049bb133111eb, SI
+	VMOVQ        SI, X2
 	VPBROADCASTQ X2, Y2
-	MOVQ         $0x0000000094d049bb, BX
-	VMOVQ        BX, X3
+	MOVQ         $0x0000000094d049bb, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0xffffffffffffffff, SI
+	VMOVQ        SI, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         $0x0000000000000000, DI
+
+group:
+	VMOVDQU      4(BX)(DI*4), Y5
+	VPSUBD       (BX)(DI*4), Y5, Y5
+	VPADDD       Y4, Y5, Y5
+	VPSLLD       $0x03, Y5, Y5
+	VPCMPGTD     longest<>+0(SB), Y5, Y6
+	VMOVMSKPS    Y6, R8
+	SHLXQ        DI, R8, R8
+	ORQ          R8, SI
+	MOVL         (BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X7
+	MOVL         8(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y7, Y7
+	MOVL         4(BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X8
+	MOVL         12(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y8, Y8
+	VPUNPCKLQDQ  Y8, Y7, Y6
+	VPUNPCKHQDQ  Y8, Y7, Y11
+	VEXTRACTI128 $0x00, Y5, X12
+	VPMOVZXDQ    X12, Y12
+	VPSLLVQ      Y12, Y4, Y13
+	VPANDN       Y6, Y13, Y6
+	VPSUBUSW     firstBits<>+0(SB), Y12, Y12
+	VPSLLVQ      Y12, Y4, Y12
+	VPANDN       Y11, Y12, Y11
+	MOVL         16(BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X9
+	MOVL         24(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y9, Y9
+	MOVL         20(BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X10
+	MOVL         28(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y10, Y10
+	VPUNPCKLQDQ  Y10, Y9, Y12
+	VPUNPCKHQDQ  Y10, Y9, Y13
+	VEXTRACTI128 $0x01, Y5, X5
+	VPMOVZXDQ    X5, Y5
+	VPSLLVQ      Y5, Y4, Y14
+	VPANDN       Y12, Y14, Y12
+	VPSUBUSW     firstBits<>+0(SB), Y5, Y5
+	VPSLLVQ      Y5, Y4, Y5
+	VPANDN       Y13, Y5, Y13
+	VPADDQ       seed<>+0(SB), Y6, Y6
+	VPSRLQ       $0x20, Y6, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPMULUDQ     Y1, Y6, Y14
+	VPADDQ       Y5, Y14, Y14
+	VPSLLQ       $0x20, Y14, Y14
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y14, Y6, Y6
+	VPADDQ       seed<>+0(SB), Y12, Y12
+	VPSRLQ       $0x20, Y12, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPMULUDQ     Y1, Y12, Y14
+	VPADDQ       Y5, Y14, Y14
+	VPSLLQ       $0x20, Y14, Y14
+	VPMULUDQ     Y0, Y12, Y12
+	VPADDQ       Y14, Y12, Y12
+	VPSRLQ       $0x20, Y6, Y5
+	VPXOR        Y5, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPMULUDQ     Y3, Y6, Y14
+	VPADDQ       Y5, Y14, Y14
+	VPSLLQ       $0x20, Y14, Y14
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y14, Y6, Y6
+	VPSRLQ       $0x20, Y12, Y5
+	VPXOR        Y5, Y12, Y12
+	VPMULUDQ     Y2, Y5, Y5
+	VPMULUDQ     Y3, Y12, Y14
+	VPADDQ       Y5, Y14, Y14
+	VPSLLQ       $0x20, Y14, Y14
+	VPMULUDQ     Y2, Y12, Y12
+	VPADDQ       Y14, Y12, Y12
+	VPSRLQ       $0x20, Y6, Y5
+	VPXOR        Y5, Y6, Y6
+	VPSRLQ       $0x20, Y12, Y5
+	VPXOR        Y5, Y12, Y12
+	VPADDQ       Y11, Y6, Y6
+	VPSRLQ       $0x20, Y6, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPMULUDQ     Y1, Y6, Y11
+	VPADDQ       Y5, Y11, Y11
+	VPSLLQ       $0x20, Y11, Y11
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y11, Y6, Y6
+	VPADDQ       Y13, Y12, Y12
+	VPSRLQ       $0x20, Y12, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPMULUDQ     Y1, Y12, Y11
+	VPADDQ       Y5, Y11, Y11
+	VPSLLQ       $0x20, Y11, Y11
+	VPMULUDQ     Y0, Y12, Y12
+	VPADDQ       Y11, Y12, Y12
+	VPSRLQ       $0x20, Y6, Y5
+	VPXOR        Y5, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPMULUDQ     Y3, Y6, Y11
+	VPADDQ       Y5, Y11, Y11
+	VPSLLQ       $0x20, Y11, Y11
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y11, Y6, Y6
+	VPSRLQ       $0x20, Y12, Y5
+	VPXOR        Y5, Y12, Y12
+	VPMULUDQ     Y2, Y5, Y5
+	VPMULUDQ     Y3, Y12, Y11
+	VPADDQ       Y5, Y11, Y11
+	VPSLLQ       $0x20, Y11, Y11
+	VPMULUDQ     Y2, Y12, Y12
+	VPADDQ       Y11, Y12, Y12
+	VPSRLQ       $0x20, Y6, Y5
+	VPXOR        Y5, Y6, Y6
+	VPSRLQ       $0x20, Y12, Y5
+	VPXOR        Y5, Y12, Y12
+	VMOVDQU      Y6, (AX)(DI*8)
+	VMOVDQU      Y12, 32(AX)(DI*8)
+	ADDQ         $0x08, DI
+	CMPQ         DI, CX
+	JL           group
+	MOVQ         SI, missed+72(FP)
+	VZEROUPPER
+	RET
+
+// func shingleBlocksAVX2(dst []uint64, tokens []uint64, width int)
+// Requires: AVX, AVX2
+TEXT ·shingleBlocksAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         tokens_base+24(FP), DX
+	MOVQ         width+48(FP), BX
+	MOVQ         $0xbf58476d1ce4e5b9, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x00000000bf58476d, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x94d049bb133111eb, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000094d049bb, SI
+	VMOVQ        SI, X3
 	VPBROADCASTQ X3, Y3
 
 group:
-	MOVQ         $0x0000000000000000, BX
-	VMOVQ        BX, X4
-	VPBROADCASTQ X4, Y4
-	MOVQ         $0x0000000000000000, BX
+	VMOVDQU (DX), Y4
+	VMOVDQU 32(DX), Y5
+	VMOVDQU 64(DX), Y6
+	VMOVDQU 96(DX), Y7
+	MOVQ    $0x0000000000000001, SI
+	JMP     more
 
 token:
-	VPSRLQ   $0x29, Y4, Y5
-	VPSLLQ   $0x17, Y4, Y4
-	VPADDQ   (AX)(BX*8), Y4, Y4
-	VPADDQ   Y5, Y4, Y4
-	INCQ     BX
-	CMPQ     BX, DX
+	VPSRLQ $0x29, Y4, Y8
+	VPSLLQ $0x17, Y4, Y4
+	VPADDQ (DX)(SI*8), Y4, Y4
+	VPADDQ Y8, Y4, Y4
+	VPSRLQ $0x29, Y5, Y8
+	VPSLLQ $0x17, Y5, Y5
+	VPADDQ 32(DX)(SI*8), Y5, Y5
+	VPADDQ Y8, Y5, Y5
+	VPSRLQ $0x29, Y6, Y8
+	VPSLLQ $0x17, Y6, Y6
+	VPADDQ 64(DX)(SI*8), Y6, Y6
+	VPADDQ Y8, Y6, Y6
+	VPSRLQ $0x29, Y7, Y8
+	VPSLLQ $0x17, Y7, Y7
+	VPADDQ 96(DX)(SI*8), Y7, Y7
+	VPADDQ Y8, Y7, Y7
+	INCQ   SI
+
+more:
+	CMPQ     SI, BX
 	JL       token
-	VPSRLQ   $0x1e, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y5
-	VPMULUDQ Y0, Y5, Y5
-	VPMULUDQ Y1, Y4, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPSLLQ   $0x20, Y5, Y5
+	VPSRLQ   $0x1e, Y4, Y8
+	VPXOR    Y8, Y4, Y4
+	VPSRLQ   $0x20, Y4, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPMULUDQ Y1, Y4, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
 	VPMULUDQ Y0, Y4, Y4
-	VPADDQ   Y5, Y4, Y4
-	VPSRLQ   $0x1b, Y4, Y5
-	VPXOR    Y5, Y4, Y4
-	VPSRLQ   $0x20, Y4, Y5
-	VPMULUDQ Y2, Y5, Y5
-	VPMULUDQ Y3, Y4, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPSLLQ   $0x20, Y5, Y5
+	VPADDQ   Y9, Y4, Y4
+	VPSRLQ   $0x1e, Y5, Y8
+	VPXOR    Y8, Y5, Y5
+	VPSRLQ   $0x20, Y5, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPMULUDQ Y1, Y5, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
+	VPMULUDQ Y0, Y5, Y5
+	VPADDQ   Y9, Y5, Y5
+	VPSRLQ   $0x1e, Y6, Y8
+	VPXOR    Y8, Y6, Y6
+	VPSRLQ   $0x20, Y6, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPMULUDQ Y1, Y6, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
+	VPMULUDQ Y0, Y6, Y6
+	VPADDQ   Y9, Y6, Y6
+	VPSRLQ   $0x1e, Y7, Y8
+	VPXOR    Y8, Y7, Y7
+	VPSRLQ   $0x20, Y7, Y8
+	VPMULUDQ Y0, Y8, Y8
+	VPMULUDQ Y1, Y7, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
+	VPMULUDQ Y0, Y7, Y7
+	VPADDQ   Y9, Y7, Y7
+	VPSRLQ   $0x1b, Y4, Y8
+	VPXOR    Y8, Y4, Y4
+	VPSRLQ   $0x20, Y4, Y8
+	VPMULUDQ Y2, Y8, Y8
+	VPMULUDQ Y3, Y4, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
 	VPMULUDQ Y2, Y4, Y4
-	VPADDQ   Y5, Y4, Y4
-	VPSRLQ   $0x1f, Y4, Y5
-	VPXOR    Y5, Y4, Y4
+	VPADDQ   Y9, Y4, Y4
+	VPSRLQ   $0x1b, Y5, Y8
+	VPXOR    Y8, Y5, Y5
+	VPSRLQ   $0x20, Y5, Y8
+	VPMULUDQ Y2, Y8, Y8
+	VPMULUDQ Y3, Y5, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
+	VPMULUDQ Y2, Y5, Y5
+	VPADDQ   Y9, Y5, Y5
+	VPSRLQ   $0x1b, Y6, Y8
+	VPXOR    Y8, Y6, Y6
+	VPSRLQ   $0x20, Y6, Y8
+	VPMULUDQ Y2, Y8, Y8
+	VPMULUDQ Y3, Y6, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
+	VPMULUDQ Y2, Y6, Y6
+	VPADDQ   Y9, Y6, Y6
+	VPSRLQ   $0x1b, Y7, Y8
+	VPXOR    Y8, Y7, Y7
+	VPSRLQ   $0x20, Y7, Y8
+	VPMULUDQ Y2, Y8, Y8
+	VPMULUDQ Y3, Y7, Y9
+	VPADDQ   Y8, Y9, Y9
+	VPSLLQ   $0x20, Y9, Y9
+	VPMULUDQ Y2, Y7, Y7
+	VPADDQ   Y9, Y7, Y7
+	VPSRLQ   $0x1f, Y4, Y8
+	VPXOR    Y8, Y4, Y4
+	VPSRLQ   $0x1f, Y5, Y8
+	VPXOR    Y8, Y5, Y5
+	VPSRLQ   $0x1f, Y6, Y8
+	VPXOR    Y8, Y6, Y6
+	VPSRLQ   $0x1f, Y7, Y8
+	VPXOR    Y8, Y7, Y7
 	VMOVDQU  Y4, (AX)
-	ADDQ     $0x20, AX
-	SUBQ     $0x04, CX
+	VMOVDQU  Y5, 32(AX)
+	VMOVDQU  Y6, 64(AX)
+	VMOVDQU  Y7, 96(AX)
+	ADDQ     $0x00000080, DX
+	ADDQ     $0x00000080, AX
+	SUBQ     $0x10, CX
 	JG       group
+	VZEROUPPER
+	RET
+
+// func bandBlocksAVX2(keys []uint64, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
+// Requires: AVX, AVX2, CMOV
+TEXT ·bandBlocksAVX2(SB), NOSPLIT, $0-104
+	MOVQ         keys_base+0(FP), AX
+	MOVQ         keys_len+8(FP), CX
+	MOVQ         seeds_base+24(FP), DX
+	MOVQ         signature_base+48(FP), BX
+	MOVQ         factors_base+72(FP), SI
+	MOVQ         factors_len+80(FP), DI
+	MOVQ         $0xbf58476d1ce4e5b9, R8
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x00000000bf58476d, R8
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x94d049bb133111eb, R8
+	VMOVQ        R8, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000094d049bb, R8
+	VMOVQ        R8, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         scope+96(FP), R8
+	VMOVQ        R8, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000000000000000, R8
+	MOVQ         CX, R9
+	SUBQ         $0x04, R9
+
+group:
+	CMPQ         R8, R9
+	CMOVQGT      R9, R8
+	MOVQ         $0x0000000000000000, R10
+	VMOVQ        R10, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0x0000000000000000, R10
+	MOVQ         R8, R11
+	VPADDQ       (DX)(R8*8), Y4, Y5
+
+row:
+	VPMOVZXDQ    (BX)(R11*4), Y7
+	VPBROADCASTD (SI)(R10*8), Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPADDQ       Y8, Y5, Y5
+	VPBROADCASTD 4(SI)(R10*8), Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPADDQ       Y8, Y6, Y6
+	ADDQ         CX, R11
+	INCQ         R10
+	CMPQ         R10, DI
+	JL           row
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPSRLQ       $0x1e, Y5, Y6
+	VPXOR        Y6, Y5, Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPMULUDQ     Y1, Y5, Y7
+	VPADDQ       Y6, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPMULUDQ     Y0, Y5, Y5
+	VPADDQ       Y7, Y5, Y5
+	VPSRLQ       $0x1b, Y5, Y6
+	VPXOR        Y6, Y5, Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPMULUDQ     Y3, Y5, Y7
+	VPADDQ       Y6, Y7, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y7, Y5, Y5
+	VPSRLQ       $0x1f, Y5, Y6
+	VPXOR        Y6, Y5, Y5
+	VMOVDQU      Y5, (AX)(R8*8)
+	ADDQ         $0x04, R8
+	CMPQ         R8, CX
+	JL           group
 	VZEROUPPER
 	RET
 

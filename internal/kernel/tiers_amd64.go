@@ -16,20 +16,24 @@ func vectorTiers() (found []tier) {
 		return nil
 	}
 	if x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 {
-		found = append(found, tier{"avx512", foldAVX512, spacesAVX512, hashWordsAVX512, shingleAVX512, fillAVX512})
+		found = append(found, tier{"avx512", foldAVX512, spacesAVX512, hashWordsAVX512, shingleAVX512, fillAVX512, bandAVX2})
 	}
-	// Without a wide permute or a 64-bit multiply, words hash faster one by one.
-	return append(found, tier{"avx2", foldAVX2, spacesAVX2, hashWordsGo, shingleAVX2, fillAVX2})
+	return append(found, tier{"avx2", foldAVX2, spacesAVX2, hashWordsAVX2, shingleAVX2, fillAVX2, bandAVX2})
 }
 
 func hashWordsAVX512(dst []uint64, text []byte, edges []uint32) {
 	for len(dst) > 0 {
 		n := min(len(dst), 64)
-		for missed := hashShortWordsAVX512(dst[:n], text, edges); missed != 0; missed &= missed - 1 {
-			i := bits.TrailingZeros64(missed)
-			dst[i] = HashWord(text[edges[i]+1 : edges[i+1]])
-		}
+		hashMissed(dst, text, edges, hashShortWordsAVX512(dst[:n], text, edges))
 		dst, edges = dst[n:], edges[n:]
+	}
+}
+
+// hashMissed hashes the words whose bits are set.
+func hashMissed(dst []uint64, text []byte, edges []uint32, missed uint64) {
+	for ; missed != 0; missed &= missed - 1 {
+		i := bits.TrailingZeros64(missed)
+		dst[i] = HashWord(text[edges[i]+1 : edges[i+1]])
 	}
 }
 
@@ -69,10 +73,44 @@ func spacesAVX2(dst []uint32, text []byte) (n int) {
 	return n + len(tail)
 }
 
-func shingleAVX2(tokens []uint64, width int) {
-	whole := (len(tokens) - width + 1) &^ 3
-	if whole > 0 {
-		shingleBlocksAVX2(tokens[:whole+width-1], width)
+func hashWordsAVX2(dst []uint64, text []byte, edges []uint32) {
+	const group, longestText = 8, 1 << 27 // the kernel counts a word's bits in an int32
+	loadable := len(dst)                  // words that have 16 bytes from their start on
+	for loadable > 0 && int(edges[loadable-1]+1)+shortWord > len(text) {
+		loadable--
 	}
-	shingleGo(tokens[whole:], width)
+	if loadable < group || edges[loadable] > longestText {
+		loadable = 0
+	}
+	for at := 0; at < loadable; {
+		at = min(at, loadable-group) // the last group may overlap the one before
+		n := min(loadable-at, 64) &^ (group - 1)
+		hashMissed(dst[at:], text, edges[at:], hashShortWordsAVX2(dst[at:at+n], text, edges[at:]))
+		at += n
+	}
+	hashWordsGo(dst[loadable:], text, edges[loadable:])
+}
+
+func shingleAVX2(tokens []uint64, width int) {
+	const group = 16
+	count := len(tokens) - width + 1
+	if count < group {
+		shingleGo(tokens, width)
+		return
+	}
+	// The last group may overlap the one before, so it is made before its tokens are overwritten.
+	var last [group]uint64
+	shingleBlocksAVX2(last[:], tokens[count-group:], width)
+	if whole := (count - 1) &^ (group - 1); whole > 0 {
+		shingleBlocksAVX2(tokens[:whole], tokens, width)
+	}
+	copy(tokens[count-group:], last[:])
+}
+
+func bandAVX2(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64) {
+	if len(keys) < 4 || len(factors) == 0 {
+		bandGo(keys, seeds, signature, factors, scope)
+		return
+	}
+	bandBlocksAVX2(keys, seeds, signature, factors, scope)
 }

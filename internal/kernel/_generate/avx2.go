@@ -120,53 +120,196 @@ func spacesAVX2() {
 	leave()
 }
 
-func xorShift256(v VecVirtual, by uint8) {
-	shifted := YMM()
-	VPSRLQ(U8(by), v, shifted)
-	VPXOR(shifted, v, v)
+// A mixer has the steps of the hashes. Each takes several vectors, whose work the processor can overlap.
+type mixer struct{ a, b factor }
+
+// A factor is a 64-bit number in two halves, as AVX2 multiplies only those.
+type factor struct{ low, high VecVirtual }
+
+func newMixer() mixer {
+	return mixer{factor{splat(YMM(), mixA), splat(YMM(), mixA>>32)}, factor{splat(YMM(), mixB), splat(YMM(), mixB>>32)}}
 }
 
-// multiplier returns a 64-bit multiplication by factor, made of three of 32 bits.
-func multiplier(factor uint64) func(VecVirtual) {
-	low, high := splat(YMM(), factor), splat(YMM(), factor>>32)
-	return func(v VecVirtual) {
-		cross, other := YMM(), YMM()
-		VPSRLQ(U8(32), v, cross)
-		VPMULUDQ(low, cross, cross)
-		VPMULUDQ(high, v, other)
-		VPADDQ(other, cross, cross)
-		VPSLLQ(U8(32), cross, cross)
-		VPMULUDQ(low, v, v)
-		VPADDQ(cross, v, v)
+func shiftRight(v VecVirtual, by uint8) VecVirtual {
+	shifted := YMM()
+	VPSRLQ(U8(by), v, shifted)
+	return shifted
+}
+
+// multiply sets v to its product with f. It overwrites high, which is v's high half.
+func (f factor) multiply(v, high VecVirtual) {
+	cross := YMM()
+	VPMULUDQ(f.low, high, high)
+	VPMULUDQ(f.high, v, cross)
+	VPADDQ(high, cross, cross)
+	VPSLLQ(U8(32), cross, cross)
+	VPMULUDQ(f.low, v, v)
+	VPADDQ(cross, v, v)
+}
+
+// mix is Mix of ../kernel.go.
+func (m mixer) mix(vectors ...VecVirtual) {
+	for step, shift := range []uint8{30, 27, 31} {
+		for _, v := range vectors {
+			VPXOR(shiftRight(v, shift), v, v)
+			if step < 2 {
+				[]factor{m.a, m.b}[step].multiply(v, shiftRight(v, 32))
+			}
+		}
 	}
 }
 
-func shingleAVX2() {
-	function("shingleBlocksAVX2", "func(tokens []uint64, width int)")
-	tokens, left := slice("tokens")
-	width := Load(Param("width"), GP64())
-	SUBQ(width, left)
-	timesA, timesB := multiplier(mixA), multiplier(mixB)
+// absorb is half of absorb of ../kernel.go: it folds eight bytes into each hash.
+func (m mixer) absorb(hashes []VecVirtual, parts []Op) {
+	for i, h := range hashes {
+		VPADDQ(parts[i], h, h)
+		m.a.multiply(h, shiftRight(h, 32))
+	}
+	for _, h := range hashes {
+		high := shiftRight(h, 32)
+		VPXOR(high, h, h)
+		m.b.multiply(h, high)
+	}
+	for _, h := range hashes {
+		VPXOR(shiftRight(h, 32), h, h)
+	}
+}
+
+// hashWordsAVX2 loads 16 bytes at the start of each word, and shifts a mask over those past its end.
+func hashWordsAVX2() {
+	// These stay in memory, since AVX2 has only 16 registers.
+	seed, longest, firstBits := pattern("seed", golden), pattern("longest", 8*shortWord*eachDword), pattern("firstBits", 64)
+	function("hashShortWordsAVX2", "func(dst []uint64, text []byte, edges []uint32) (missed uint64)")
+	Doc("hashShortWordsAVX2 hashes up to 64 words in groups of 8, and returns a bit for each that was too long.")
+	dst, count := slice("dst")
+	text, edges := pointer("text"), pointer("edges")
+	m, ones := newMixer(), splat(YMM(), 1<<64-1)
+	missed, i := constant(0), constant(0)
+	edge := func(n int) Mem { return Mem{Base: edges, Index: i, Scale: 4, Disp: 4 * n} }
+	word := func(n int) Mem {
+		start := GP64()
+		MOVL(edge(n), start.As32())
+		INCL(start.As32())
+		return Mem{Base: text, Index: start, Scale: 1}
+	}
 
 	Label("group")
-	h, wrapped, j := splat(YMM(), 0), YMM(), constant(0)
+	sizes, long, bits := load256(edge(1)), YMM(), GP64()
+	VPSUBD(edge(0), sizes, sizes)
+	VPADDD(ones, sizes, sizes)
+	VPSLLD(U8(3), sizes, sizes)
+	VPCMPGTD(longest, sizes, long)
+	VMOVMSKPS(long, bits.As32())
+	SHLXQ(i, bits, bits)
+	ORQ(bits, missed)
+	var hashes []VecVirtual
+	var seconds []Op
+	for half := range 2 {
+		even, odd, first, second, size := YMM(), YMM(), YMM(), YMM(), YMM()
+		for n, v := range []VecVirtual{even, odd} {
+			VMOVDQU(word(4*half+n), v.AsX())
+			VINSERTI128(U8(1), word(4*half+n+2), v, v)
+		}
+		VPUNPCKLQDQ(odd, even, first)
+		VPUNPCKHQDQ(odd, even, second)
+		VEXTRACTI128(U8(half), sizes, size.AsX())
+		VPMOVZXDQ(size.AsX(), size)
+		for n, part := range []VecVirtual{first, second} {
+			if n == 1 {
+				VPSUBUSW(firstBits, size, size)
+			}
+			past := YMM()
+			VPSLLVQ(size, ones, past)
+			VPANDN(part, past, part)
+		}
+		hashes, seconds = append(hashes, first), append(seconds, second)
+	}
+	m.absorb(hashes, []Op{seed, seed})
+	m.absorb(hashes, seconds)
+	for half, h := range hashes {
+		VMOVDQU(h, Mem{Base: dst, Index: i, Scale: 8, Disp: 32 * half})
+	}
+	ADDQ(U8(8), i)
+	CMPQ(i, count)
+	JL(LabelRef("group"))
+	Store(missed, Return("missed"))
+	leave()
+}
+
+func shingleAVX2() {
+	function("shingleBlocksAVX2", "func(dst, tokens []uint64, width int)")
+	Doc("shingleBlocksAVX2 fills dst in groups of 16. It may be the start of tokens.")
+	dst, left := slice("dst")
+	tokens := pointer("tokens")
+	width := Load(Param("width"), GP64())
+	m := newMixer()
+
+	Label("group")
+	var hashes []VecVirtual
+	for v := range 4 {
+		hashes = append(hashes, load256(Mem{Base: tokens, Disp: 32 * v}))
+	}
+	j := constant(1)
+	JMP(LabelRef("more"))
 	Label("token")
-	VPSRLQ(U8(64-rotation), h, wrapped)
-	VPSLLQ(U8(rotation), h, h)
-	VPADDQ(Mem{Base: tokens, Index: j, Scale: 8}, h, h)
-	VPADDQ(wrapped, h, h)
+	for v, h := range hashes {
+		wrapped := shiftRight(h, 64-rotation)
+		VPSLLQ(U8(rotation), h, h)
+		VPADDQ(Mem{Base: tokens, Index: j, Scale: 8, Disp: 32 * v}, h, h)
+		VPADDQ(wrapped, h, h)
+	}
 	INCQ(j)
+	Label("more")
 	CMPQ(j, width)
 	JL(LabelRef("token"))
-	xorShift256(h, 30)
-	timesA(h)
-	xorShift256(h, 27)
-	timesB(h)
-	xorShift256(h, 31)
-	VMOVDQU(h, Mem{Base: tokens})
-	ADDQ(U8(32), tokens)
-	SUBQ(U8(4), left)
+	m.mix(hashes...)
+	for v, h := range hashes {
+		VMOVDQU(h, Mem{Base: dst, Disp: 32 * v})
+	}
+	ADDQ(U32(128), tokens)
+	ADDQ(U32(128), dst)
+	SUBQ(U8(16), left)
 	JG(LabelRef("group"))
+	leave()
+}
+
+// bandAVX2 takes four bands at a time. The last four may overlap those before.
+func bandAVX2() {
+	function("bandBlocksAVX2", "func(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64)")
+	keys, bands := slice("keys")
+	seeds, signature := pointer("seeds"), pointer("signature")
+	factors, rows := slice("factors")
+	m, scope := newMixer(), YMM()
+	VMOVQ(Load(Param("scope"), GP64()), scope.AsX())
+	VPBROADCASTQ(scope.AsX(), scope)
+	band, last := constant(0), clone(bands)
+	SUBQ(U8(4), last)
+
+	Label("group")
+	CMPQ(band, last)
+	CMOVQGT(last, band)
+	low, high, row, at := YMM(), splat(YMM(), 0), constant(0), clone(band)
+	VPADDQ(Mem{Base: seeds, Index: band, Scale: 8}, scope, low)
+	Label("row")
+	samples := YMM()
+	VPMOVZXDQ(Mem{Base: signature, Index: at, Scale: 4}, samples)
+	for half, sum := range []VecVirtual{low, high} {
+		product := YMM()
+		VPBROADCASTD(Mem{Base: factors, Index: row, Scale: 8, Disp: 4 * half}, product)
+		VPMULUDQ(samples, product, product)
+		VPADDQ(product, sum, sum)
+	}
+	ADDQ(bands, at)
+	INCQ(row)
+	CMPQ(row, rows)
+	JL(LabelRef("row"))
+	VPSLLQ(U8(32), high, high)
+	VPADDQ(high, low, low)
+	m.mix(low)
+	VMOVDQU(low, Mem{Base: keys, Index: band, Scale: 8})
+	ADDQ(U8(4), band)
+	CMPQ(band, bands)
+	JL(LabelRef("group"))
 	leave()
 }
 

@@ -26,7 +26,9 @@ func main() {
 	fillAVX512()
 	foldAVX2()
 	spacesAVX2()
+	hashWordsAVX2()
 	shingleAVX2()
+	bandAVX2()
 	fillAVX2()
 	Generate()
 }
@@ -93,4 +95,9 @@ func table(name string, at func(i int) int) Mem {
 		DATA(i, U64(word))
 	}
 	return address
+}
+
+// pattern declares a vector that repeats 64 bits.
+func pattern(name string, bits uint64) Mem {
+	return table(name, func(i int) int { return int(byte(bits >> (i % 8 * 8))) })
 }
