@@ -67,6 +67,7 @@ func start(ctx context.Context, c Config, operation plan.Operation, where place)
 	sizes.Workers = cmp.Or(clusterWorkers, sizes.Workers)
 	if where == onCluster {
 		sizes.Cached = 0
+		sizes.Relayed = 0
 	}
 	j := &Job{session: session, warnings: &warnings{report: c.Warn}}
 	p, inputs, err := operation.Resolve(ctx, c.flags(), sizes, j.warnings.add)

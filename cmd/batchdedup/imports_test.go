@@ -56,7 +56,7 @@ var allowedImports = map[string]string{
 
 	"io/parquetio":      "internal/pool io/arrowio io/corpus",
 	"io/*":              "internal/pool io/corpus io/internal/*",
-	"io/internal/*":     "io/corpus io/internal/*",
+	"io/internal/*":     "internal/pool io/corpus io/internal/*",
 	"io/store/*":        "io/store io/store/internal/*",
 	"io/*/internal/*":   "",
 	"shuffle":           "internal/pool",

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -79,6 +80,19 @@ func TestInputsInABucket(t *testing.T) {
 	}
 	if few, many := cost("few.parquet"), cost("many.parquet"); many != few {
 		t.Errorf("%d requests for few rows, and %d for many", few, many)
+	}
+
+	files := must(input.List(t.Context(), []string{lake + "/t", lake + "/t2", lake + "/docs/"}, nil))
+	survey := must(input.NewSurvey(t.Context(), files))
+	text := []corpus.Column{{Name: "text", Type: corpus.String}}
+	finely := func(int64) int64 { return 1 }
+	surveyed := requests.Load()
+	splits := must(survey.Splits(t.Context(), files, text, input.Cut{Target: finely}))
+	if more := requests.Load() - surveyed; more > 0 {
+		t.Errorf("cutting the files took %d requests after their survey", more)
+	}
+	if want := must(input.Splits(t.Context(), files, text, finely)); !reflect.DeepEqual(splits, want) {
+		t.Errorf("the survey gives the splits %v, want %v", splits, want)
 	}
 
 	failing.Store(true)

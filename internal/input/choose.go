@@ -128,7 +128,7 @@ func (l *lister) choose(ctx context.Context, pattern string, files []corpus.File
 	}
 	hasDataset := slices.ContainsFunc(files, isDataset)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(4 * probesAtOnce)
+	group.SetLimit(max(16, probesAtOnce(files)))
 	for i, file := range files {
 		if ext, _ := extension(file.Relative); formatByExtension[ext] != "" || hasDataset && ext != "" {
 			files[i].Format = formatByExtension[ext]

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"io"
+	"math"
 	"testing"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -58,10 +59,36 @@ func CheckFormat(f *testing.F, name string, seeds ...string) {
 			t.Fatalf("in pieces %q, but whole %q", cut, whole)
 		}
 		given := rows
+		if layout.Measure != nil || name == formatCSV || name == formatLines {
+			checkRelayed(t, whole, func(start, end int64, relay *corpus.Relay) ([]byte, error) {
+				limit.Relay = relay
+				defer func() { limit.Relay = nil }()
+				return read(corpus.Piece{Start: start, End: end})
+			})
+		}
 		rows = 0
 		edits := corpus.Editor{Next: func() (corpus.Edit, error) { return corpus.Edit{Drop: rows%2 == 1}, count() }}
 		if err := format.copy(src, io.Discard, limit, edits); err == nil && rows != given {
 			t.Fatalf("Copy asked about %d rows of %d", rows, given)
 		}
 	})
+}
+
+// checkRelayed reads a file in parts of a few bytes, one after another.
+func checkRelayed(t *testing.T, whole []byte, read func(start, end int64, relay *corpus.Relay) ([]byte, error)) {
+	ends := []int64{0, 1, 9, 40, 41, 150, 400, math.MaxInt64}
+	var all []byte
+	var from chan any
+	for i, end := range ends[1:] {
+		to := make(chan any, 1)
+		rows, err := read(ends[i], end, &corpus.Relay{From: from, To: to})
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, rows...)
+		from = to
+	}
+	if !bytes.Equal(all, whole) {
+		t.Fatalf("relayed %q, but whole %q", all, whole)
+	}
 }

@@ -22,6 +22,11 @@ func Read(ctx context.Context, split corpus.Split, columns []corpus.Column, limi
 	for i, c := range columns {
 		kinds[i] = c.Type.Kind()
 	}
+	if !split.Relayed {
+		limit.Relay = nil
+	} else if limit.Relay == nil {
+		limit.Relay = new(corpus.Relay)
+	}
 	projected := newProjection(columns)
 	row := corpus.Row{Values: make([]corpus.Value, len(columns))}
 	for p, part := range split.Parts {
@@ -90,6 +95,8 @@ func with(ctx context.Context, file corpus.File, use func(*session) error) error
 	switch {
 	case s.foreign != nil:
 		return s.foreign
+	case errors.Is(err, context.Canceled): // while waiting for a relay
+		return err
 	case err != nil:
 		return s.explain(err)
 	}

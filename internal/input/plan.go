@@ -1,95 +1,61 @@
 package input
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
 const (
-	probesAtOnce = 4
-	// Types are inferred from about sampleBytes, shared among the files within these bounds.
-	sampleBytes = 64 << 20
-	minSample   = 256 << 10
-	maxSample   = 16 << 20
 	// Opening a file costs about as much as reading this much of it.
 	fileCost = 4 << 10
+	// usualDecoder is the memory that decompressing takes, unless a file was packed with a long window.
+	usualDecoder     = 9 << 20
+	mostRelayedParts = 1 << 16
 )
 
-// Columns gives every column that some file has, in order of first appearance,
-// each with the type that fits it in all files.
-func Columns(ctx context.Context, files []corpus.File) ([]corpus.Column, error) {
-	var columns []corpus.Column
-	index := map[string]int{}
-	probe := corpus.Probe{Sample: min(max(sampleBytes/int64(max(1, len(files))), minSample), maxSample)}
-	err := inspect(ctx, files, probe, func(file corpus.File, layout corpus.Layout) error {
-		for _, c := range layout.Columns {
-			at, seen := index[c.Name]
-			if !seen {
-				at = len(columns)
-				index[c.Name] = len(columns)
-				columns = append(columns, c)
-			}
-			all := &columns[at]
-			was := all.Type
-			all.Type = corpus.Unify(was, c.Type)
-			all.Stray = cmp.Or(all.Stray, c.Stray)
-			all.Inferred = all.Inferred || c.Inferred
-			all.TextParts = all.TextParts || c.TextParts
-			if all.Type == corpus.String && all.Stray == "" && was != c.Type && was != corpus.Null && c.Type != corpus.Null {
-				all.Stray = fmt.Sprintf("it is %s in %s, but %s in an earlier file", c.Type, file.Name, was)
-			}
-		}
-		return nil
-	})
-	for i := range columns {
-		if columns[i].Type == corpus.Null {
-			columns[i].Type, columns[i].Stray = corpus.String, "the first records have no value for it"
-		}
-	}
-	return columns, err
+// A Cut says how to cut an input into splits.
+type Cut struct {
+	// Target picks the size of a split, given the size of it all.
+	Target func(totalBytes int64) int64
+	// A file that must be decoded from its start is cut only if it is more than a fair share for one of so many
+	// Workers. Its splits are then relayed, and hold up to Relayed bytes. If that is zero, none is cut.
+	Workers int
+	Relayed int64
 }
 
-// Splits checks that each file with rows has the columns, and cuts the input into splits of
-// about the size that targetBytes picks, given the size of it all.
+// Splits is [Survey.Splits] without a survey, and relays no file.
 func Splits(
 	ctx context.Context, files []corpus.File, columns []corpus.Column, targetBytes func(totalBytes int64) int64,
 ) ([]corpus.Split, error) {
-	columns = withoutSelectors(columns)
-	probe := corpus.Probe{Want: []string{}}
-	for _, c := range columns {
-		if !c.Optional {
-			probe.Want = append(probe.Want, c.Name)
-		}
-	}
-	var total int64
-	var pieces [][]corpus.Piece
-	err := inspect(ctx, files, probe, func(file corpus.File, layout corpus.Layout) error {
-		pieces = append(pieces, layout.Pieces)
-		if len(layout.Pieces) == 0 {
-			return nil
-		}
-		layout.Pieces[0].Bytes = max(layout.Pieces[0].Bytes, fileCost)
-		for _, piece := range layout.Pieces {
-			total += piece.Bytes
-		}
-		return checkColumns(file, layout.Columns, columns)
-	})
+	return new(Survey).Splits(ctx, files, columns, Cut{Target: targetBytes})
+}
+
+// Splits checks that each file with rows has the columns, and cuts the input into splits.
+func (s *Survey) Splits(ctx context.Context, files []corpus.File, columns []corpus.Column, cut Cut) ([]corpus.Split, error) {
+	layouts, total, err := s.check(ctx, files, withoutSelectors(columns))
 	if err != nil {
 		return nil, err
 	}
-
-	target := targetBytes(total)
+	target := cut.Target(total)
 	var splits []corpus.Split
 	for f, file := range files {
-		for p, piece := range pieces[f] {
-			if len(splits) == 0 || splits[len(splits)-1].Bytes+piece.Bytes/2 >= target {
+		layout := layouts[f]
+		if layout.measure != nil && cut.Relayed > 0 && layout.pieces[0].Bytes > max(total/int64(cut.Workers), target) {
+			relayed, err := relay(ctx, file, layout.measure, min(target, cut.Relayed), max(cut.Relayed, usualDecoder))
+			if err != nil {
+				return nil, err
+			}
+			if splits = append(splits, relayed...); len(relayed) > 0 {
+				continue
+			}
+		}
+		for p, piece := range layout.pieces {
+			if last := len(splits) - 1; last < 0 || splits[last].Relayed || splits[last].Bytes+piece.Bytes/2 >= target {
 				splits = append(splits, corpus.Split{})
 			}
 			split := &splits[len(splits)-1]
@@ -100,6 +66,58 @@ func Splits(
 			split.Bytes += piece.Bytes
 		}
 	}
+	return splits, nil
+}
+
+// A checkedLayout is what is still needed of a layout once its columns have been checked.
+type checkedLayout struct {
+	pieces  []corpus.Piece
+	measure func(corpus.Source) (corpus.Content, error)
+}
+
+// check gives the layout of each file, and the size of all their pieces.
+func (s *Survey) check(ctx context.Context, files []corpus.File, columns []corpus.Column) (layouts []checkedLayout, total int64, err error) {
+	want := []string{}
+	for _, c := range columns {
+		if !c.Optional {
+			want = append(want, c.Name)
+		}
+	}
+	open := func(file corpus.File) (corpus.Layout, error) { return s.layout(ctx, file, want) }
+	err = inspect(ctx, files, open, func(file corpus.File, layout corpus.Layout) error {
+		layouts = append(layouts, checkedLayout{layout.Pieces, layout.Measure})
+		if len(layout.Pieces) == 0 {
+			return nil
+		}
+		layout.Pieces[0].Bytes = max(layout.Pieces[0].Bytes, fileCost)
+		for _, piece := range layout.Pieces {
+			total += piece.Bytes
+		}
+		return checkColumns(file, layout.Columns, columns)
+	})
+	return layouts, total, err
+}
+
+// relay cuts a file's content into splits of about some size. It gives none if the content is no larger, or if the
+// decoder is too large to be held between two tasks.
+func relay(
+	ctx context.Context, file corpus.File, measure func(corpus.Source) (corpus.Content, error), size, largestDecoder int64,
+) (splits []corpus.Split, err error) {
+	var content corpus.Content
+	err = with(ctx, file, func(s *session) (err error) {
+		content, err = measure(s.source())
+		return err
+	})
+	if err != nil || content.Size <= size || content.Decoder > largestDecoder {
+		return nil, err
+	}
+	n := min((content.Size+size-1)/size, mostRelayedParts)
+	size = content.Size / n
+	for i := range n {
+		part := corpus.Part{File: file, Start: i * size, End: (i + 1) * size}
+		splits = append(splits, corpus.Split{Parts: []corpus.Part{part}, Bytes: size, Relayed: true})
+	}
+	splits[n-1].Parts[0].End = math.MaxInt64 // as the size is a guess
 	return splits, nil
 }
 
@@ -133,42 +151,4 @@ func columnNames(columns []corpus.Column) string {
 		return "none"
 	}
 	return strings.Join(names, ", ")
-}
-
-// inspect looks at several files at once, and calls visit for each in order.
-// The error is that of the earliest file that has one.
-func inspect(ctx context.Context, files []corpus.File, probe corpus.Probe, visit func(corpus.File, corpus.Layout) error) error {
-	for batch := range slices.Chunk(files, 16*probesAtOnce) {
-		layouts := make([]corpus.Layout, len(batch))
-		errs := make([]error, len(batch))
-		var group errgroup.Group
-		group.SetLimit(probesAtOnce)
-		for i, file := range batch {
-			group.Go(func() error {
-				layouts[i], errs[i] = inspectFile(ctx, file, probe)
-				return nil
-			})
-		}
-		_ = group.Wait()
-		for i, file := range batch {
-			if errs[i] != nil {
-				return errs[i]
-			}
-			if err := visit(file, layouts[i]); err != nil {
-				return err
-			}
-		}
-	}
-	return ctx.Err()
-}
-
-func inspectFile(ctx context.Context, file corpus.File, probe corpus.Probe) (layout corpus.Layout, err error) {
-	keys, _ := partitions(file)
-	probe.Want = slices.DeleteFunc(slices.Clone(probe.Want), func(name string) bool { return corpus.Find(keys, name) >= 0 })
-	err = with(ctx, file, func(s *session) (err error) {
-		layout, err = s.format.inspect(s.source(), probe)
-		return err
-	})
-	layout.Columns = slices.Concat(layout.Columns, keys)
-	return layout, err
 }

@@ -90,23 +90,20 @@ func fieldsOf(definition Definition, columns []corpus.Column) []Field {
 
 // Inspect gives the table's columns, and cuts the file by position if the probe wants that.
 func Inspect(definition Definition, src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err error) {
+	layout.Uncut = probe.Want == nil
 	if probe.Want != nil {
-		var wanted []corpus.Column
-		for _, name := range probe.Want {
-			wanted = append(wanted, corpus.Column{Name: name})
-		}
-		if wanted, err = storedColumns(src, fieldsOf(definition, wanted)); err != nil {
+		stored, err := parquetio.Inspect(src, corpus.Probe{})
+		if err != nil {
 			return layout, err
 		}
-		probe.Want = []string{}
-		for _, column := range wanted {
-			probe.Want = append(probe.Want, column.Name)
+		var want []string
+		for _, field := range definition.Fields() {
+			if at := field.find(stored.Columns); at >= 0 && slices.Contains(probe.Want, field.Name) {
+				want = append(want, stored.Columns[at].Name)
+			}
 		}
-		if layout, err = parquetio.Inspect(src, probe); err != nil {
-			return layout, err
-		}
+		layout.Pieces = parquetio.Cut(stored, want)
 	}
-	layout.Columns = nil
 	for _, field := range definition.Fields() {
 		layout.Columns = append(layout.Columns, corpus.Column{Name: field.Name, Type: field.Type})
 	}

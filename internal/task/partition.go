@@ -23,6 +23,9 @@ type Sizes struct {
 	// Cached is how much scratch the operating system is likely to cache, so that reading it at random is cheap.
 	// It is zero in a bucket and on a cluster.
 	Cached int64 `json:"cached"`
+	// Relayed is how much of a compressed file a task can decode ahead of its work. It is zero on a cluster,
+	// where tasks cannot pass a decoder on.
+	Relayed int64 `json:"relayed,omitempty"`
 }
 
 // SizesFor returns the usual way to cut a job for so many workers.
@@ -51,7 +54,8 @@ func Hashes(n int) []shuffle.Range {
 type Part struct {
 	Keys   shuffle.Range `json:"keys"`
 	Inputs Files         `json:"inputs,omitempty"`
-	Weight int64         `json:"weight"` // its share of the stage's work, in bytes
+	Weight int64         `json:"weight"`          // its share of the stage's work, in bytes
+	Chain  string        `json:"chain,omitempty"` // tasks with the same one start in order, joined by [Task.Relay]
 
 	merges bool
 }

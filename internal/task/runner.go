@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"sync"
 	"time"
 
@@ -68,7 +67,7 @@ type Runner struct {
 	residents *residents
 	mutex     sync.Mutex
 	progress  Progress
-	idle      bool // the current stage has at least two workers for each task
+	idle      int // workers for which the current stage has no task
 }
 
 // NewRunner returns a runner with its scratch in the store.
@@ -88,6 +87,7 @@ func NewRunner(ctx context.Context, work store.Store, resources Resources) *Runn
 		r.Memory = cmp.Or(scale.TaskMemory, r.Memory)
 		r.Resident = cmp.Or(scale.Resident, r.Resident)
 	}
+	r.Sizes.Relayed = cmp.Or(r.Sizes.Relayed, int64(r.Memory/6))
 	return r
 }
 
@@ -150,19 +150,21 @@ func (r *Runner) run(ctx context.Context, specs []storedSpec, do taskFunc) ([]*m
 	return manifests, nil
 }
 
-// runHere runs tasks, and puts their manifests in place. The heaviest start first, so that the workers
-// finish at about the same time.
+// runHere runs tasks, and puts their manifests in place.
 func (r *Runner) runHere(ctx context.Context, pending []*storedSpec, do taskFunc, manifests []*manifest) error {
 	r.progress = Progress{Stage: pending[0].Stage}
 	for _, spec := range pending {
 		r.progress.Total += spec.Weight
 	}
 	r.advance(0)
-	r.idle = 2*len(pending) <= r.Workers
-	slices.SortStableFunc(pending, func(a, b *storedSpec) int { return cmp.Compare(b.Weight, a.Weight) })
+	r.idle = max(r.Workers-len(pending), 0)
+	schedule(pending)
 	return Each(ctx, r.Workers, len(pending), func(ctx context.Context, i int) (err error) {
 		defer startTimer(ctx, pending[i].Stage)()
 		manifests[pending[i].Number], err = r.attempt(ctx, pending[i], do)
+		if err == nil { // after a failure, the next task is stopped instead
+			pending[i].unlink()
+		}
 		return err
 	})
 }

@@ -130,9 +130,6 @@ func (t *Task) Advance(n int64) {
 	}
 }
 
-// HasIdleWorker reports whether the stage has so few tasks that this one may use a second processor.
-func (t *Task) HasIdleWorker() bool { return t.runner.idle }
-
 // Notify tells the user something about the work in progress, which is no part of the result.
 func (t *Task) Notify(message string) {
 	if r := t.runner; r.Notify != nil {
@@ -152,6 +149,8 @@ type storedSpec struct {
 
 	// Run names the run of the job that asked for it, and is no part of its digest.
 	Run string `json:"run"`
+
+	from, to chan any // its links in a chain
 }
 
 // digest sums up a spec by the contents of its inputs, so that it is the same whichever attempts

@@ -50,6 +50,8 @@ type Part struct {
 type Split struct {
 	Parts []Part `json:"parts"`
 	Bytes int64  `json:"bytes"` // roughly how much it holds once decoded
+	// Relayed marks a split of one part, whose Start and End are offsets in the file's content: see [Relay].
+	Relayed bool `json:"relayed,omitempty"`
 }
 
 // A Column is a field of the input, by its dotted name, with the one type that fits it in all files.

@@ -21,6 +21,12 @@ func (s Source) ForHead() Source {
 	return s
 }
 
+// ForSample gives the source with reads that suit a look at the file's first records.
+func (s Source) ForSample() Source {
+	s.Block = min(s.Block, 512<<10)
+	return s
+}
+
 // A Probe says how hard to look at a file whose format declares no schema.
 type Probe struct {
 	Sample int64    // bytes from which to infer types
@@ -31,6 +37,24 @@ type Probe struct {
 type Layout struct {
 	Columns []Column
 	Pieces  []Piece // in order and without gaps; none if the file has no rows
+	// Uncut says that the pieces are not known until the file is inspected with wanted columns.
+	Uncut bool
+	// Groups are those of a Parquet file, from which it can be cut for any columns.
+	Groups []RowGroup
+	// Measure is set if the file is one piece, but may be read in parts through a [Relay].
+	Measure func(Source) (Content, error)
+}
+
+// A RowGroup is some rows whose columns are stored apart.
+type RowGroup struct {
+	Rows  int64
+	Bytes []int64 // of each of the file's own columns, once decoded
+}
+
+// A Content describes a file once it is decompressed.
+type Content struct {
+	Size    int64 // roughly
+	Decoder int64 // the memory that decompressing takes
 }
 
 // A Piece is the smallest Part into which a file is cut.
@@ -48,8 +72,11 @@ func Find(columns []Column, name string) int {
 type Limits struct {
 	Memory   int64 // all that it may hold at once
 	Document int64 // the values of one row
-	// ReadAhead lets a reader decompress on a second processor, which the job would otherwise leave idle.
-	ReadAhead bool
+	// Processors, if over 1, is how many a reader or a copy may keep busy, as the job would leave them idle.
+	// Each brings as much memory again, which is only for their work.
+	Processors int
+	// Relay is set for a part of a split that is Relayed.
+	Relay *Relay
 }
 
 // CheckDocument refuses a document of at least size bytes if that is past the limit.

@@ -11,7 +11,7 @@ import (
 
 // Copy writes the file again, byte for byte, with each row edited.
 func Copy(src corpus.Source, out io.Writer, limit corpus.Limits, edits corpus.Editor) error {
-	r, err := open(src, 0, limit)
+	r, err := open(src, limit)
 	if err != nil {
 		return err
 	}

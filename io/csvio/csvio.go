@@ -7,8 +7,9 @@ package csvio
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"math"
+	"io"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -23,25 +24,43 @@ type reader struct {
 	lines int    // that it spans
 }
 
-// open reads the header and moves to start, or to the first row. Then raw is all that came before.
-func open(src corpus.Source, start int64, limit corpus.Limits) (*reader, error) {
+// open moves to the first row. Then raw is all that came before.
+func open(src corpus.Source, limit corpus.Limits) (*reader, error) {
 	w, err := stream.OpenWindow(src, 0, limit)
 	if err != nil {
 		return nil, err
 	}
+	return begin(w)
+}
+
+// begin takes the header from a window at the start of a file.
+func begin(w *stream.Window) (_ *reader, err error) {
 	r := &reader{Window: w}
 	if r.header, err = readHeader(w); err != nil {
 		w.Close()
 		return nil, err
 	}
-	switch {
-	case start > 0:
+	if r.names == nil {
+		r.take(len(w.Data))
+	} else {
+		r.take(r.header.size)
+	}
+	return r, nil
+}
+
+// openPart moves to the first row of a part.
+func openPart(src corpus.Source, start, end int64, limit corpus.Limits) (*reader, error) {
+	if limit.Relay != nil {
+		w, first, err := stream.OpenPart(src, start, end, limit, begin)
+		if err != nil {
+			return nil, err
+		}
+		return &reader{Window: w, header: first.header}, nil
+	}
+	r, err := open(src, limit)
+	if err == nil && start > 0 {
 		r.Window, err = stream.OpenWindow(src, start, limit)
 		r.Newline = r.newline
-	case r.names == nil:
-		r.take(len(w.Data))
-	default:
-		r.take(r.header.size)
 	}
 	return r, err
 }
@@ -65,6 +84,14 @@ func (r *reader) next() (bool, error) {
 	return false, nil
 }
 
+// Frame makes a reader a [stream.Framer].
+func (r *reader) Frame() (bool, error) {
+	if more, err := r.next(); !more {
+		return false, cmp.Or(err, io.EOF)
+	}
+	return r.isRow(&r.record), nil
+}
+
 // fault says what is wrong with the record, if anything.
 func (r *reader) fault() error {
 	if r.bad == nil && (len(r.fields) < len(r.names) || r.filled() > len(r.names)) {
@@ -77,7 +104,11 @@ func (r *reader) fault() error {
 // Inspect infers the types from the first rows. To cut a file it scans it all,
 // as nothing else shows whether a line starts inside quotes.
 func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err error) {
-	r, err := open(src, 0, stream.Unlimited)
+	sampled := src
+	if probe.Want == nil {
+		sampled = src.ForSample()
+	}
+	r, err := open(sampled, stream.Unlimited)
 	if err != nil {
 		return layout, err
 	}
@@ -86,9 +117,9 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 	tallies := make([]corpus.Tally, len(r.names))
 	cuts := []int64{0}
 	step := stream.PieceSize(src)
-	cutting := probe.Want != nil && r.Plain()
+	lacksCuts := func() bool { return r.Plain() && r.Offset < src.Size && cuts[len(cuts)-1]+step < src.Size }
 	hasRows := false
-	for !hasRows || r.Offset < probe.Sample || cutting && cuts[len(cuts)-1]+step < src.Size {
+	for !hasRows || r.Offset < probe.Sample || probe.Want != nil && lacksCuts() {
 		if more, err := r.next(); err != nil {
 			return layout, err
 		} else if !more {
@@ -125,8 +156,10 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 			layout.Columns = append(layout.Columns, column(name, at))
 		}
 	}
-	if hasRows && !cutting {
+	layout.Uncut = lacksCuts()
+	if hasRows && !r.Plain() {
 		layout.Pieces = r.Whole(src)
+		layout.Measure = stream.Measure
 	} else if hasRows {
 		for i, end := range append(cuts[1:], src.Size) {
 			layout.Pieces = append(layout.Pieces, corpus.Piece{Start: cuts[i], End: end, Bytes: end - cuts[i]})
@@ -137,14 +170,12 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 
 // Read calls each for the rows from start to end. An empty field is null, unless it is text in quotes.
 func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit corpus.Limits, each corpus.RowFunc) error {
-	r, err := open(src, start, limit)
+	r, err := openPart(src, start, end, limit)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	if end == src.Size {
-		end = math.MaxInt64 // compressed content is longer than its file
-	}
+	end = stream.ContentEnd(src, end, limit)
 	places := make([]int, len(columns))
 	for i, c := range columns {
 		if places[i], err = r.find(c.Name); err != nil {

@@ -21,12 +21,12 @@ type reader struct {
 }
 
 func open(src corpus.Source, start, end int64, limit corpus.Limits) (*reader, error) {
-	w, err := stream.OpenLines(src, start, end, limit)
+	w, err := stream.OpenLines(src, start, end, limit, isRow)
 	if err != nil {
 		return nil, err
 	}
 	r := &reader{Window: w}
-	if start > 0 { // only JSON Lines is cut
+	if start > 0 || limit.Relay != nil { // only JSON Lines is cut
 		return r, nil
 	}
 	if r.document, err = openDocument(w); err != nil {
@@ -62,10 +62,12 @@ func (r *reader) at(err error) error { return r.At(r.lines, err) }
 // content is empty for a blank line. Joining files leaves a byte order mark on any line.
 func content(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, []byte(stream.BOM))) }
 
+func isRow(line []byte) bool { return len(content(line)) > 0 }
+
 // Inspect infers the columns from the first rows.
 func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 	const longestBadStart = 1 << 20
-	r, err := open(src, 0, math.MaxInt64, stream.Unlimited)
+	r, err := open(src.ForSample(), 0, math.MaxInt64, stream.Unlimited)
 	if err != nil {
 		return corpus.Layout{}, err
 	}
@@ -98,14 +100,12 @@ func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 	if r.document != nil {
 		return corpus.Layout{Columns: s.columns, Pieces: r.Whole(src)}, nil
 	}
-	return corpus.Layout{Columns: s.columns, Pieces: r.LinePieces(src)}, nil
+	return r.LineLayout(src, s.columns), nil
 }
 
 // Read calls each for the rows that start from start up to end. A field that a row lacks is null.
 func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit corpus.Limits, each corpus.RowFunc) error {
-	if end == src.Size {
-		end = math.MaxInt64 // compressed content is longer than its file
-	}
+	end = stream.ContentEnd(src, end, limit)
 	r, err := open(src, start, end, limit)
 	if err != nil {
 		return err
@@ -142,5 +142,5 @@ func Copy(src corpus.Source, out io.Writer, limit corpus.Limits, edits corpus.Ed
 	if r.document != nil {
 		return r.Rewrite(out, func(out *stream.Writer) error { return r.document.copy(out, edits) })
 	}
-	return r.CopyLines(out, edits, func(line []byte) bool { return len(content(line)) > 0 }, newAdder(edits).edit)
+	return r.CopyLines(out, edits, isRow, newAdder(edits).edit)
 }

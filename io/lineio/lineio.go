@@ -5,13 +5,14 @@ package lineio
 import (
 	"bytes"
 	"io"
-	"math"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/internal/stream"
 )
 
 const textColumn = "text"
+
+func isRow([]byte) bool { return true }
 
 // Inspect gives the one column, and cuts the file.
 func Inspect(src corpus.Source, _ corpus.Probe) (corpus.Layout, error) {
@@ -20,15 +21,13 @@ func Inspect(src corpus.Source, _ corpus.Probe) (corpus.Layout, error) {
 		return corpus.Layout{}, err
 	}
 	defer w.Close()
-	return corpus.Layout{Columns: []corpus.Column{{Name: textColumn, Type: corpus.String}}, Pieces: w.LinePieces(src)}, nil
+	return w.LineLayout(src, []corpus.Column{{Name: textColumn, Type: corpus.String}}), nil
 }
 
 // Read calls each for the lines that start from start up to end.
 func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit corpus.Limits, each corpus.RowFunc) error {
-	if end == src.Size {
-		end = math.MaxInt64 // compressed content is longer than its file
-	}
-	w, err := stream.OpenLines(src, start, end, limit)
+	end = stream.ContentEnd(src, end, limit)
+	w, err := stream.OpenLines(src, start, end, limit, isRow)
 	if err != nil {
 		return err
 	}
@@ -67,5 +66,5 @@ func Copy(src corpus.Source, out io.Writer, limit corpus.Limits, edits corpus.Ed
 		buffer = corpus.AppendCut(buffer, text, edit.Cut)
 		return buffer, nil
 	}
-	return w.CopyLines(out, edits, func([]byte) bool { return true }, cut)
+	return w.CopyLines(out, edits, isRow, cut)
 }

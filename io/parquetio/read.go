@@ -27,30 +27,39 @@ func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 	if err != nil {
 		return layout, err
 	}
-	var wanted []int
 	for _, field := range f.fields {
 		layout.Columns = append(layout.Columns, field.Column)
-		if slices.Contains(probe.Want, field.Name) {
-			wanted = append(wanted, field.leaf)
-		}
 	}
-	var first int64
 	for _, group := range f.meta.RowGroups {
-		var size int64
-		for _, leaf := range wanted {
-			meta := &group.Columns[leaf].MetaData // the second size, where known, sees through dictionaries
-			size += max(0, meta.TotalUncompressedSize, meta.SizeStatistics.UnencodedByteArrayDataBytes)
+		sizes := make([]int64, len(f.fields))
+		for i, field := range f.fields {
+			meta := &group.Columns[field.leaf].MetaData // the second size, where known, sees through dictionaries
+			sizes[i] = max(0, meta.TotalUncompressedSize, meta.SizeStatistics.UnencodedByteArrayDataBytes)
 		}
-		size = max(size, group.NumRows)
-		pieces := min(max(1, size/minPieceBytes), maxGroupPieces, group.NumRows)
-		for i := range pieces {
-			layout.Pieces = append(layout.Pieces, corpus.Piece{
-				Start: first + group.NumRows*i/pieces, End: first + group.NumRows*(i+1)/pieces, Bytes: size / pieces,
-			})
-		}
-		first += group.NumRows
+		layout.Groups = append(layout.Groups, corpus.RowGroup{Rows: group.NumRows, Bytes: sizes})
 	}
+	layout.Pieces = Cut(layout, probe.Want)
 	return layout, nil
+}
+
+// Cut gives the pieces of an inspected file, weighed by the wanted columns.
+func Cut(layout corpus.Layout, want []string) (pieces []corpus.Piece) {
+	var first int64
+	for _, group := range layout.Groups {
+		var size int64
+		for i, bytes := range group.Bytes {
+			if slices.Contains(want, layout.Columns[i].Name) {
+				size += bytes
+			}
+		}
+		size = max(size, group.Rows)
+		n := min(max(1, size/minPieceBytes), maxGroupPieces, group.Rows)
+		for i := range n {
+			pieces = append(pieces, corpus.Piece{Start: first + group.Rows*i/n, End: first + group.Rows*(i+1)/n, Bytes: size / n})
+		}
+		first += group.Rows
+	}
+	return pieces
 }
 
 // Read calls each for the rows from start to end. A column that the file lacks is null.

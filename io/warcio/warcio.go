@@ -1,6 +1,6 @@
 // Package warcio reads and filters WARC, WET, ARC and WACZ files. Each response, resource, revisit and
 // conversion record is a row. Records are streamed, so memory is one page's text, and a video
-// that is passed over costs none. A file is one piece.
+// that is passed over costs none. A file is one piece, which several may read in parts: see frame.go.
 package warcio
 
 import (
@@ -18,7 +18,10 @@ import (
 	"github.com/batchdedup/batchdedup/io/internal/stream"
 )
 
-const maxHeaderSize = 1 << 20
+const (
+	maxHeaderSize = 1 << 20
+	bufferSize    = 16 << 10
+)
 
 var errCut = errors.New("the file is cut short")
 
@@ -34,7 +37,7 @@ type reader struct {
 }
 
 func newReader(content *stream.Reader, member string) *reader {
-	r := &reader{Reader: content, member: member, in: bufio.NewReaderSize(&stickyReader{r: content}, 16<<10)}
+	r := &reader{Reader: content, member: member, in: bufio.NewReaderSize(&stickyReader{r: content}, bufferSize)}
 	start, _ := r.in.Peek(len(arcStart)) // an error comes again at the first record
 	r.isARC = string(start) == arcStart
 	return r
@@ -176,6 +179,9 @@ func (r *reader) inspect(src corpus.Source, layout *corpus.Layout) error {
 			document = "text"
 		}
 		layout.Pieces = r.Whole(src)
+		if r.member == "" {
+			layout.Measure = stream.Measure
+		}
 		layout.Columns = []corpus.Column{
 			{Name: "url", Type: corpus.String}, {Name: document, Type: corpus.String},
 			{Name: "status", Type: corpus.Int64}, {Name: "date", Type: corpus.MicrosUTC},
@@ -185,7 +191,10 @@ func (r *reader) inspect(src corpus.Source, layout *corpus.Layout) error {
 }
 
 // Read calls each for every row. One that is not a text with status 200 is Skipped, and has no document.
-func Read(src corpus.Source, _, _ int64, columns []corpus.Column, limit corpus.Limits, each corpus.RowFunc) error {
+func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit corpus.Limits, each corpus.RowFunc) error {
+	if limit.Relay != nil {
+		return readPart(src, start, end, columns, limit, each)
+	}
 	return eachFile(src, limit, func(r *reader, _ string) error { return r.read(columns, limit, each) })
 }
 

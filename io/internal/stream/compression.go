@@ -43,7 +43,7 @@ func (r *Reader) decompress(in *bufio.Reader, head []byte, src corpus.Source) (e
 	largest := int(min(r.largestWindow(), math.MaxInt32))
 	switch extension := strings.ToLower(path.Ext(src.Relative)); {
 	case len(head) == 0:
-	case starts("\x1f\x8b"):
+	case starts(gzipMagic):
 		r.compress = func(w io.Writer) (io.WriteCloser, error) {
 			encoder, err := gzip.NewWriterLevel(w, gzipLevel)
 			return memberWriter{encoder}, err
@@ -124,6 +124,7 @@ func xzDictionarySize(head []byte) int64 {
 }
 
 const (
+	gzipMagic           = "\x1f\x8b"
 	zstdMagic           = "\x28\xb5\x2f\xfd"
 	dictionaryFrame     = "\x5d\x2a\x4d\x18" // the skippable frame that starts a .warc.zst
 	largestDictionary   = 32 << 20

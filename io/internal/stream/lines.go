@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"sync"
 
@@ -9,7 +10,11 @@ import (
 )
 
 // OpenLines opens a window at the first line that starts at or after an offset, and before end.
-func OpenLines(src corpus.Source, start, end int64, limit corpus.Limits) (*Window, error) {
+func OpenLines(src corpus.Source, start, end int64, limit corpus.Limits, isRow func(line []byte) bool) (*Window, error) {
+	if limit.Relay != nil {
+		w, _, err := OpenPart(src, start, end, limit, func(w *Window) (lineFramer, error) { return lineFramer{w, isRow}, nil })
+		return w, err
+	}
 	w, err := OpenWindow(src, max(0, start-1), limit)
 	if err != nil || start == 0 {
 		return w, err
@@ -25,6 +30,19 @@ func OpenLines(src corpus.Source, start, end int64, limit corpus.Limits) (*Windo
 		w.Take(len(w.Data), 0)
 	}
 	return w, nil
+}
+
+type lineFramer struct {
+	*Window
+	isRow func(line []byte) bool
+}
+
+func (f lineFramer) Frame() (bool, error) {
+	line, err := f.NextLine()
+	if line == nil {
+		return false, cmp.Or(err, io.EOF)
+	}
+	return f.isRow(line), nil
 }
 
 // NextLine takes a line with its newline, and gives nil at the end.
@@ -44,10 +62,10 @@ func (w *Window) NextLine() ([]byte, error) {
 	}
 }
 
-// LinePieces cuts a file of lines into ranges of bytes. A line belongs to the one in which it starts.
-func (w *Window) LinePieces(src corpus.Source) []corpus.Piece {
+// LineLayout cuts a file of lines into ranges of bytes. A line belongs to the one in which it starts.
+func (w *Window) LineLayout(src corpus.Source, columns []corpus.Column) corpus.Layout {
 	if !w.Plain() {
-		return w.Whole(src)
+		return corpus.Layout{Columns: columns, Pieces: w.Whole(src), Measure: Measure}
 	}
 	var pieces []corpus.Piece
 	step := PieceSize(src)
@@ -55,7 +73,7 @@ func (w *Window) LinePieces(src corpus.Source) []corpus.Piece {
 		end := min(start+step, src.Size)
 		pieces = append(pieces, corpus.Piece{Start: start, End: end, Bytes: end - start})
 	}
-	return pieces
+	return corpus.Layout{Columns: columns, Pieces: pieces}
 }
 
 // A piece that meets a bad line needs the number of lines before it. So that a file with many bad lines is

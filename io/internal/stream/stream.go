@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
@@ -61,7 +62,7 @@ func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 	}
 	if r.compress != nil {
 		r.Reader = decompressed{r.Reader, limit}
-		if limit.ReadAhead && src.Size > aheadMemory && r.limit.Memory > 8*aheadMemory {
+		if limit.Processors > 1 && src.Size > aheadMemory && r.limit.Memory > 8*aheadMemory {
 			r.ahead = newAheadReader(r.Reader)
 			r.Reader = r.ahead
 			r.limit.Memory -= aheadMemory
@@ -105,6 +106,14 @@ func (r *Reader) Whole(src corpus.Source) []corpus.Piece {
 		piece.Bytes *= typicalRatio
 	}
 	return []corpus.Piece{piece}
+}
+
+// ContentEnd gives the end of a part as an offset in the content, which may be longer than the file.
+func ContentEnd(src corpus.Source, end int64, limit corpus.Limits) int64 {
+	if end == src.Size && limit.Relay == nil {
+		return math.MaxInt64
+	}
+	return end
 }
 
 // PieceSize is how finely to cut a plain file.

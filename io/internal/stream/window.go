@@ -10,6 +10,9 @@ import (
 // BOM is the mark that some programs put at the start of a text.
 const BOM = "\ufeff"
 
+// usualBuffer stays in the processor's cache.
+const usualBuffer = 512 << 10
+
 // A Window shows the unread part of a file, and grows until the next record fits.
 // Records are handed out in place, and may be overwritten by whoever takes them.
 type Window struct {
@@ -24,6 +27,9 @@ type Window struct {
 	start       int64
 	lines       int64 // taken since start
 	linesBefore int64 // before start, or -1 until a message needs it
+
+	feed  *feed // if set, where Data comes from
+	spent *feed // if set, where the records go that have been taken
 }
 
 // OpenWindow starts at an offset, which must be 0 unless the file is Plain.
@@ -34,13 +40,21 @@ func OpenWindow(src corpus.Source, offset int64, limit corpus.Limits) (*Window, 
 
 // More adds to Data, or sets AtEnd. It ends the life of the records taken so far.
 func (w *Window) More() error {
-	if len(w.Data) >= len(w.buffer) {
-		largest := w.limit.Memory * 2 / 3 // growing holds the old buffer too
-		if int64(len(w.Data)) >= largest {
-			return w.At(0, corpus.Limits{Memory: largest}.Exceeded("the record"))
+	if w.feed != nil {
+		return w.feed.more(w)
+	}
+	largest := w.limit.Memory * 2 / 3 // growing holds the old buffer too
+	if int64(len(w.Data)) >= largest {
+		return w.At(0, corpus.Limits{Memory: largest}.Exceeded("the record"))
+	}
+	least := min(usualBuffer, 4*w.src.Size+64, largest)
+	size := min(max(2*int64(len(w.Data)), least), largest)
+	if w.spent != nil {
+		if err := w.spent.renew(w, int(size)); err != nil {
+			return err
 		}
-		first := min(512<<10, 4*w.src.Size+64)
-		w.buffer = make([]byte, min(max(2*int64(len(w.buffer)), first), largest))
+	} else if len(w.Data) >= len(w.buffer) || int64(len(w.buffer)) < least {
+		w.buffer = make([]byte, size)
 	}
 	n := copy(w.buffer, w.Data)
 	var err error
@@ -68,6 +82,12 @@ func (w *Window) Take(size, lines int) []byte {
 	w.lines += int64(lines)
 	return record
 }
+
+// taken gives the records that are still in the buffer.
+func (w *Window) taken() []byte { return w.buffer[:cap(w.buffer)-cap(w.Data)] }
+
+// LinesBefore gives the lines that were taken before the start of a window from [OpenPart].
+func (w *Window) LinesBefore() int64 { return w.linesBefore }
 
 // At adds to err the number of the line that lies back lines before Data.
 func (w *Window) At(back int, err error) error {

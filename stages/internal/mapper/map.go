@@ -142,6 +142,7 @@ func MapSelected(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *Rows
 	for i, part := range parts {
 		if !part.IsEmpty() {
 			part.Weight = in.Splits[i].Bytes
+			part.Chain = chainOf(in.Splits[i])
 			args := mapArgs{Pass: sketchSelected, Split: in.Splits[i], Origin: rows.Splits[i].Origin}
 			specs = append(specs, task.Spec[mapArgs]{Part: part, Args: args})
 		}
@@ -161,7 +162,7 @@ func MapSelected(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *Rows
 func splitSpecs(in *plan.Inputs, p pass) []task.Spec[mapArgs] {
 	specs := make([]task.Spec[mapArgs], len(in.Splits))
 	for i, split := range in.Splits {
-		specs[i].Part = task.Part{Keys: plan.SplitRange(i, i), Weight: split.Bytes}
+		specs[i].Part = partOf(i, split)
 		specs[i].Args = mapArgs{Pass: p, Split: split, Sample: in.Sample}
 	}
 	return specs

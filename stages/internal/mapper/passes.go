@@ -19,7 +19,7 @@ type Source struct {
 func Sources(in *plan.Inputs, rows *Rows) []task.Spec[Source] {
 	specs := make([]task.Spec[Source], len(in.Splits))
 	for i, split := range in.Splits {
-		specs[i].Part = task.Part{Keys: plan.SplitRange(i, i), Weight: split.Bytes}
+		specs[i].Part = partOf(i, split)
 		specs[i].Args = Source{Split: split, Sample: in.Sample}
 		if rows != nil {
 			specs[i].Args.Origin = rows.Splits[i].Origin

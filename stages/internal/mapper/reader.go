@@ -44,6 +44,19 @@ type Reader struct {
 	unread     int64
 }
 
+// partOf returns what the runner must know of the task that reads the ith split.
+func partOf(i int, split corpus.Split) task.Part {
+	return task.Part{Keys: plan.SplitRange(i, i), Weight: split.Bytes, Chain: chainOf(split)}
+}
+
+// chainOf names the chain of the tasks that share a split's decoder, if any do.
+func chainOf(split corpus.Split) string {
+	if !split.Relayed {
+		return ""
+	}
+	return split.Parts[0].File.Path
+}
+
 // NewReader returns a reader, which reserves half of the task's memory.
 func NewReader(env *plan.Env, t *task.Task, split corpus.Split) *Reader {
 	// A document must fit several times over, as its shingles take more room than it does, and two
@@ -57,7 +70,7 @@ func NewReader(env *plan.Env, t *task.Task, split corpus.Split) *Reader {
 		env: env, task: t, split: split,
 		limits: corpus.Limits{
 			Memory: int64(max(t.Reserve(50), 8<<20)), Document: int64(min(max(t.Total()/copies, 64<<10), 1<<30)),
-			ReadAhead: t.HasIdleWorker(),
+			Processors: t.Processors(), Relay: t.Relay(),
 		},
 		row:   Row{Number: t.Keys.First, Fields: make([]sketch.Field, fields), part: -1},
 		texts: make([][]byte, fields),
@@ -211,7 +224,8 @@ func (r *Reader) countRowsBefore() error {
 	}
 	r.rowsBefore = 0
 	part := r.split.Parts[r.row.part]
-	if part.Start == 0 {
+	if part.Start == 0 || r.split.Relayed {
+		r.rowsBefore = r.limits.Relay.RowsBefore
 		return nil
 	}
 	head := corpus.Split{Parts: []corpus.Part{{File: part.File, End: part.Start}}}

@@ -24,8 +24,9 @@ type inputsHead struct {
 }
 
 type savedSplit struct {
-	Bytes int64
-	Parts [][3]int64 // the file, the start and the end
+	Bytes   int64
+	Relayed bool       `json:",omitempty"`
+	Parts   [][3]int64 // the file, the start and the end
 }
 
 const checksumDigits = 16
@@ -61,7 +62,7 @@ func (in *Inputs) encode(out *json.Encoder) error {
 	}
 	var number int64
 	for i := 0; i < len(in.Splits) && err == nil; i++ {
-		saved := savedSplit{Bytes: in.Splits[i].Bytes}
+		saved := savedSplit{Bytes: in.Splits[i].Bytes, Relayed: in.Splits[i].Relayed}
 		for _, part := range in.Splits[i].Parts {
 			for in.Files[number].Path != part.File.Path { // parts come in the order of the files
 				number++
@@ -110,7 +111,7 @@ func loadInputs(ctx context.Context, work store.Store, expected []corpus.File) (
 		if err := decoder.Decode(&saved); err != nil {
 			return nil, err
 		}
-		split := corpus.Split{Bytes: saved.Bytes}
+		split := corpus.Split{Bytes: saved.Bytes, Relayed: saved.Relayed}
 		for _, part := range saved.Parts {
 			split.Parts = append(split.Parts, corpus.Part{File: in.Files[part[0]], Start: part[1], End: part[2]})
 		}

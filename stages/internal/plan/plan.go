@@ -125,7 +125,11 @@ func Resolve(ctx context.Context, c *schema.Config, sizes task.Sizes, warn func(
 		return nil, nil, err
 	}
 	p.HeldOut = input.HeldOutSplits(in.Files)
-	if p.Columns, err = chooseColumns(ctx, c, in, warn); err != nil {
+	survey, err := input.NewSurvey(ctx, in.Files)
+	if err != nil {
+		return nil, nil, err
+	}
+	if p.Columns, err = chooseColumns(ctx, c, in, survey.Columns, warn); err != nil {
 		return nil, nil, err
 	}
 	if err := resolvePassages(ctx, c, p, in, warn); err != nil {
@@ -143,7 +147,7 @@ func Resolve(ctx context.Context, c *schema.Config, sizes task.Sizes, warn func(
 			return nil, nil, err
 		}
 	}
-	if in.Splits, err = split(ctx, in.Files, p.Columns, sizes); err != nil {
+	if in.Splits, err = split(ctx, survey, in.Files, p.Columns, sizes); err != nil {
 		return nil, nil, err
 	}
 	return p, in, nil
@@ -208,11 +212,7 @@ func listFiles(ctx context.Context, c *schema.Config, warn func(string)) ([]corp
 }
 
 // chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
-func chooseColumns(ctx context.Context, c *schema.Config, in *Inputs, warn func(string)) (*Columns, error) {
-	offered, err := input.Columns(ctx, in.Files)
-	if err != nil {
-		return nil, err
-	}
+func chooseColumns(ctx context.Context, c *schema.Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
 	columns, err := inherit(c, in, offered, warn)
 	if err != nil {
 		return nil, err
@@ -248,10 +248,9 @@ func chooseColumns(ctx context.Context, c *schema.Config, in *Inputs, warn func(
 }
 
 // split cuts the input so that each worker gets several splits, and a lost one is quickly redone.
-func split(ctx context.Context, files []corpus.File, columns *Columns, sizes task.Sizes) ([]corpus.Split, error) {
-	splits, err := input.Splits(ctx, files, columns.All(), func(total int64) int64 {
-		return min(max(total/int64(8*sizes.Workers), sizes.Least), sizes.Most/2)
-	})
+func split(ctx context.Context, survey *input.Survey, files []corpus.File, columns *Columns, sizes task.Sizes) ([]corpus.Split, error) {
+	target := func(total int64) int64 { return min(max(total/int64(8*sizes.Workers), sizes.Least), sizes.Most/2) }
+	splits, err := survey.Splits(ctx, files, columns.All(), input.Cut{Target: target, Workers: sizes.Workers, Relayed: sizes.Relayed})
 	switch {
 	case err != nil:
 		return nil, err
