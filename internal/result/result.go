@@ -141,7 +141,7 @@ func (s *summer) Write(p []byte) (int, error) {
 
 // Verify checks that each file is whole, staged or already in place.
 func (f Folder) Verify(ctx context.Context, files []File) error {
-	return task.Each(ctx, task.Requests, len(files), func(ctx context.Context, i int) error {
+	return task.Each(ctx, task.Requests(f), len(files), func(ctx context.Context, i int) error {
 		_, err := f.Locate(ctx, files[i], true)
 		return err
 	})
@@ -200,14 +200,13 @@ func (f Folder) Replace(ctx context.Context, prefix string, files []File) error 
 			stale = append(stale, name)
 		}
 	}
-	err = task.Each(ctx, task.Requests, len(stale), func(ctx context.Context, i int) error { return f.Remove(ctx, stale[i]) })
-	if err != nil {
+	if err := task.Remove(ctx, f.Store, stale); err != nil {
 		return err
 	}
 	if err := store.WriteFile(ctx, f, ledger, task.Encode(append(others, names...))); err != nil {
 		return err
 	}
-	return task.Each(ctx, task.Requests, len(names), func(ctx context.Context, i int) error {
+	return task.Each(ctx, task.Requests(f), len(names), func(ctx context.Context, i int) error {
 		if _, err := f.Stat(ctx, stagedName(names[i])); errors.Is(err, fs.ErrNotExist) {
 			return nil // moved before a crash
 		} else if err != nil {

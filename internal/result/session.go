@@ -171,7 +171,7 @@ func (s *Session) withdraw(ctx context.Context, steps Steps, cause error) bool {
 // Clear removes the scratch. The plan goes last, so that a job that is cut short here is still known.
 func (s *Session) Clear(ctx context.Context) error {
 	if s.Work.URL("") != s.Out.URL("") {
-		if err := task.RemoveAll(ctx, s.Out, task.Folder, nil); err != nil {
+		if err := task.RemoveAll(ctx, s.Out.Store, task.Folder, nil); err != nil {
 			return err
 		}
 	}

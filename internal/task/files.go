@@ -49,17 +49,25 @@ const (
 
 // From returns an input of which each task reads its own range of keys.
 func (f PairFile) From(pairs ...Pairs) Input {
-	return Input{name: string(f), runs: slices.Concat(pairs...)}
+	return Input{name: string(f), runs: join(pairs)}
 }
 
 // From returns an input of which each task reads its own range of keys.
 func (f RecordFile) From(records ...Records) Input {
-	return Input{name: string(f), runs: slices.Concat(records...), records: true}
+	return Input{name: string(f), runs: join(records), records: true}
 }
 
 // From returns an input that a task reads whole.
 func (f StreamFile) From(stream Stream) Input {
 	return Input{name: string(f), runs: stream, access: whole}
+}
+
+// join puts lists of runs end to end. It does not copy a single one, which the parts that are given it then share.
+func join[List ~[]shuffle.Run](lists []List) List {
+	if len(lists) == 1 {
+		return lists[0]
+	}
+	return slices.Concat(lists...)
 }
 
 // LookedUp marks an input that tasks only visit here and there. It is passed on as it is, and is no

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/batchdedup/batchdedup/shuffle"
 )
@@ -50,43 +49,6 @@ func Hashes(n int) []shuffle.Range {
 	return ranges
 }
 
-// A Part is what one task reads.
-type Part struct {
-	Keys   shuffle.Range `json:"keys"`
-	Inputs Files         `json:"inputs,omitempty"`
-	Weight int64         `json:"weight"`          // its share of the stage's work, in bytes
-	Chain  string        `json:"chain,omitempty"` // tasks with the same one start in order, joined by [Task.Relay]
-
-	merges bool
-}
-
-// IsEmpty reports whether the part has nothing to merge.
-func (p Part) IsEmpty() bool { return !p.merges }
-
-// Add gives the part what it needs of an input.
-func (p *Part) Add(in Input) {
-	for _, run := range in.runs {
-		p.addRun(in, run)
-	}
-}
-
-// addRun takes a run if the part needs it, and adds to the weight as if its keys were evenly spread.
-func (p *Part) addRun(in Input, run shuffle.Run) {
-	if in.access != whole {
-		first, last := max(run.First, p.Keys.First), min(run.Last, p.Keys.Last)
-		if first > last {
-			return
-		}
-		share := (float64(last-first) + 1) / (float64(run.Last-run.First) + 1)
-		p.Weight += 1 + int64(share*float64(run.Bytes))
-		p.merges = p.merges || in.access == merged
-	}
-	if p.Inputs == nil {
-		p.Inputs = Files{}
-	}
-	p.Inputs[in.name] = append(p.Inputs[in.name], run)
-}
-
 // lookupSaving is roughly how much cheaper it is to look things up in a table than to merge it.
 const lookupSaving = 16
 
@@ -118,27 +80,6 @@ func (r *Runner) Partition(ctx context.Context, stage string, space Space, range
 		inputs[i].runs = runs
 	}
 	return divide(ranges, inputs...), nil
-}
-
-// divide deals runs out to ascending ranges. A run visits only the ranges that it overlaps.
-func divide(ranges []shuffle.Range, inputs ...Input) []Part {
-	parts := make([]Part, len(ranges))
-	for i, keys := range ranges {
-		parts[i].Keys = keys
-	}
-	for _, in := range inputs {
-		for _, run := range in.runs {
-			first, end := 0, len(parts)
-			if in.access != whole {
-				first = sort.Search(len(parts), func(i int) bool { return ranges[i].Last >= run.First })
-				end = sort.Search(len(parts), func(i int) bool { return ranges[i].First > run.Last })
-			}
-			for i := first; i < end; i++ {
-				parts[i].addRun(in, run)
-			}
-		}
-	}
-	return parts
 }
 
 // narrow returns runs with the contents of an input, of which few overlap at any key.

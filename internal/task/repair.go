@@ -1,6 +1,6 @@
 package task
 
-// A task is redone by withdrawing its manifest and running the job again.
+// A task is redone by withdrawing its manifest, with the summary that has a copy of it, and running the job again.
 
 import (
 	"context"
@@ -14,6 +14,9 @@ import (
 
 // WithdrawStage withdraws all tasks of a stage.
 func (r *Runner) WithdrawStage(ctx context.Context, stage string) error {
+	if err := r.Store.Remove(ctx, summaryFile(stage)); err != nil {
+		return err
+	}
 	return RemoveAll(ctx, r.Store, path.Join(Folder, stage), nil)
 }
 
@@ -25,7 +28,8 @@ func (r *Runner) WithdrawWriter(ctx context.Context, err error) bool {
 		return false
 	}
 	stem := corrupt.File[:strings.LastIndexByte(corrupt.File, '-')]
-	return r.Store.Remove(ctx, stem+".done") == nil
+	stage := path.Base(path.Dir(stem))
+	return r.Store.Remove(ctx, summaryFile(stage)) == nil && r.Store.Remove(ctx, stem+".done") == nil
 }
 
 // WithdrawDamaged reads back the work files of all finished tasks, and withdraws each task that has a

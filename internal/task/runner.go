@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -119,17 +119,29 @@ func (r *Runner) Shuffler(ctx context.Context) *shuffle.Shuffler {
 	return shuffle.New(ctx, r.Source, r.Request, r.TempDir)
 }
 
-// stem is the start of the names of the task's files.
-func (s *storedSpec) stem() string { return fmt.Sprintf("%s/%s/%05d", Folder, s.Stage, s.Number) }
-
 // run returns a manifest for each spec of one stage.
-func (r *Runner) run(ctx context.Context, specs []storedSpec, do taskFunc) ([]*manifest, error) {
+func (r *Runner) run(ctx context.Context, specs []storedSpec, do taskFunc) (manifests []*manifest, err error) {
 	if len(specs) == 0 {
 		return nil, nil
 	}
-	manifests, err := r.finished(ctx, specs)
+	digest := setDigests(specs)
+	if r.External {
+		manifests, err = r.leaveToOthers(ctx, specs, digest)
+	} else {
+		manifests, err = r.runHere(ctx, specs, do)
+	}
 	if err != nil {
 		return nil, err
+	}
+	r.Reports = append(r.Reports, r.report(specs, manifests))
+	return manifests, nil
+}
+
+// runHere runs the unfinished tasks.
+func (r *Runner) runHere(ctx context.Context, specs []storedSpec, do taskFunc) ([]*manifest, error) {
+	manifests, err := r.loadManifests(ctx, specs)
+	if err != nil || !slices.Contains(manifests, nil) {
+		return manifests, err
 	}
 	var pending []*storedSpec
 	for i, done := range manifests {
@@ -137,21 +149,6 @@ func (r *Runner) run(ctx context.Context, specs []storedSpec, do taskFunc) ([]*m
 			pending = append(pending, &specs[i])
 		}
 	}
-	switch {
-	case len(pending) == 0:
-	case r.External:
-		return nil, r.leaveToOthers(ctx, specs)
-	default:
-		if err := r.runHere(ctx, pending, do, manifests); err != nil {
-			return nil, err
-		}
-	}
-	r.Reports = append(r.Reports, r.report(specs, manifests))
-	return manifests, nil
-}
-
-// runHere runs tasks, and puts their manifests in place.
-func (r *Runner) runHere(ctx context.Context, pending []*storedSpec, do taskFunc, manifests []*manifest) error {
 	r.progress = Progress{Stage: pending[0].Stage}
 	for _, spec := range pending {
 		r.progress.Total += spec.Weight
@@ -159,7 +156,7 @@ func (r *Runner) runHere(ctx context.Context, pending []*storedSpec, do taskFunc
 	r.advance(0)
 	r.idle = max(r.Workers-len(pending), 0)
 	schedule(pending)
-	return Each(ctx, r.Workers, len(pending), func(ctx context.Context, i int) (err error) {
+	return manifests, Each(ctx, r.Workers, len(pending), func(ctx context.Context, i int) (err error) {
 		defer startTimer(ctx, pending[i].Stage)()
 		manifests[pending[i].Number], err = r.attempt(ctx, pending[i], do)
 		if err == nil { // after a failure, the next task is stopped instead
@@ -169,14 +166,23 @@ func (r *Runner) runHere(ctx context.Context, pending []*storedSpec, do taskFunc
 	})
 }
 
-func (r *Runner) leaveToOthers(ctx context.Context, specs []storedSpec) error {
-	err := Each(ctx, Requests, len(specs), func(ctx context.Context, i int) error {
-		return Save(ctx, r.Store, specs[i].stem()+".spec", &specs[i])
-	})
-	if err != nil {
-		return err
+// leaveToOthers returns the manifests of a finished stage. Of any other it saves the specs, and returns a *Pending.
+func (r *Runner) leaveToOthers(ctx context.Context, specs []storedSpec, digest xxh3.Uint128) ([]*manifest, error) {
+	stage := specs[0].Stage
+	manifests, err := r.loadSummary(ctx, stage, digest, len(specs))
+	if manifests != nil || err != nil {
+		return manifests, err
 	}
-	return &Pending{specs[0].Stage, len(specs)}
+	if manifests, err = r.loadManifests(ctx, specs); err != nil {
+		return nil, err
+	}
+	if !slices.Contains(manifests, nil) {
+		return manifests, r.saveSummary(ctx, stage, digest, manifests)
+	}
+	if err := r.saveSpecs(ctx, specs); err != nil {
+		return nil, err
+	}
+	return nil, &Pending{stage, len(specs)}
 }
 
 func (r *Runner) report(specs []storedSpec, manifests []*manifest) Report {
@@ -200,49 +206,6 @@ func (r *Runner) report(specs []storedSpec, manifests []*manifest) Report {
 	}
 	report.Seconds = float64(end.Sub(start).Milliseconds()) / 1000
 	return report
-}
-
-// finished returns the manifests that answer the specs, with nil where there is none.
-func (r *Runner) finished(ctx context.Context, specs []storedSpec) ([]*manifest, error) {
-	entries, err := r.Store.List(ctx, path.Join(Folder, specs[0].Stage))
-	if err != nil {
-		return nil, err
-	}
-	present := map[string]bool{}
-	for _, entry := range entries {
-		present[entry.Name] = true
-	}
-	manifests := make([]*manifest, len(specs))
-	return manifests, Each(ctx, Requests, len(specs), func(ctx context.Context, i int) (err error) {
-		if present[specs[i].stem()+".done"] {
-			manifests[i], err = r.loadManifest(ctx, &specs[i])
-		}
-		return err
-	})
-}
-
-// loadManifest returns the manifest that answers a spec, or nil.
-func (r *Runner) loadManifest(ctx context.Context, spec *storedSpec) (*manifest, error) {
-	var done manifest
-	switch err := Load(ctx, r.Store, spec.stem()+".done", &done); {
-	case errors.Is(err, ErrDamaged), errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil || done.Spec != spec.digest():
-		return nil, err
-	}
-	return &done, nil
-}
-
-// ErrNoSuchTask reports a task for which no spec has been saved.
-var ErrNoSuchTask = errors.New("no such task")
-
-func (r *Runner) loadSpec(ctx context.Context, stage string, number int) (*storedSpec, error) {
-	spec := &storedSpec{Stage: stage, Number: number}
-	err := Load(ctx, r.Store, spec.stem()+".spec", spec)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNoSuchTask
-	}
-	return spec, err
 }
 
 func (r *Runner) advance(n int64) {

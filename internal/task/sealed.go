@@ -19,16 +19,23 @@ const sealPrefix = "batchdedup 1 "
 
 func sealOf(body []byte) string { return fmt.Sprintf("%s%016x", sealPrefix, xxh3.Hash(body)) }
 
+func seal(body []byte) []byte { return append([]byte(sealOf(body)+"\n"), body...) }
+
+func unseal(data []byte) (body []byte, isWhole bool) {
+	head, body, _ := bytes.Cut(data, []byte("\n"))
+	return body, string(head) == sealOf(body)
+}
+
 // Seal returns the JSON of v, after a line with the format's name and version and the JSON's checksum.
 func Seal(v any) ([]byte, error) {
 	body, err := json.Marshal(v)
-	return append([]byte(sealOf(body)+"\n"), body...), err
+	return seal(body), err
 }
 
 // Unseal decodes what Seal returned. An error calls the data by name.
 func Unseal(name string, data []byte, v any) error {
-	head, body, _ := bytes.Cut(data, []byte("\n"))
-	if string(head) != sealOf(body) {
+	body, isWhole := unseal(data)
+	if !isWhole {
 		return fmt.Errorf("%s is %w", name, ErrDamaged)
 	}
 	return json.Unmarshal(body, v)

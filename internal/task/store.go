@@ -12,8 +12,13 @@ import (
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
-// Requests is how many small requests to the store may be under way at once.
-const Requests = 16
+// Requests is how many small requests to a store may be under way at once. Those to a bucket mostly wait.
+func Requests(s store.Store) int {
+	if store.IsURL(s.URL("")) {
+		return store.Connections
+	}
+	return 16
+}
 
 // RequestSize is the best size of one read from a store: within the processor's cache for a disk,
 // and far larger for a bucket.
@@ -58,10 +63,19 @@ func RemoveAll(ctx context.Context, s store.Store, folder string, spare func(nam
 	if err != nil {
 		return err
 	}
-	return Each(ctx, Requests, len(entries), func(ctx context.Context, i int) error {
-		if spare != nil && spare(entries[i].Name) {
-			return nil
+	var names []string
+	for _, entry := range entries {
+		if spare == nil || !spare(entry.Name) {
+			names = append(names, entry.Name)
 		}
-		return s.Remove(ctx, entries[i].Name)
-	})
+	}
+	return Remove(ctx, s, names)
+}
+
+// Remove removes files: in batches if the store can, and else many at once.
+func Remove(ctx context.Context, s store.Store, names []string) error {
+	if remover, ok := s.(store.BatchRemover); ok {
+		names = remover.RemoveBatches(ctx, names)
+	}
+	return Each(ctx, Requests(s), len(names), func(ctx context.Context, i int) error { return s.Remove(ctx, names[i]) })
 }

@@ -9,7 +9,12 @@
 //
 //	STAGE/NUMBER.done              the manifest: a checksum, a newline, then JSON
 //	STAGE/NUMBER-ATTEMPT.OUTPUT    runs, in the format of package shuffle
-//	STAGE/NUMBER.spec              the Spec, only where another process runs the task
+//
+// and, only where other processes run the tasks:
+//
+//	STAGE/NUMBER.specs             a page of specs, from that task on
+//	STAGE/pages                    the numbers at which the pages start
+//	STAGE/summary                  all manifests, once the stage is finished
 package task
 
 import (
@@ -18,7 +23,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +44,7 @@ type Task struct {
 	runner      *Runner
 	shuffler    *shuffle.Shuffler
 	spec        *storedSpec
+	inputs      Files
 	attempt     string
 	cursors     []interface{ Err() error }
 	outputs     []taskOutput
@@ -59,7 +64,7 @@ func (t *Task) Context() context.Context { return t.ctx }
 func (t *Task) Shuffler() *shuffle.Shuffler { return t.shuffler }
 
 // Runs returns the runs of an input, for a task that reads it other than once over its own keys.
-func Runs[Name ~string](t *Task, input Name) []shuffle.Run { return t.spec.Inputs[string(input)] }
+func Runs[Name ~string](t *Task, input Name) []shuffle.Run { return t.inputs[string(input)] }
 
 // ReadPairs merges the task's part of an input.
 func (t *Task) ReadPairs(input PairFile, memory int) *shuffle.PairCursor {
@@ -139,46 +144,6 @@ func (t *Task) Notify(message string) {
 	}
 }
 
-// A storedSpec is a Spec of any stage, as it is saved for another process.
-type storedSpec struct {
-	Stage  string `json:"stage"`
-	Kind   string `json:"kind"` // which function runs it
-	Number int    `json:"number"`
-	Part
-	Args json.RawMessage `json:"args,omitempty"`
-
-	// Run names the run of the job that asked for it, and is no part of its digest.
-	Run string `json:"run"`
-
-	from, to chan any // its links in a chain
-}
-
-// digest sums up a spec by the contents of its inputs, so that it is the same whichever attempts
-// wrote them.
-func (s *storedSpec) digest() string {
-	plain := *s
-	plain.Run = ""
-	plain.Inputs = Files{}
-	for name, runs := range s.Inputs {
-		runs = slices.Clone(runs)
-		for i := range runs {
-			runs[i].File = ""
-		}
-		plain.Inputs[name] = runs
-	}
-	return Digest(&plain)
-}
-
-// A manifest is what a finished task leaves.
-type manifest struct {
-	Spec    string          `json:"spec"` // digest of what it was asked to do
-	Run     string          `json:"run"`
-	Start   time.Time       `json:"start"`
-	End     time.Time       `json:"end"`
-	Outputs Files           `json:"outputs,omitempty"`
-	Note    json.RawMessage `json:"note,omitempty"`
-}
-
 // A taskFunc is the function of a Stage with its types erased.
 type taskFunc func(*Task) (note json.RawMessage, err error)
 
@@ -186,10 +151,11 @@ type taskFunc func(*Task) (note json.RawMessage, err error)
 func (r *Runner) attempt(ctx context.Context, spec *storedSpec, do taskFunc) (*manifest, error) {
 	t := &Task{
 		Budget: budget.New(r.Memory), Number: spec.Number, Keys: spec.Keys,
-		ctx: ctx, runner: r, shuffler: r.Shuffler(ctx), spec: spec, attempt: strings.ToLower(rand.Text()[:10]),
+		ctx: ctx, runner: r, shuffler: r.Shuffler(ctx), spec: spec, inputs: spec.Files(),
+		attempt: strings.ToLower(rand.Text()[:10]),
 	}
 	defer t.close()
-	done := &manifest{Spec: spec.digest(), Run: spec.Run, Start: time.Now()}
+	done := &manifest{Spec: spec.Digest, Run: spec.Run, Start: time.Now()}
 	note, err := do(t)
 	// A failed input comes first, since the function's own error is likely to follow from it.
 	if err := cmp.Or(t.Err(), err, ctx.Err()); err != nil {

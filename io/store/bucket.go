@@ -11,11 +11,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
+// Connections is how many requests a store keeps connections to its bucket open for.
+const Connections = 64
+
 const (
+	batchSize    = 1000    // of the objects that S3 deletes in one request
 	partSize     = 8 << 20 // S3 takes 10,000 parts, so a file may have 78 GiB
 	attempts     = 6       // of a request, unless AWS_MAX_ATTEMPTS says otherwise
 	bodyAttempts = 3       // of a response that breaks off
@@ -137,6 +142,28 @@ func (b *bucket) Remove(ctx context.Context, name string) error {
 		return nil
 	}
 	return b.explain("remove", name, err)
+}
+
+// RemoveBatches sends one batch at a time, as S3 counts each object against its limit of 3,500 writes a second.
+// It gives up at the first failure, which is most likely a server without such requests.
+func (b *bucket) RemoveBatches(ctx context.Context, names []string) (left []string) {
+	service, ok := b.service.(batchService)
+	for ok && len(names) > 1 {
+		keys := make([]string, min(len(names), batchSize))
+		for i := range keys {
+			keys[i] = b.key(names[i])
+		}
+		// A batch is sent as XML, which would turn such a key into another.
+		if slices.ContainsFunc(keys, isUnprintable) || !service.removeBatch(ctx, keys) {
+			break
+		}
+		names = names[len(keys):]
+	}
+	return names
+}
+
+func isUnprintable(key string) bool {
+	return strings.ContainsFunc(key, func(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsGraphic(r) })
 }
 
 func (b *bucket) Move(ctx context.Context, from, to string) error {

@@ -132,6 +132,15 @@ func (s s3Service) remove(ctx context.Context, key string, version Version) erro
 	return err
 }
 
+func (s s3Service) removeBatch(ctx context.Context, keys []string) bool {
+	batch := &types.Delete{Quiet: new(true)}
+	for _, key := range keys {
+		batch.Objects = append(batch.Objects, types.ObjectIdentifier{Key: &key})
+	}
+	done, err := s.client.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: &s.bucket, Delete: batch})
+	return err == nil && len(done.Errors) == 0
+}
+
 func (s s3Service) copy(ctx context.Context, from, to string, size int64) error {
 	if size > maxCopySize {
 		return errors.ErrUnsupported

@@ -27,6 +27,12 @@ type service interface {
 	status(err error) int
 }
 
+// A batchService also deletes many objects in one request.
+type batchService interface {
+	// removeBatch deletes up to batchSize objects, and reports whether all are gone.
+	removeBatch(ctx context.Context, keys []string) bool
+}
+
 // writeKey is the metadata that tells one conditional write from another with the same content.
 const writeKey = "batchdedupwrite"
 

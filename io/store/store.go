@@ -50,6 +50,12 @@ type Store interface {
 	URL(name string) string
 }
 
+// A BatchRemover is a Store that may be able to remove many files in one request.
+type BatchRemover interface {
+	// RemoveBatches returns the files that it has failed to remove. Remove will then do it, or say why not.
+	RemoveBatches(ctx context.Context, names []string) (left []string)
+}
+
 // A Writer is a file in the making. Abort after Commit does nothing, so it can be deferred.
 type Writer interface {
 	io.Writer

@@ -182,7 +182,7 @@ func findGroups(ctx context.Context, env *plan.Env, documents Documents, suffix 
 		matchesFile.From(documents.Matches),
 		bodiesFile.From(documents.Bodies).LookedUp(),
 		headsFile.From(documents.Heads).LookedUp(),
-		groupsFile.From(found.stars).LookedUp())
+		groupsFile.From(found.stars))
 	return found, err
 }
 

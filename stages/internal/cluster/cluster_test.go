@@ -163,7 +163,7 @@ func TestGatherBringsEachGroupTogetherInKeepOrder(t *testing.T) {
 	gathered.Add(must(gather(t.Context(), env, "", found, gatherArgs{})))
 
 	var got []string
-	in := env.Runner().Shuffler(t.Context()).Records(gathered.Inputs[string(candidatesFile)], shuffle.All(), 1<<24)
+	in := env.Runner().Shuffler(t.Context()).Records(gathered.Files()[string(candidatesFile)], shuffle.All(), 1<<24)
 	for range in.Keys() {
 		group := ""
 		for candidate := range in.Values() {

@@ -6,7 +6,6 @@ package cluster
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/record"
@@ -32,10 +31,9 @@ type gatherArgs struct {
 func gather(ctx context.Context, env *plan.Env, suffix string, found *groups, args gatherArgs) (task.Input, error) {
 	var specs []task.Spec[gatherArgs]
 	for i, part := range found.parts {
-		if len(part.Inputs[string(membershipsFile)]) == 0 {
+		if !part.Has(string(membershipsFile)) {
 			continue
 		}
-		part.Inputs = maps.Clone(part.Inputs)
 		part.Add(dividedFile.From(found.divided))
 		args.Origin = found.ranges[i].Origin
 		specs = append(specs, task.Spec[gatherArgs]{Part: part, Args: args})
