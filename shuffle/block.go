@@ -30,6 +30,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/batchdedup/batchdedup/internal/ahead"
 	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
@@ -215,8 +216,9 @@ type blockReader struct {
 	shuffler    *Shuffler
 	run         Run
 	request     int
-	offset, end int64  // of the next block, and past the last one wanted
-	ahead       []byte // what has been read from offset on
+	offset, end int64         // of the next block, and past the last one wanted
+	ahead       []byte        // what has been read from offset on
+	remote      *ahead.Reader // if set, it fetches what follows that
 	buffer      []byte
 	decoded     []byte
 	marks       []Pair
@@ -303,6 +305,9 @@ func (r *blockReader) next() ([]byte, error) {
 func (r *blockReader) release() {
 	pool.Put(r.buffer)
 	pool.Put(r.decoded)
+	if r.remote != nil {
+		r.remote.Close()
+	}
 	r.buffer, r.decoded, r.ahead = nil, nil, nil
 }
 
@@ -325,13 +330,7 @@ func (r *blockReader) fill(n int) error {
 	}
 	copy(r.buffer[:want], r.ahead)
 	r.ahead = r.buffer[:want]
-	var got int
-	var err error
-	if r.run.temp != nil {
-		got, err = r.run.temp.ReadAt(r.ahead[have:], r.offset+int64(have))
-	} else {
-		got, err = r.shuffler.source.ReadAt(r.shuffler.ctx, r.run.File, r.ahead[have:], r.offset+int64(have))
-	}
+	got, err := r.readAt(r.ahead[have:], r.offset+int64(have))
 	switch {
 	case got == want-have:
 		return nil
@@ -341,6 +340,18 @@ func (r *blockReader) fill(n int) error {
 		return r.corrupt("the file is missing")
 	}
 	return err
+}
+
+func (r *blockReader) readAt(p []byte, offset int64) (int, error) {
+	switch {
+	case r.run.temp != nil:
+		return r.run.temp.ReadAt(p, offset)
+	case r.remote != nil:
+		n, err := r.remote.ReadAt(p, offset)
+		r.remote.Expect(offset+int64(n), r.end)
+		return n, err
+	}
+	return r.shuffler.source.ReadAt(r.shuffler.ctx, r.run.File, p, offset)
 }
 
 func (r *blockReader) corrupt(cause string) error {

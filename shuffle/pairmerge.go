@@ -54,9 +54,11 @@ func (s *Shuffler) mergePairs(runs []Run, keys Range, request int) *PairCursor {
 	c := &PairCursor{keys: keys, inputs: make([]pairInput, len(runs))}
 	size := min(max(batchPairs/max(len(runs), 1), leastWindow), pairsInBlock)
 	c.windows = pool.Get[Pair](size * len(runs))
-	for i := 0; i < len(runs) && c.err == nil; i++ {
+	var readers []*blockReader
+	readers, c.err = s.openRuns(runs, keys, request)
+	for i, blocks := range readers {
 		c.inputs[i].window = c.windows[i*size:][:size]
-		c.inputs[i].blocks, c.err = s.blocks(runs[i], keys, request)
+		c.inputs[i].blocks = blocks
 	}
 	return c
 }

@@ -42,9 +42,10 @@ func (s *Shuffler) Records(runs []Run, keys Range, memory int) *RecordCursor {
 
 func (s *Shuffler) mergeRecords(runs []Run, keys Range, request int) *RecordCursor {
 	c := &RecordCursor{keys: keys}
-	for i := 0; i < len(runs) && c.err == nil; i++ {
-		in := new(recordInput)
-		in.blocks, c.err = s.blocks(runs[i], keys, request)
+	var readers []*blockReader
+	readers, c.err = s.openRuns(runs, keys, request)
+	for _, blocks := range readers {
+		in := &recordInput{blocks: blocks}
 		if c.err == nil && c.advance(in) {
 			c.heap = append(c.heap, in)
 		}

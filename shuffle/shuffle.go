@@ -18,6 +18,8 @@ import (
 	"math"
 	"math/bits"
 	"os"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // A Source reads parts of the files that hold runs.
@@ -69,12 +71,19 @@ type Shuffler struct {
 	tempDir string
 	request int
 	temps   []*os.File
+
+	requests *semaphore.Weighted // those under way; nil unless the source is remote
 }
 
 // New returns a Shuffler that reads from source in requests of up to request bytes, and keeps
-// temporary files in tempDir until Close.
+// temporary files in tempDir until Close. Requests of a mebibyte or more are taken to be for a source that
+// is slow to answer, which is then read ahead, from several goroutines.
 func New(ctx context.Context, source Source, request int, tempDir string) *Shuffler {
-	return &Shuffler{ctx: ctx, source: source, tempDir: tempDir, request: request}
+	s := &Shuffler{ctx: ctx, source: source, tempDir: tempDir, request: request}
+	if request >= remoteRequest {
+		s.requests = semaphore.NewWeighted(mostRequests)
+	}
+	return s
 }
 
 // TempFile creates a file that is gone after Close, and on Unix also after a crash.
@@ -114,8 +123,8 @@ func overlapping(runs []Run, keys Range) []Run {
 }
 
 // narrow bounds the fan-in of a merge. It merges runs into temporary ones until blocks of all that
-// are left fit in memory together, and returns those with the request size that each can afford.
-// A reader holds the bytes that it has requested, and so many extra.
+// are left fit in memory together, and returns those with the bytes that each can afford to
+// request. A reader holds those, and so many extra.
 func (s *Shuffler) narrow(runs []Run, memory int, extra func(Run) int, merge func([]Run, int, *File) ([]Run, error)) ([]Run, int, error) {
 	least := s.request / 8
 	cost := func(runs ...Run) (sum int) {
@@ -141,5 +150,5 @@ func (s *Shuffler) narrow(runs []Run, memory int, extra func(Run) int, merge fun
 		runs = append(runs[n:], merged...)
 	}
 	spare := max(memory-cost(runs...), 0) / max(len(runs), 1)
-	return runs, min(least+spare, s.request), nil
+	return runs, min(least+spare, s.mostHeld()), nil
 }

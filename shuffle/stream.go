@@ -40,6 +40,7 @@ type streamReader struct {
 
 func (r *streamReader) Read(p []byte) (n int, err error) {
 	if len(r.rest) == 0 {
+		r.blocks.readAhead(r.blocks.request)
 		if r.rest, err = r.blocks.next(); err != nil {
 			return 0, err
 		}
@@ -55,6 +56,8 @@ func (r *streamReader) Read(p []byte) (n int, err error) {
 // Check reads a run of any kind, and its index, and compares their checksums with the run's.
 func (s *Shuffler) Check(run Run) error {
 	r := blockReader{shuffler: s, run: run, request: s.request, offset: run.Start, end: run.End}
+	r.readAhead(r.request)
+	defer r.release()
 	for r.offset < r.end {
 		if _, err := r.next(); err != nil {
 			return err

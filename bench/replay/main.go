@@ -3,9 +3,10 @@
 // Replay predicts how the default job scales to more processors than this machine has.
 //
 // It runs the job as it would be cut for many workers, with their memory, but one task at a time on one
-// processor. It records the time of each task, and of the work between the stages. Then it deals the tasks
-// out to 1, 2, 16 and 64 workers as the runner does. It cannot see what workers cost each other in memory
-// bandwidth, the disk or locks, so -check compares its prediction with a real run.
+// processor. It records the time of each task, and of the work between the stages. The files that are checked,
+// moved and removed side by side at the end count as tasks. Then it deals the tasks out to 1, 2, 16 and 64
+// workers as the runner does. It cannot see what workers cost each other in memory bandwidth, the disk or
+// locks, so -check compares its prediction with a real run.
 //
 // usage: go run ./bench/replay [FLAGS] INPUT...
 package main

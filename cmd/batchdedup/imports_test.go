@@ -34,11 +34,12 @@ var allowedImports = map[string]string{
 	"stages/internal/leaks":     belowPassages,
 	"stages/internal/rehearsal": belowStages + "stages/internal/plan stages/internal/mapper stages/internal/cluster stages/internal/output",
 
+	"internal/ahead":    "internal/pool",
 	"internal/budget":   "",
 	"internal/index":    "internal/record internal/task io/corpus io/store shuffle sketch",
 	"internal/crawl":    "internal/input io/corpus io/sheetio",
 	"internal/dataset":  "internal/locate io/corpus io/store",
-	"internal/input":    "internal/dataset internal/locate internal/table internal/table/* io/*",
+	"internal/input":    "internal/ahead internal/dataset internal/locate internal/table internal/table/* io/*",
 	"internal/locate":   "io/store",
 	"internal/table":    "internal/locate io/corpus io/parquetio io/store",
 	"internal/table/*":  "internal/locate internal/table io/corpus io/parquetio io/store",
@@ -59,7 +60,7 @@ var allowedImports = map[string]string{
 	"io/internal/*":     "internal/pool io/corpus io/internal/*",
 	"io/store/*":        "io/store io/store/internal/*",
 	"io/*/internal/*":   "",
-	"shuffle":           "internal/pool",
+	"shuffle":           "internal/ahead internal/pool",
 	"sketch":            "internal/kernel",
 	"sketch/internal/*": "internal/kernel internal/words sketch/internal/*",
 }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/batchdedup/batchdedup/internal/ahead"
 	"github.com/batchdedup/batchdedup/internal/locate"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
@@ -35,6 +36,8 @@ func Read(ctx context.Context, split corpus.Split, columns []corpus.Column, limi
 			if err != nil {
 				return err
 			}
+			limit, stop := s.readAhead(limit, split.Bytes)
+			defer stop()
 			return s.format.read(s.source(), part.Start, part.End, projected.read, limit, func(read *corpus.Row) error {
 				row.Part = p
 				row.Skipped = read.Skipped
@@ -74,6 +77,7 @@ type session struct {
 	format format
 	store  store.Store
 	name   string
+	ahead  *ahead.Follower // if set, the file is read through it
 
 	mutex   sync.Mutex // a reader may fetch the file in a goroutine of its own
 	foreign error      // the first failure that is not the file's
@@ -165,8 +169,27 @@ func isUserFault(err error) bool {
 }
 
 func (s *session) ReadAt(p []byte, offset int64) (int, error) {
+	if s.ahead != nil {
+		n, err := s.ahead.ReadAt(p, offset)
+		return n, s.passStore(err)
+	}
 	n, err := s.store.ReadAt(s.ctx, s.name, p, offset)
 	return n, s.passStore(err)
+}
+
+// readAhead has a file in a bucket fetched ahead of its reader until stop, which is expected to read up to
+// so many bytes. It returns the limits that this leaves for the reader.
+func (s *session) readAhead(limit corpus.Limits, expected int64) (_ corpus.Limits, stop func()) {
+	if !store.IsURL(s.file.Path) {
+		return limit, func() {}
+	}
+	memory := min(limit.Memory/8, 32<<20)
+	limit.Memory -= memory
+	read := func(ctx context.Context, p []byte, offset int64) (int, error) {
+		return s.store.ReadAt(ctx, s.name, p, offset)
+	}
+	s.ahead = ahead.Follow(s.ctx, read, s.file.Size, expected, int(memory))
+	return limit, s.ahead.Close
 }
 
 func (s *session) source() corpus.Source {

@@ -141,7 +141,7 @@ func (s *summer) Write(p []byte) (int, error) {
 
 // Verify checks that each file is whole, staged or already in place.
 func (f Folder) Verify(ctx context.Context, files []File) error {
-	return task.Each(ctx, task.Requests(f), len(files), func(ctx context.Context, i int) error {
+	return task.EachFile(ctx, "check", len(files), func(ctx context.Context, i int) error {
 		_, err := f.Locate(ctx, files[i], true)
 		return err
 	})
@@ -206,13 +206,12 @@ func (f Folder) Replace(ctx context.Context, prefix string, files []File) error 
 	if err := store.WriteFile(ctx, f, ledger, task.Encode(append(others, names...))); err != nil {
 		return err
 	}
-	return task.Each(ctx, task.Requests(f), len(names), func(ctx context.Context, i int) error {
-		if _, err := f.Stat(ctx, stagedName(names[i])); errors.Is(err, fs.ErrNotExist) {
-			return nil // moved before a crash
-		} else if err != nil {
-			return err
+	return task.EachFile(ctx, "move", len(names), func(ctx context.Context, i int) error {
+		err := f.Move(ctx, stagedName(names[i]), names[i])
+		if errors.Is(err, fs.ErrNotExist) {
+			_, err = f.Stat(ctx, names[i]) // moved before a crash
 		}
-		return f.Move(ctx, stagedName(names[i]), names[i])
+		return err
 	})
 }
 

@@ -52,7 +52,7 @@ func (r *Runner) loadManifests(ctx context.Context, specs []storedSpec) ([]*mani
 		return nil, err
 	}
 	manifests := make([]*manifest, len(specs))
-	return manifests, Each(ctx, Requests(r.Store), len(specs), func(ctx context.Context, i int) (err error) {
+	return manifests, Each(ctx, requests, len(specs), func(ctx context.Context, i int) (err error) {
 		if isWorthAsking(specs[i].stem() + ".done") {
 			manifests[i], err = r.loadManifest(ctx, &specs[i])
 		}

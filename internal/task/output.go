@@ -1,9 +1,8 @@
 package task
 
 import (
+	"context"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -90,61 +89,41 @@ func (t *Task) commitOutputs() (Files, error) {
 			written[out.name] = runs
 		}
 	}
-	for _, file := range t.files {
-		if err := file.commit(); err != nil {
-			return nil, err
-		}
-	}
-	return written, nil
+	atOnce := max(t.Total()/2/uploadMemory, 1)
+	return written, Each(t.ctx, atOnce, len(t.files), func(_ context.Context, i int) error { return t.files[i].commit() })
 }
 
-// An outputFile is created at the first write, so that an empty output costs no request. One for a
-// bucket waits in a temporary file: an upload holds its parts in memory, and a task has many outputs.
+// An outputFile is created at the first write, so that an empty output costs no request.
 type outputFile struct {
 	task  *Task
 	store store.Store
 	name  string
-	spool *os.File
 	file  store.Writer
 }
 
-func (o *outputFile) Write(p []byte) (n int, err error) {
-	if err := o.task.ctx.Err(); err != nil {
-		return 0, err
+func (o *outputFile) Write(p []byte) (int, error) {
+	err := o.task.ctx.Err()
+	if err == nil && o.file == nil {
+		o.file, err = o.create()
 	}
-	switch {
-	case o.spool != nil || o.file != nil:
-	case store.IsURL(o.store.URL("")):
-		o.spool, err = o.task.shuffler.TempFile()
-	default:
-		err = o.create()
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case o.spool != nil:
-		return o.spool.Write(p)
 	}
 	return o.file.Write(p)
 }
 
-func (o *outputFile) create() error {
-	file, err := o.store.Create(o.task.ctx, o.name)
-	if err == nil {
-		o.file = file
+func (o *outputFile) create() (store.Writer, error) {
+	if store.IsURL(o.store.URL("")) {
+		return newUpload(o)
 	}
-	return err
+	file, err := o.store.Create(o.task.ctx, o.name)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
 }
 
 func (o *outputFile) commit() error {
-	if o.spool != nil {
-		if err := o.create(); err != nil {
-			return err
-		}
-		if _, err := io.Copy(o.file, io.NewSectionReader(o.spool, 0, 1<<62)); err != nil {
-			return err
-		}
-	}
 	file := o.file
 	o.file = nil
 	if file == nil {

@@ -144,7 +144,7 @@ func (r *Runner) saveSpecs(ctx context.Context, specs []storedSpec) error {
 		end += pageLength(specs[end:])
 		starts = append(starts, end)
 	}
-	err := Each(ctx, Requests(r.Store), len(starts)-1, func(ctx context.Context, i int) error {
+	err := Each(ctx, requests, len(starts)-1, func(ctx context.Context, i int) error {
 		return Save(ctx, r.Store, pageFile(stage, starts[i]), newPage(specs[starts[i]:starts[i+1]]))
 	})
 	if err != nil {

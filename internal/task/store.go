@@ -12,13 +12,8 @@ import (
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
-// Requests is how many small requests to a store may be under way at once. Those to a bucket mostly wait.
-func Requests(s store.Store) int {
-	if store.IsURL(s.URL("")) {
-		return store.Connections
-	}
-	return 16
-}
+// requests is how many small requests to a store may be under way at once.
+const requests = store.Connections
 
 // RequestSize is the best size of one read from a store: within the processor's cache for a disk,
 // and far larger for a bucket.
@@ -57,6 +52,19 @@ func Each(ctx context.Context, limit, n int, do func(ctx context.Context, i int)
 	return ctx.Err()
 }
 
+// EachFile is Each for a step of the job that makes a few requests for each of n files. A [Timer] sees them as
+// tasks, one at a time.
+func EachFile(ctx context.Context, step string, n int, do func(ctx context.Context, i int) error) error {
+	limit := requests
+	if ctx.Value(timerKey{}) != nil {
+		limit = 1
+	}
+	return Each(ctx, limit, n, func(ctx context.Context, i int) error {
+		defer startTimer(ctx, step)()
+		return do(ctx, i)
+	})
+}
+
 // RemoveAll removes the files below a folder of a store, except those that spare reports true for.
 func RemoveAll(ctx context.Context, s store.Store, folder string, spare func(name string) bool) error {
 	entries, err := s.List(ctx, folder)
@@ -77,5 +85,5 @@ func Remove(ctx context.Context, s store.Store, names []string) error {
 	if remover, ok := s.(store.BatchRemover); ok {
 		names = remover.RemoveBatches(ctx, names)
 	}
-	return Each(ctx, Requests(s), len(names), func(ctx context.Context, i int) error { return s.Remove(ctx, names[i]) })
+	return EachFile(ctx, "remove", len(names), func(ctx context.Context, i int) error { return s.Remove(ctx, names[i]) })
 }

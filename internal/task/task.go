@@ -53,6 +53,7 @@ type Task struct {
 	keptIn      store.Store
 	keptStem    string
 	advanced    int64
+	uploadSlots int  // that are free
 	volatile    bool // an output is only in memory
 	err         error
 }
@@ -149,8 +150,14 @@ type taskFunc func(*Task) (note json.RawMessage, err error)
 
 // attempt runs a task once, and commits it.
 func (r *Runner) attempt(ctx context.Context, spec *storedSpec, do taskFunc) (*manifest, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // which ends any requests that were sent ahead
+	slots := 0
+	if store.IsURL(r.Store.URL("")) {
+		slots = uploadSlots(r.Memory)
+	}
 	t := &Task{
-		Budget: budget.New(r.Memory), Number: spec.Number, Keys: spec.Keys,
+		Budget: budget.New(r.Memory - slots*uploadMemory), uploadSlots: slots, Number: spec.Number, Keys: spec.Keys,
 		ctx: ctx, runner: r, shuffler: r.Shuffler(ctx), spec: spec, inputs: spec.Files(),
 		attempt: strings.ToLower(rand.Text()[:10]),
 	}
@@ -175,10 +182,10 @@ func (r *Runner) attempt(ctx context.Context, spec *storedSpec, do taskFunc) (*m
 }
 
 func (t *Task) close() {
-	_ = t.shuffler.Close() // only temporary files are left, which nothing reads
 	for _, file := range t.files {
 		file.abort()
 	}
+	_ = t.shuffler.Close() // only temporary files are left, which nothing reads
 	for _, reader := range t.blobReaders {
 		reader.close()
 	}

@@ -157,7 +157,7 @@ func (a azureService) create(ctx context.Context, key string) (io.WriteCloser, e
 	source, sink := io.Pipe()
 	upload := &azureUpload{PipeWriter: sink, ctx: ctx, done: make(chan error, 1)}
 	go func() {
-		options := &blockblob.UploadStreamOptions{BlockSize: partSize, Concurrency: 1}
+		options := &blockblob.UploadStreamOptions{BlockSize: PartSize, Concurrency: 1}
 		_, err := a.container.NewBlockBlobClient(key).UploadStream(withRetries(ctx), source, options)
 		_ = source.CloseWithError(err)
 		upload.done <- err

@@ -19,11 +19,13 @@ import (
 // Connections is how many requests a store keeps connections to its bucket open for.
 const Connections = 64
 
+// PartSize is how much of a file goes to a bucket in one request. S3 takes 10,000 parts, so a file may have 78 GiB.
+const PartSize = 8 << 20
+
 const (
-	batchSize    = 1000    // of the objects that S3 deletes in one request
-	partSize     = 8 << 20 // S3 takes 10,000 parts, so a file may have 78 GiB
-	attempts     = 6       // of a request, unless AWS_MAX_ATTEMPTS says otherwise
-	bodyAttempts = 3       // of a response that breaks off
+	batchSize    = 1000 // of the objects that S3 deletes in one request
+	attempts     = 6    // of a request, unless AWS_MAX_ATTEMPTS says otherwise
+	bodyAttempts = 3    // of a response that breaks off
 	readTimeout  = 10 * time.Minute
 	contentType  = "application/octet-stream"
 )

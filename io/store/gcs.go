@@ -125,7 +125,7 @@ func (g gcsService) list(ctx context.Context, prefix string) ([]Entry, error) {
 func (g gcsService) create(ctx context.Context, key string) (io.WriteCloser, error) {
 	w := g.bucket.Object(key).NewWriter(ctx)
 	w.ContentType = contentType
-	w.ChunkSize = partSize
+	w.ChunkSize = PartSize
 	w.ChunkRetryDeadline = readTimeout
 	return w, nil
 }

@@ -95,9 +95,9 @@ func (s s3Service) create(ctx context.Context, key string) (io.WriteCloser, erro
 			if as(&uploader) { // blob has no option for the last two
 				*uploader = *transfermanager.New(s.client, func(o *transfermanager.Options) {
 					o.RequestChecksumCalculation = s.client.Options().RequestChecksumCalculation
-					o.PartSizeBytes = partSize
+					o.PartSizeBytes = PartSize
 					o.Concurrency = 1
-					o.MultipartUploadThreshold = partSize
+					o.MultipartUploadThreshold = PartSize
 					o.FailTimeout = 10 * time.Second
 				})
 			}
