@@ -72,7 +72,9 @@ type Shuffler struct {
 	request int
 	temps   []*os.File
 
-	requests *semaphore.Weighted // those under way; nil unless the source is remote
+	// These are set only if the source is remote.
+	requests *semaphore.Weighted // those that are under way
+	cancel   context.CancelFunc
 }
 
 // New returns a Shuffler that reads from source in requests of up to request bytes, and keeps
@@ -81,6 +83,7 @@ type Shuffler struct {
 func New(ctx context.Context, source Source, request int, tempDir string) *Shuffler {
 	s := &Shuffler{ctx: ctx, source: source, tempDir: tempDir, request: request}
 	if request >= remoteRequest {
+		s.ctx, s.cancel = context.WithCancel(ctx)
 		s.requests = semaphore.NewWeighted(mostRequests)
 	}
 	return s
@@ -100,8 +103,13 @@ func (s *Shuffler) TempFile() (*os.File, error) {
 	return f, nil
 }
 
-// Close removes the temporary files.
+// Close ends the requests that were sent ahead, and removes the temporary files.
 func (s *Shuffler) Close() error {
+	if s.isRemote() {
+		s.cancel()
+		_ = s.requests.Acquire(context.Background(), mostRequests) // it fails only if its context ends
+		s.requests.Release(mostRequests)
+	}
 	var err error
 	for _, f := range s.temps {
 		err = errors.Join(err, f.Close())

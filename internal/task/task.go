@@ -150,8 +150,6 @@ type taskFunc func(*Task) (note json.RawMessage, err error)
 
 // attempt runs a task once, and commits it.
 func (r *Runner) attempt(ctx context.Context, spec *storedSpec, do taskFunc) (*manifest, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel() // which ends any requests that were sent ahead
 	slots := 0
 	if store.IsURL(r.Store.URL("")) {
 		slots = uploadSlots(r.Memory)
