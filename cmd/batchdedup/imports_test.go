@@ -55,7 +55,7 @@ var allowedImports = map[string]string{
 	"internal/task":     "internal/budget internal/pool io/corpus io/store shuffle",
 	"internal/weburl":   "",
 
-	"io/parquetio":      "internal/pool io/arrowio io/corpus",
+	"io/parquetio":      "internal/pool io/arrowio io/corpus io/internal/ordered",
 	"io/*":              "internal/pool io/corpus io/internal/*",
 	"io/internal/*":     "internal/pool io/corpus io/internal/*",
 	"io/store/*":        "io/store io/store/internal/*",

@@ -73,10 +73,18 @@ type Limits struct {
 	Memory   int64 // all that it may hold at once
 	Document int64 // the values of one row
 	// Processors, if over 1, is how many a reader or a copy may keep busy, as the job would leave them idle.
-	// Each brings as much memory again, which is only for their work.
+	// They bring memory of their own: see Spare.
 	Processors int
 	// Relay is set for a part of a split that is Relayed.
 	Relay *Relay
+}
+
+// Spare gives the memory for the work of all Processors together.
+func (l Limits) Spare() int64 { return l.Memory / 3 * 2 * int64(l.Processors) }
+
+// ProcessorsFor gives how many to use, at least 1, if each needs so much memory.
+func (l Limits) ProcessorsFor(memory int64) int {
+	return max(min(l.Processors, int(l.Spare()/memory)), 1)
 }
 
 // CheckDocument refuses a document of at least size bytes if that is past the limit.

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/internal/ordered"
 )
 
 const (
@@ -45,22 +46,16 @@ func Copy(src corpus.Source, w io.Writer, limit corpus.Limits, edits corpus.Edit
 		return err
 	}
 	meta.NumRows = 0
-	meta.RowGroups = []format.RowGroup{}
 	meta.CreatedBy = "batchdedup"
 	meta.ColumnOrders = nil
 	for range c.leaves {
 		meta.ColumnOrders = append(meta.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 	}
-	for i := range f.meta.RowGroups {
-		group, err := c.copyGroup(&f.meta.RowGroups[i], edits)
-		if err != nil {
-			return fmt.Errorf("row group %d: %w", i, err)
-		}
-		if group.NumRows > 0 {
-			group.Ordinal = int16(len(meta.RowGroups))
-			meta.NumRows += group.NumRows
-			meta.RowGroups = append(meta.RowGroups, group)
-		}
+	if meta.RowGroups, err = c.copyGroups(edits); err != nil {
+		return err
+	}
+	for _, group := range meta.RowGroups {
+		meta.NumRows += group.NumRows
 	}
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
 	if err != nil {
@@ -95,6 +90,9 @@ type copier struct {
 	paths  [][]string // of its leaves, if some are renamed
 	text   textCuts
 
+	copied bytes.Buffer   // the row group, if it cannot be written yet
+	pages  *ordered.Queue // of those being compressed; nil with one processor
+
 	// The chunk and page in the making.
 	column                   *column
 	meta                     format.ColumnMetaData
@@ -107,26 +105,36 @@ type copier struct {
 	encoding                 format.Encoding // of values that are not
 }
 
-func (c *copier) copyGroup(from *format.RowGroup, edits corpus.Editor) (format.RowGroup, error) {
-	group := format.RowGroup{SortingColumns: from.SortingColumns, FileOffset: c.out.offset}
+// takeEdits notes what becomes of the rows of a group, and gives how many are kept.
+func (c *copier) takeEdits(rows int64, edits corpus.Editor, added []*addedColumn) (kept int64, err error) {
 	c.kept = c.kept[:0]
 	c.text.reset()
-	for row := range from.NumRows {
+	c.added = nil
+	for row := range rows {
 		edit, err := edits.Next()
 		if err != nil {
-			return group, err
+			return 0, err
 		}
 		if row%8 == 0 {
 			c.kept = append(c.kept, 0)
 		}
 		if !edit.Drop {
 			c.kept[row/8] |= 1 << (row % 8)
-			group.NumRows++
+			kept++
 			c.text.hold(row, edit.Cut)
-			if err := c.holdAdded(edit.Added); err != nil {
-				return group, err
+			if err := c.holdAdded(added, edit.Added); err != nil {
+				return 0, err
 			}
 		}
+	}
+	c.added, err = takeAdded(added)
+	return kept, err
+}
+
+// copyGroup writes the kept rows, and describes their chunks in group.
+func (c *copier) copyGroup(from, group *format.RowGroup) error {
+	if c.pages != nil {
+		defer c.pages.Abandon()
 	}
 	for leaf := 0; leaf < c.leaves && group.NumRows > 0; leaf++ {
 		var err error
@@ -136,13 +144,13 @@ func (c *copier) copyGroup(from *format.RowGroup, edits corpus.Editor) (format.R
 			err = fmt.Errorf("column %q: %w", from.Columns[leaf].MetaData.PathInSchema, err)
 		}
 		if err != nil {
-			return group, err
+			return err
 		}
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: c.meta})
 		group.TotalByteSize += c.meta.TotalUncompressedSize
 		group.TotalCompressedSize += c.meta.TotalCompressedSize
 	}
-	return group, nil
+	return nil
 }
 
 func (c *copier) copyChunk(leaf int, from *format.ColumnChunk, rows int64) error {
@@ -182,7 +190,10 @@ func (c *copier) copyChunk(leaf int, from *format.ColumnChunk, rows int64) error
 	if !c.column.atEnd() {
 		return errLongChunk
 	}
-	return c.endDictionary()
+	if err := c.endDictionary(); err != nil {
+		return err
+	}
+	return c.awaitPages()
 }
 
 func (c *copier) add() error {

@@ -86,23 +86,35 @@ func withAdded(metadata []format.KeyValue, columns []corpus.Column) []format.Key
 	return metadata
 }
 
-func (c *copier) holdAdded(values []corpus.Value) error {
-	for i, column := range c.added {
+func (c *copier) holdAdded(added []*addedColumn, values []corpus.Value) error {
+	for i, column := range added {
 		if err := column.table.appendValue(&column.resultColumn, &values[i]); err != nil {
 			return err
 		}
 		column.count++
 	}
-	if len(c.added) == 0 {
+	if len(added) == 0 {
 		return nil
 	}
-	return c.file.budget.CheckMemory("the added columns of a row group", c.file.budget.held+int64(c.added[0].table.groupBytes))
+	return c.file.budget.CheckMemory("the added columns of a row group", c.file.budget.held+int64(added[0].table.groupBytes))
+}
+
+// takeAdded gives the finished columns of a row group, and leaves those in the making empty for the next.
+func takeAdded(added []*addedColumn) (finished []*addedColumn, _ error) {
+	for _, column := range added {
+		if err := column.table.endPage(&column.resultColumn); err != nil {
+			return nil, err
+		}
+		taken := *column
+		finished = append(finished, &taken)
+		column.pages = nil
+		column.count = 0
+		column.table.groupBytes = 0
+	}
+	return finished, nil
 }
 
 func (c *copier) writeAdded(column *addedColumn) error {
-	if err := column.table.endPage(&column.resultColumn); err != nil {
-		return err
-	}
 	c.meta = format.ColumnMetaData{
 		Type: format.Type(*column.schema.Type), PathInSchema: []string{column.schema.Name}, Codec: format.Snappy,
 		Encoding: []format.Encoding{format.RLE, format.Plain}, DataPageOffset: c.out.offset, NumValues: column.count,
@@ -115,8 +127,5 @@ func (c *copier) writeAdded(column *addedColumn) error {
 		c.meta.TotalCompressedSize += int64(len(page.RawData))
 		c.meta.TotalUncompressedSize += int64(len(page.RawData)) + int64(saved)
 	}
-	column.pages = nil
-	column.count = 0
-	column.table.groupBytes = 0
 	return nil
 }

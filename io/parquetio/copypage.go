@@ -143,38 +143,50 @@ func (c *copier) endPage() error {
 		return err
 	}
 	c.noteEncoding(encoding)
-	header, err := c.seal(c.plain, copiedPageHeader{
+	header := copiedPageHeader{
 		Data: &copiedDataHeader{
 			Entries: int32(len(c.definitions)), Values: encoding, Definitions: format.RLE, Repetitions: format.RLE,
 		},
-	})
-	if err != nil {
-		return err
 	}
 	c.meta.NumValues += int64(len(c.definitions))
 	c.repetitions = c.repetitions[:0]
 	c.definitions = c.definitions[:0]
 	c.values = c.values[:0]
 	c.booleans = 0
-	if c.dictionary != nil {
-		c.dictionary.pages = append(append(c.dictionary.pages, header...), c.stored...)
-		return nil
+	if c.dictionary == nil {
+		return c.writePage(header)
 	}
-	return cmp.Or(c.out.write(header), c.out.write(c.stored))
+	encoded, err := c.seal(c.plain, header)
+	c.dictionary.pages = append(append(c.dictionary.pages, encoded...), c.stored...)
+	return err
 }
 
 // seal compresses a page into c.stored, counts it toward the chunk's sizes, and gives its header as it is written.
-func (c *copier) seal(page []byte, header copiedPageHeader) (_ []byte, err error) {
-	if c.stored, err = c.compress(c.stored[:cap(c.stored)], page); err != nil {
-		return nil, err
+func (c *copier) seal(plain []byte, header copiedPageHeader) ([]byte, error) {
+	page := sealedPage{plain: plain, stored: c.stored}
+	err := page.seal(c.meta.Codec, header)
+	page.count(&c.meta)
+	c.stored = page.stored
+	return page.header, err
+}
+
+// A sealedPage is a page before and after it is compressed, and its header as it is written.
+type sealedPage struct{ plain, stored, header []byte }
+
+func (p *sealedPage) seal(codec format.CompressionCodec, header copiedPageHeader) (err error) {
+	if p.stored, err = compressPage(codec, p.stored[:cap(p.stored)], p.plain); err != nil {
+		return err
 	}
-	header.UncompressedSize = int32(len(page))
-	header.CompressedSize = int32(len(c.stored))
-	header.CRC = int32(crc32.ChecksumIEEE(c.stored))
-	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
-	c.meta.TotalUncompressedSize += int64(len(encoded) + len(page))
-	c.meta.TotalCompressedSize += int64(len(encoded) + len(c.stored))
-	return encoded, err
+	header.UncompressedSize = int32(len(p.plain))
+	header.CompressedSize = int32(len(p.stored))
+	header.CRC = int32(crc32.ChecksumIEEE(p.stored))
+	p.header, err = thrift.Marshal(new(thrift.CompactProtocol), &header)
+	return err
+}
+
+func (p *sealedPage) count(chunk *format.ColumnMetaData) {
+	chunk.TotalUncompressedSize += int64(len(p.header) + len(p.plain))
+	chunk.TotalCompressedSize += int64(len(p.header) + len(p.stored))
 }
 
 // At their default levels, these two libraries compress less than the C libraries that wrote most files.
@@ -183,8 +195,8 @@ var (
 	tighterGzip = &gzip.Codec{Level: 7}
 )
 
-func (c *copier) compress(dst, page []byte) ([]byte, error) {
-	switch c.meta.Codec {
+func compressPage(codec format.CompressionCodec, dst, page []byte) ([]byte, error) {
+	switch codec {
 	case format.Snappy: // the library's codec takes twice as long, and this one is as tight as the C library
 		return s2.EncodeSnappy(dst, page), nil
 	case format.Zstd:
@@ -192,7 +204,7 @@ func (c *copier) compress(dst, page []byte) ([]byte, error) {
 	case format.Gzip:
 		return tighterGzip.Encode(dst, page)
 	}
-	return parquet.LookupCompressionCodec(c.meta.Codec).Encode(dst, page)
+	return parquet.LookupCompressionCodec(codec).Encode(dst, page)
 }
 
 // A copiedPageHeader is that of a dictionary or a version 1 data page. The library's own would claim

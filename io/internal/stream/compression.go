@@ -44,10 +44,7 @@ func (r *Reader) decompress(in *bufio.Reader, head []byte, src corpus.Source) (e
 	switch extension := strings.ToLower(path.Ext(src.Relative)); {
 	case len(head) == 0:
 	case starts(gzipMagic):
-		r.compress = func(w io.Writer) (io.WriteCloser, error) {
-			encoder, err := gzip.NewWriterLevel(w, gzipLevel)
-			return memberWriter{encoder}, err
-		}
+		r.members = gzipCodec
 		r.Reader, err = gzip.NewReader(in)
 	case starts(zstdMagic) || len(head) >= 4 && head[0]&0xf0 == 0x50 && string(head[1:4]) == "\x2a\x4d\x18":
 		return r.openZstd(in, head)
@@ -156,12 +153,7 @@ func (r *Reader) openZstd(in *bufio.Reader, head []byte) error {
 	}
 	r.Reader = decoder
 	r.release = decoder.Close
-	// The copy has no dictionary, as that is made of pieces of the texts, dropped ones included.
-	r.compress = func(w io.Writer) (io.WriteCloser, error) {
-		encoder, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20),
-			zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithZeroFrames(true))
-		return memberWriter{encoder}, err
-	}
+	r.members = zstdCodec
 	return nil
 }
 

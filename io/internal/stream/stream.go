@@ -24,8 +24,9 @@ var Unlimited = corpus.Limits{Memory: 3 << 30, Document: 2 << 30}
 // A Reader gives a file's content, decompressed, and in UTF-8 if it is marked as UTF-16.
 type Reader struct {
 	io.Reader
-	compress compressor // nil if the file is not compressed
-	release  func()     // frees the decompressor, if that is needed
+	compress compressor // nil if the file is not compressed, or has members
+	members  *memberCodec
+	release  func() // frees the decompressor, if that is needed
 	ahead    *aheadReader
 	utf16    encoding.Encoding
 	limit    corpus.Limits // less what decompressing takes
@@ -60,7 +61,7 @@ func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 	if err := r.decompress(in, head, src); err != nil {
 		return fmt.Errorf("cannot decompress: %w", err)
 	}
-	if r.compress != nil {
+	if r.isCompressed() {
 		r.Reader = decompressed{r.Reader, limit}
 		if limit.Processors > 1 && src.Size > aheadMemory && r.limit.Memory > 8*aheadMemory {
 			r.ahead = newAheadReader(r.Reader)
@@ -86,7 +87,9 @@ func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 }
 
 // Plain reports whether offsets in the content are offsets in the file, so that it can be cut.
-func (r *Reader) Plain() bool { return r.compress == nil && r.utf16 == nil }
+func (r *Reader) Plain() bool { return !r.isCompressed() && r.utf16 == nil }
+
+func (r *Reader) isCompressed() bool { return r.compress != nil || r.members != nil }
 
 // Close frees the decompressor.
 func (r *Reader) Close() {
@@ -102,7 +105,7 @@ func (r *Reader) Close() {
 func (r *Reader) Whole(src corpus.Source) []corpus.Piece {
 	const typicalRatio = 3
 	piece := corpus.Piece{End: src.Size, Bytes: src.Size}
-	if r.compress != nil {
+	if r.isCompressed() {
 		piece.Bytes *= typicalRatio
 	}
 	return []corpus.Piece{piece}
@@ -137,54 +140,4 @@ func (d decompressed) Read(p []byte) (int, error) {
 		err = fmt.Errorf("cannot decompress: %w", err)
 	}
 	return n, err
-}
-
-// Rewrite has write produce new content, and stores it in w as the file's own was stored.
-func (r *Reader) Rewrite(w io.Writer, write func(*Writer) error) (err error) {
-	out := &Writer{Writer: w, file: w}
-	var layers []io.Closer
-	if r.compress != nil {
-		if out.compressor, err = r.compress(w); err != nil {
-			return err
-		}
-		out.Writer = out.compressor
-		layers = append(layers, out.compressor)
-	}
-	if r.utf16 != nil {
-		encoder := transform.NewWriter(out.Writer, r.utf16.NewEncoder())
-		out.Writer = encoder
-		layers = append(layers, encoder)
-	}
-	err = write(out)
-	for i := len(layers) - 1; i >= 0 && err == nil; i-- {
-		err = layers[i].Close()
-	}
-	return err
-}
-
-// A Writer takes the content of a copy.
-type Writer struct {
-	io.Writer
-	file       io.Writer
-	compressor io.WriteCloser
-}
-
-// Restart ends a gzip member or a zstd frame and starts another, at which a reader can begin.
-// With any other compression it does nothing.
-func (w *Writer) Restart() error {
-	member, ok := w.compressor.(memberWriter)
-	if !ok {
-		return nil
-	}
-	err := member.Close()
-	member.Reset(w.file)
-	return err
-}
-
-// A memberWriter is a compressor whose outputs can be joined end to end.
-type memberWriter struct{ resetter }
-
-type resetter interface {
-	io.WriteCloser
-	Reset(io.Writer)
 }

@@ -132,7 +132,7 @@ func (a *filterArgs) resolveAdded(ctx context.Context, given []string) error {
 	return nil
 }
 
-// filterSpecs gives each task some whole files.
+// filterSpecs gives each task some whole files. The task of a large one also gets the workers that have none.
 func filterSpecs(s *result.Sources, sizes task.Sizes, common filterArgs) (specs []task.Spec[filterArgs]) {
 	var total int64
 	for _, file := range s.Files {
@@ -172,6 +172,7 @@ func filterSpecs(s *result.Sources, sizes task.Sizes, common filterArgs) (specs 
 func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, _ error) {
 	extras := t.ReadPairs(extrasFile, t.Reserve(5))
 	limits := corpus.Limits{Memory: int64(max(t.Reserve(70), 16<<20)), Document: int64(max(t.Reserve(25), 1<<20))}
+	limits.Processors = t.Processors()
 	cuts := args.Passages != nil && args.Passages.Cut
 	if cuts {
 		limits.Memory = max(limits.Memory/2, 16<<20) // for each of two readers
