@@ -18,7 +18,7 @@ import (
 
 // copyOn drops a third of a file's rows and all of a stretch, and adds a column where it can.
 func copyOn(t *testing.T, processors int, location string, out io.Writer) error {
-	limit := corpus.Limits{Memory: 64 << 20, Document: 8 << 20, Processors: processors}
+	limit := corpus.Limits{Memory: 128 << 20, Document: 8 << 20, Processors: processors}
 	var row int64
 	edits := corpus.Editor{Next: func() (corpus.Edit, error) {
 		row++

@@ -87,7 +87,7 @@ func readRelayed(ctx context.Context, splits []corpus.Split, columns []corpus.Co
 	var from chan any
 	for i, split := range splits {
 		to := make(chan any, 1)
-		limit := corpus.Limits{Memory: memory, Document: 1 << 20, Relay: &corpus.Relay{From: from, To: to}}
+		limit := corpus.Limits{Memory: memory, Document: 1 << 20, Relay: &corpus.Relay{From: from, To: to, Processors: 4}}
 		from = to
 		running.Go(func() {
 			defer close(to)

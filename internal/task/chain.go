@@ -10,9 +10,9 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
-// Relay returns the task's links in its chain.
+// Relay returns the task's links in its chain. Decoding is under half of the work, and the other workers wait for it.
 func (t *Task) Relay() *corpus.Relay {
-	return &corpus.Relay{From: t.spec.from, To: t.spec.to, Stop: t.ctx.Done()}
+	return &corpus.Relay{From: t.spec.from, To: t.spec.to, Stop: t.ctx.Done(), Processors: t.runner.Workers / 2}
 }
 
 // schedule puts tasks in the order in which they start, and links those of each chain.

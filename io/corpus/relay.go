@@ -9,6 +9,8 @@ type Relay struct {
 	To chan<- any
 	// Stop is closed when a reader is to wait no longer.
 	Stop <-chan struct{}
+	// Processors is how many the decoder may use, if the compression allows more than one.
+	Processors int
 	// RowsBefore is set by the reader, to the number of the file's rows before its part.
 	RowsBefore int64
 }

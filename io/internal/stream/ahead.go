@@ -48,12 +48,8 @@ func (r *aheadReader) fill(source io.Reader, stopping <-chan struct{}) {
 			err = io.ErrClosedPipe
 			r.filled <- chunk{err: err}
 		case buffer := <-r.free:
-			n := 0
-			for n < len(buffer) && err == nil {
-				var more int
-				more, err = source.Read(buffer[n:])
-				n += more
-			}
+			var n int
+			n, err = fill(source, buffer)
 			r.filled <- chunk{buffer[:n], err}
 		}
 	}

@@ -44,8 +44,7 @@ func (r *Reader) decompress(in *bufio.Reader, head []byte, src corpus.Source) (e
 	switch extension := strings.ToLower(path.Ext(src.Relative)); {
 	case len(head) == 0:
 	case starts(gzipMagic):
-		r.members = gzipCodec
-		r.Reader, err = gzip.NewReader(in)
+		return r.openGzip(in, src)
 	case starts(zstdMagic) || len(head) >= 4 && head[0]&0xf0 == 0x50 && string(head[1:4]) == "\x2a\x4d\x18":
 		return r.openZstd(in, head)
 	case starts("\xfd7zXZ\x00"):
@@ -127,6 +126,18 @@ const (
 	largestDictionary   = 32 << 20
 	skippableHeaderSize = 8
 )
+
+func (r *Reader) openGzip(in *bufio.Reader, src corpus.Source) (err error) {
+	r.members = gzipCodec
+	guesses := min(int64(r.limit.Processors), r.limit.Memory/4/guessMemory, src.Size/chunkSize)
+	if guesses < 3 { // one inflater keeps up with fewer processors
+		r.Reader, err = gzip.NewReader(in)
+		return err
+	}
+	r.limit.Memory -= guesses * guessMemory
+	r.Reader = newMemberReader(in, int(guesses)-1) // as the last guess is still being read
+	return nil
+}
 
 func (r *Reader) openZstd(in *bufio.Reader, head []byte) error {
 	options := []zstd.DOption{

@@ -51,7 +51,7 @@ func OpenPart[F Framer](src corpus.Source, start, end int64, limit corpus.Limits
 	if d == nil || d.end > start {
 		d = &decoder{file: &switchedFile{src.ReaderAt}}
 		src.ReaderAt = d.file
-		limit.Processors = 1
+		limit.Processors = limit.Relay.Processors
 		if d.Window, err = OpenWindow(src, 0, limit); err == nil {
 			d.framer, err = begin(d.Window)
 		}

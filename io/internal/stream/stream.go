@@ -63,7 +63,7 @@ func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 	}
 	if r.isCompressed() {
 		r.Reader = decompressed{r.Reader, limit}
-		if limit.Processors > 1 && src.Size > aheadMemory && r.limit.Memory > 8*aheadMemory {
+		if limit.Processors > 1 && limit.Relay == nil && src.Size > aheadMemory && r.limit.Memory > 8*aheadMemory {
 			r.ahead = newAheadReader(r.Reader)
 			r.Reader = r.ahead
 			r.limit.Memory -= aheadMemory
@@ -121,6 +121,16 @@ func ContentEnd(src corpus.Source, end int64, limit corpus.Limits) int64 {
 
 // PieceSize is how finely to cut a plain file.
 func PieceSize(src corpus.Source) int64 { return max(int64(src.Block), src.Size/4096) }
+
+// fill is io.ReadFull, but gives the reader's own error.
+func fill(r io.Reader, buffer []byte) (n int, err error) {
+	for n < len(buffer) && err == nil {
+		var more int
+		more, err = r.Read(buffer[n:])
+		n += more
+	}
+	return n, err
+}
 
 // decompressed words a decompressor's errors, and keeps a cut from passing for the end.
 type decompressed struct {

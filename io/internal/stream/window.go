@@ -57,13 +57,8 @@ func (w *Window) More() error {
 		w.buffer = make([]byte, size)
 	}
 	n := copy(w.buffer, w.Data)
-	var err error
-	for n < len(w.buffer) && err == nil {
-		var more int
-		more, err = w.Read(w.buffer[n:])
-		n += more
-	}
-	w.Data = w.buffer[:n]
+	more, err := fill(w.Reader, w.buffer[n:])
+	w.Data = w.buffer[:n+more]
 	w.AtEnd = err == io.EOF //nolint:errorlint // io.Reader's own signal
 	if w.AtEnd {
 		return nil
