@@ -129,7 +129,7 @@ func (f *File) add(compress bool, count int, first, last uint64) {
 func (f *File) shrink(payload []byte) (size int, codec byte) {
 	packed := s2.Encode(pool.Get[byte](s2.MaxEncodedLen(len(payload))), payload) //nolint:staticcheck // S2 is part of the stored format
 	defer pool.Put(packed)
-	if len(packed) > len(payload)/8*7 || !f.Compact && len(packed) > len(payload)/10 {
+	if len(packed) > len(payload)/4*3 || !f.Compact && len(packed) > len(payload)/10 {
 		f.skip = 8 << 20
 	}
 	if len(packed) >= len(payload) {

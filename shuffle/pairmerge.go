@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/pool"
@@ -22,6 +23,7 @@ type PairCursor struct {
 	windows []Pair
 	buffer  []Pair
 	radix   radix
+	rare    *rareFilter // set if rare keys may be left out
 	err     error
 }
 
@@ -63,6 +65,12 @@ func (s *Shuffler) mergePairs(runs []Run, keys Range, request int) *PairCursor {
 	return c
 }
 
+// SkipRare lets the cursor pass over keys that have fewer than least pairs, where that is quicker than
+// sorting them. It pays if the keys are hashes, and most are rare.
+func (c *PairCursor) SkipRare(least int) {
+	c.rare = &rareFilter{least: uint8(min(least, math.MaxUint8))}
+}
+
 // Next moves to the next pair, and reports whether there is one.
 func (c *PairCursor) Next() bool {
 	if len(c.batch) == 0 && !c.refill() {
@@ -79,12 +87,9 @@ func (c *PairCursor) Err() error { return c.err }
 // Save writes the remaining pairs to a file as one run.
 func (c *PairCursor) Save(file *File) ([]Run, error) {
 	var block []Pair
-	for c.Next() {
-		block = append(block, c.Pair)
-		if len(block) == pairsInBlock {
-			file.addPairs(block)
-			block = block[:0]
-		}
+	for c.refill() {
+		block, c.batch = append(block, c.batch...), nil
+		block = file.addWholeBlocks(block)
 	}
 	file.addPairs(block)
 	runs := file.endRun(nil)
@@ -92,6 +97,15 @@ func (c *PairCursor) Save(file *File) ([]Run, error) {
 }
 
 func (c *PairCursor) refill() bool {
+	for len(c.batch) == 0 {
+		if !c.takeBatch() {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *PairCursor) takeBatch() bool {
 	bound := Pair{^uint64(0), ^uint64(0)}
 	for i := 0; i < len(c.inputs) && c.err == nil; {
 		in := &c.inputs[i]
@@ -121,15 +135,30 @@ func (c *PairCursor) refill() bool {
 	}
 	c.buffer = pool.Grow(c.buffer[:0], len(c.windows))
 	for i := range c.inputs {
-		rest, n := c.inputs[i].rest, 0
-		for n < len(rest) && !bound.less(rest[n]) {
-			n++
-		}
+		rest := c.inputs[i].rest
+		n := countUpTo(rest, bound)
 		c.buffer, c.inputs[i].rest = append(c.buffer, rest[:n]...), rest[n:]
 	}
+	if c.rare != nil {
+		c.buffer = c.rare.filter(c.buffer, bound.Key)
+	}
 	c.radix.sort(c.buffer)
-	c.batch = slices.Compact(c.buffer)
+	c.batch = distinct(c.buffer)
 	return true
+}
+
+// countUpTo returns how many of some sorted pairs do not exceed a bound. Most are taken as a rule, so it
+// counts down from the end.
+func countUpTo(pairs []Pair, bound Pair) int {
+	const stride = 8
+	n := len(pairs)
+	for n > stride && bound.Key < pairs[n-stride].Key {
+		n -= stride
+	}
+	for n > 0 && bound.less(pairs[n-1]) {
+		n--
+	}
+	return n
 }
 
 // load fills an input's window with its next pairs in the range, once a quarter of it is free.

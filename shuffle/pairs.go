@@ -88,9 +88,7 @@ func (s *PairSorter) spillBins() {
 		sorted = s.bins.appendBin(sorted, bin)
 		s.radix.sort(sorted[left:])
 		sorted = sorted[:left+len(distinct(sorted[left:]))]
-		whole := len(sorted) / pairsInBlock * pairsInBlock
-		s.file.addPairs(sorted[:whole])
-		sorted = sorted[:copy(sorted, sorted[whole:])]
+		sorted = s.file.addWholeBlocks(sorted)
 	}
 	s.file.addPairs(sorted)
 	pool.Put(sorted)
@@ -136,7 +134,7 @@ func (s *PairSorter) Release() {
 func (s *PairSorter) Sorted() *PairCursor {
 	if len(s.runs) == 0 {
 		s.radix.sort(s.pairs)
-		s.cursor = PairCursor{batch: slices.Compact(s.pairs), err: s.file.err}
+		s.cursor = PairCursor{batch: distinct(s.pairs), err: s.file.err}
 		s.pairs = s.pairs[:0]
 		return &s.cursor
 	}
@@ -154,6 +152,16 @@ func (f *File) addPairs(pairs []Pair) {
 		f.packPairs(block)
 		f.add(false, len(block), block[0].Key, block[len(block)-1].Key)
 	}
+}
+
+// addWholeBlocks appends as many sorted pairs as fill whole blocks, and moves the rest to the front.
+func (f *File) addWholeBlocks(pairs []Pair) (rest []Pair) {
+	whole := len(pairs) / pairsInBlock * pairsInBlock
+	if whole == 0 {
+		return pairs
+	}
+	f.addPairs(pairs[:whole])
+	return pairs[:copy(pairs, pairs[whole:])]
 }
 
 const pairHeaderSize = 20

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -71,6 +72,76 @@ func TestPairsComeBackSortedOnce(t *testing.T) {
 	})
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("temporary files are left: %v", left)
+	}
+}
+
+// sortAll sorts pairs with the given memory, and returns a cursor over them.
+func sortAll(t *testing.T, pairs []Pair, limit int) *PairCursor {
+	file := new(memory)
+	sorter := NewPairSorter(NewFile("f", file), limit)
+	for _, p := range pairs {
+		sorter.Add(p.Key, p.Value)
+	}
+	runs, err := sorter.Finish()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(t.Context(), file, 1<<16, t.TempDir()).Pairs(runs, All(), 1<<24)
+}
+
+func TestHashesThatTurnNarrowComeBackSorted(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var want, got []Pair
+	for i := range uint64(600_000) {
+		key := random.Uint64()
+		if i > 300_000 && i%3 > 0 {
+			key %= 1000
+		}
+		want = append(want, Pair{key, i % 50})
+	}
+	for in := sortAll(t, want, 4<<20); in.Next(); {
+		got = append(got, in.Pair)
+	}
+	slices.SortFunc(want, comparePairs)
+	if want = slices.Compact(want); !slices.Equal(got, want) {
+		t.Fatalf("got %d pairs, want %d", len(got), len(want))
+	}
+}
+
+func TestSkippingRareKeysLosesNoRepeatedKey(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var pairs []Pair
+	want := map[uint64]int{}
+	for i := range 200_000 {
+		key, copies := random.Uint64(), 1
+		if i%50_000 == 0 {
+			copies = 20_000 // more than a batch
+		} else if i%10 == 0 {
+			copies = 2
+		}
+		for value := range uint64(copies) {
+			pairs = append(pairs, Pair{key, value})
+		}
+		if copies > 1 {
+			want[key] = copies
+		}
+	}
+	random.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
+	in := sortAll(t, pairs, 1<<18)
+	in.SkipRare(2)
+	got, singles := map[uint64]int{}, 0
+	for key := range in.Keys() {
+		if n := len(slices.Collect(in.Values())); n > 1 {
+			got[key] = n
+		} else {
+			singles++
+		}
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %d repeated keys, want %d", len(got), len(want))
+	}
+	if singles > 150_000 {
+		t.Errorf("%d of 180000 single keys are left", singles)
 	}
 }
 

@@ -24,9 +24,10 @@ func bucketName(key, first uint64) uint64 {
 
 // shuffleTask writes each document's buckets, and an edge from it to the first member of each.
 func shuffleTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) {
-	in := t.ReadPairs(bandsFile, t.Reserve(50))
-	members := t.SortPairs(membershipsFile, t.Reserve(25))
-	edges := t.SortPairs(edgesFile, t.Reserve(25))
+	in := t.ReadPairs(bandsFile, t.Reserve(70))
+	in.SkipRare(2)
+	members := t.SortPairs(membershipsFile, t.Reserve(15))
+	edges := t.SortPairs(edgesFile, t.Reserve(15))
 	for key := range in.Keys() {
 		first := in.Value
 		name := bucketName(key, first)

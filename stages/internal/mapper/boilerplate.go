@@ -61,6 +61,7 @@ func censusTask(env *plan.Env, t *task.Task, args mapArgs) (documents int64, _ e
 // tallyTask keeps the shingles that more than so many documents have.
 func tallyTask(_ *plan.Env, t *task.Task, most float64) (task.None, error) {
 	in := t.ReadPairs(shinglesFile, t.Reserve(50))
+	in.SkipRare(int(most/maxCount) + 1)
 	out := t.SortPairs(plan.BoilerplateFile, t.Reserve(50))
 	for shingle := range in.Keys() {
 		var documents uint64

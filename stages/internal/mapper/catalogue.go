@@ -35,7 +35,7 @@ func newCatalogueWriter(reader *Reader, p pass, note *Note) *catalogueWriter {
 	return &catalogueWriter{
 		protected: protected,
 		reader:    reader, note: note, pass: p, order: columns.KeepOrder(),
-		ids:   &idWriter{out: t.SortRecords(idsFile, t.ReserveRest())},
+		ids:   newIDWriter(reader.env, t),
 		table: newTableWriter(t, columns),
 	}
 }

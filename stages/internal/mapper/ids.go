@@ -2,6 +2,7 @@ package mapper
 
 // Ids go through a sort of their own, so that neither repeats nor a long --protect list have to be
 // found in memory. A record's key is the hash of an id, and its value is the id's text and a mention.
+// Only an index needs the text back, so a job without one has a second hash in place of a long text.
 
 import (
 	"bytes"
@@ -33,14 +34,31 @@ const (
 
 type idWriter struct {
 	out        *shuffle.RecordSorter
+	keepsText  bool
 	text, head []byte
+}
+
+func newIDWriter(env *plan.Env, t *task.Task) *idWriter {
+	return &idWriter{out: t.SortRecords(idsFile, t.ReserveRest()), keepsText: env.Index != nil}
+}
+
+// start returns the key of an id, and the start of its record's value, valid until the next call.
+func (w *idWriter) start(id []byte, m Mention) (key uint64, head []byte) {
+	key = xxh3.Hash(id)
+	var digest [8]byte
+	if len(id) >= len(digest) && !w.keepsText {
+		binary.LittleEndian.PutUint64(digest[:], xxh3.Hash128(id).Hi)
+		id = digest[:]
+	}
+	w.head = append(record.AppendField(w.head[:0], id), byte(m))
+	return key, w.head
 }
 
 func (w *idWriter) add(r *Row, m Mention, details []byte) {
 	w.text = r.ID.AppendText(w.text[:0])
-	w.head = append(record.AppendField(w.head[:0], w.text), byte(m))
-	w.head = binary.BigEndian.AppendUint64(w.head, r.Number)
-	w.out.Add(xxh3.Hash(w.text), w.head, details)
+	key, head := w.start(w.text, m)
+	w.head = binary.BigEndian.AppendUint64(head, r.Number)
+	w.out.Add(key, w.head, details)
 }
 
 // Identities is what the ids of a job's rows and lists have shown.
@@ -87,6 +105,7 @@ func Identify(ctx context.Context, env *plan.Env, rows *Rows) (*Identities, erro
 func identifyTask(_ *plan.Env, t *task.Task, _ task.None) (counts IDCounts, _ error) {
 	in := t.ReadRecords(idsFile, t.Reserve(50))
 	out := t.SortPairs(protectedFile, t.Reserve(50))
+	var key uint64
 	var id []byte
 	var protected bool
 	var rows int64
@@ -100,8 +119,9 @@ func identifyTask(_ *plan.Env, t *task.Task, _ task.None) (counts IDCounts, _ er
 	}
 	for in.Next() {
 		f := record.Fields(in.Value)
-		if text := f.Field(); !bytes.Equal(text, id) {
+		if text := f.Field(); in.Key != key || !bytes.Equal(text, id) {
 			endID()
+			key = in.Key
 			id = append(id[:0], text...)
 		}
 		if Mention(f.Byte()) == MentionProtect {

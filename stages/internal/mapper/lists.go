@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -59,7 +58,7 @@ func ReadLists(ctx context.Context, env *plan.Env) (*Lists, error) {
 // maxIDSize bounds a line of a list.
 const maxIDSize = 1 << 20
 
-func listTask(_ *plan.Env, t *task.Task, args listArgs) (note listNote, _ error) {
+func listTask(env *plan.Env, t *task.Task, args listArgs) (note listNote, _ error) {
 	s, name, err := input.Locate(t.Context(), args.Path)
 	if err != nil {
 		return note, err
@@ -68,9 +67,10 @@ func listTask(_ *plan.Env, t *task.Task, args listArgs) (note listNote, _ error)
 	if err != nil {
 		return note, err
 	}
-	out := t.SortRecords(idsFile, t.ReserveRest())
+	ids := newIDWriter(env, t)
 	add := func(id string) {
-		out.Add(xxh3.HashString(id), record.AppendField(nil, []byte(id)), []byte{byte(args.Mention)})
+		key, value := ids.start([]byte(id), args.Mention)
+		ids.out.Add(key, value)
 		note.Content += int64(xxh3.HashStringSeed(id, uint64(args.Mention)))
 	}
 	lines := bufio.NewScanner(transform.NewReader(task.Open(t.Context(), s, entry), unicode.BOMOverride(transform.Nop)))

@@ -1,10 +1,14 @@
 package mapper
 
 // A split's table holds what the result shows of each row beside its verdict. It is an Arrow stream,
-// so that ids and carried columns keep their types.
+// so that ids and carried columns keep their types. The first column has the rest, in few bytes:
+//
+//	status:u8 size:uvarint rowInPart:uvarint [file, if it is not that of the row before]
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/binary"
 
 	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/task"
@@ -15,25 +19,21 @@ import (
 
 // The columns of a table.
 const (
-	tableFileName = iota
-	tableRowInPart
-	tableStatus
-	tableSize
+	tableSource = iota
 	tableID
 	tableCarry // and those after it
 )
 
 func tableColumns(c *plan.Columns) []corpus.Column {
-	return plan.Writable(append([]corpus.Column{
-		{Name: "file", Type: corpus.String}, {Name: "row", Type: corpus.Int64}, {Name: "status", Type: corpus.Int32},
-		{Name: "size", Type: corpus.Int64}, {Name: "id", Type: c.ID.Type},
-	}, c.Carry...))
+	return plan.Writable(append([]corpus.Column{{Name: "source", Type: corpus.String}, {Name: "id", Type: c.ID.Type}}, c.Carry...))
 }
 
 type tableWriter struct {
 	buffer *bufio.Writer
 	table  *arrowio.TableWriter
 	values []corpus.Value
+
+	source, file []byte
 }
 
 func newTableWriter(t *task.Task, c *plan.Columns) *tableWriter {
@@ -42,7 +42,14 @@ func newTableWriter(t *task.Task, c *plan.Columns) *tableWriter {
 }
 
 func (w *tableWriter) add(r *Row, status record.Status) error {
-	w.values = append(w.values[:0], corpus.Text(r.File), corpus.Int(r.RowInPart), corpus.Int(int64(status)), corpus.Int(r.Size), *r.ID)
+	w.source = append(w.source[:0], byte(status))
+	w.source = binary.AppendUvarint(w.source, uint64(r.Size))
+	w.source = binary.AppendUvarint(w.source, uint64(r.RowInPart))
+	if !bytes.Equal(r.File, w.file) {
+		w.file = append(w.file[:0], r.File...)
+		w.source = record.AppendField(w.source, r.File)
+	}
+	w.values = append(w.values[:0], corpus.Text(w.source), *r.ID)
 	w.values = append(w.values, r.Carry...)
 	return w.table.Append(w.values)
 }
@@ -75,15 +82,22 @@ func (s *Split) AttachTable(part *task.Part) {
 // ReadTable calls each for every row of the table that the task has been given.
 func ReadTable(env *plan.Env, t *task.Task, origin plan.Origin, each func(*TableRow) error) error {
 	var row TableRow
-	var name []byte
+	var name, file []byte
 	var place int64
 	return arrowio.ReadTable(t.ReadStream(tableFile), tableColumns(env.Columns), func(values []corpus.Value) error {
-		row = TableRow{
-			Number: t.Keys.First + uint64(place), Position: origin.Position + place,
-			ID: values[tableID], File: values[tableFileName].Bytes, Carry: values[tableCarry:],
-			Status: record.Status(values[tableStatus].Int), Size: values[tableSize].Int,
+		row.Number = t.Keys.First + uint64(place)
+		row.Position = origin.Position + place
+		row.ID = values[tableID]
+		row.Carry = values[tableCarry:]
+		source := record.Fields(values[tableSource].Bytes)
+		row.Status = record.Status(source.Byte())
+		row.Size = int64(source.Uvarint())
+		rowInPart := int64(source.Uvarint())
+		if len(source) > 0 {
+			file = append(file[:0], source.Field()...)
 		}
-		row.Row = origin.RowInFile(row.File, values[tableRowInPart].Int, place)
+		row.File = file
+		row.Row = origin.RowInFile(file, rowInPart, place)
 		if !env.Columns.HasID() {
 			name = plan.AppendRowName(name[:0], row.File, row.Row)
 			row.ID = corpus.Text(name)
