@@ -32,6 +32,11 @@ func spaceBlocksAVX2(dst []uint32, text []byte) int
 //go:noescape
 func hashShortWordsAVX2(dst []uint64, text []byte, edges []uint32) (missed uint64)
 
+// hashShortWordsAVX512DQ hashes up to 64 words in groups of 8, and returns a bit for each that was too long.
+//
+//go:noescape
+func hashShortWordsAVX512DQ(dst []uint64, text []byte, edges []uint32) (missed uint64)
+
 // shingleBlocksAVX2 fills dst in groups of 16. It may be the start of tokens.
 //
 //go:noescape

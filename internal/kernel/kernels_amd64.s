@@ -4,6 +4,36 @@
 
 #include "textflag.h"
 
+DATA wordSeed<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA wordSeed<>+8(SB)/8, $0x9e3779b97f4a7c15
+DATA wordSeed<>+16(SB)/8, $0x9e3779b97f4a7c15
+DATA wordSeed<>+24(SB)/8, $0x9e3779b97f4a7c15
+DATA wordSeed<>+32(SB)/8, $0x9e3779b97f4a7c15
+DATA wordSeed<>+40(SB)/8, $0x9e3779b97f4a7c15
+DATA wordSeed<>+48(SB)/8, $0x9e3779b97f4a7c15
+DATA wordSeed<>+56(SB)/8, $0x9e3779b97f4a7c15
+GLOBL wordSeed<>(SB), RODATA|NOPTR, $64
+
+DATA longestBits<>+0(SB)/8, $0x0000008000000080
+DATA longestBits<>+8(SB)/8, $0x0000008000000080
+DATA longestBits<>+16(SB)/8, $0x0000008000000080
+DATA longestBits<>+24(SB)/8, $0x0000008000000080
+DATA longestBits<>+32(SB)/8, $0x0000008000000080
+DATA longestBits<>+40(SB)/8, $0x0000008000000080
+DATA longestBits<>+48(SB)/8, $0x0000008000000080
+DATA longestBits<>+56(SB)/8, $0x0000008000000080
+GLOBL longestBits<>(SB), RODATA|NOPTR, $64
+
+DATA firstBits<>+0(SB)/8, $0x0000000000000040
+DATA firstBits<>+8(SB)/8, $0x0000000000000040
+DATA firstBits<>+16(SB)/8, $0x0000000000000040
+DATA firstBits<>+24(SB)/8, $0x0000000000000040
+DATA firstBits<>+32(SB)/8, $0x0000000000000040
+DATA firstBits<>+40(SB)/8, $0x0000000000000040
+DATA firstBits<>+48(SB)/8, $0x0000000000000040
+DATA firstBits<>+56(SB)/8, $0x0000000000000040
+GLOBL firstBits<>(SB), RODATA|NOPTR, $64
+
 // func foldAVX512(dst []byte, src []byte, inWord bool) (written int, read int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI, BMI2, CMOV, POPCNT
 TEXT ·foldAVX512(SB), NOSPLIT, $0-72
@@ -280,7 +310,72 @@ TEXT ·shingleAVX512(SB), NOSPLIT, $0-32
 	VMOVQ        BX, X1
 	VPBROADCASTQ X1, Z1
 
-group:
+	// Four vectors at a time hide the latency of the multiplications.
+	MOVQ  $0xffffffffffffffff, BX
+	KMOVQ BX, K1
+
+four:
+	CMPQ   CX, $0x20
+	JLE    one
+	MOVQ   $0x0000000000000000, BX
+	VPXORQ Z0, Z0, Z2
+	VPXORQ Z0, Z0, Z3
+	VPXORQ Z0, Z0, Z4
+	VPXORQ Z0, Z0, Z5
+
+tokenOfFour:
+	VPROLQ    $0x17, Z2, Z2
+	VPADDQ    (AX)(BX*8), Z2, K1, Z2
+	VPROLQ    $0x17, Z3, Z3
+	VPADDQ    64(AX)(BX*8), Z3, K1, Z3
+	VPROLQ    $0x17, Z4, Z4
+	VPADDQ    128(AX)(BX*8), Z4, K1, Z4
+	VPROLQ    $0x17, Z5, Z5
+	VPADDQ    192(AX)(BX*8), Z5, K1, Z5
+	INCQ      BX
+	CMPQ      BX, DX
+	JL        tokenOfFour
+	VPSRLQ    $0x1e, Z2, Z6
+	VPXORQ    Z6, Z2, Z2
+	VPMULLQ   Z0, Z2, Z2
+	VPSRLQ    $0x1e, Z3, Z6
+	VPXORQ    Z6, Z3, Z3
+	VPMULLQ   Z0, Z3, Z3
+	VPSRLQ    $0x1e, Z4, Z6
+	VPXORQ    Z6, Z4, Z4
+	VPMULLQ   Z0, Z4, Z4
+	VPSRLQ    $0x1e, Z5, Z6
+	VPXORQ    Z6, Z5, Z5
+	VPMULLQ   Z0, Z5, Z5
+	VPSRLQ    $0x1b, Z2, Z6
+	VPXORQ    Z6, Z2, Z2
+	VPMULLQ   Z1, Z2, Z2
+	VPSRLQ    $0x1b, Z3, Z6
+	VPXORQ    Z6, Z3, Z3
+	VPMULLQ   Z1, Z3, Z3
+	VPSRLQ    $0x1b, Z4, Z6
+	VPXORQ    Z6, Z4, Z4
+	VPMULLQ   Z1, Z4, Z4
+	VPSRLQ    $0x1b, Z5, Z6
+	VPXORQ    Z6, Z5, Z5
+	VPMULLQ   Z1, Z5, Z5
+	VPSRLQ    $0x1f, Z2, Z6
+	VPXORQ    Z6, Z2, Z2
+	VPSRLQ    $0x1f, Z3, Z6
+	VPXORQ    Z6, Z3, Z3
+	VPSRLQ    $0x1f, Z4, Z6
+	VPXORQ    Z6, Z4, Z4
+	VPSRLQ    $0x1f, Z5, Z6
+	VPXORQ    Z6, Z5, Z5
+	VMOVDQU64 Z2, K1, (AX)
+	VMOVDQU64 Z3, K1, 64(AX)
+	VMOVDQU64 Z4, K1, 128(AX)
+	VMOVDQU64 Z5, K1, 192(AX)
+	ADDQ      $0x00000100, AX
+	SUBQ      $0x20, CX
+	JMP       four
+
+one:
 	MOVQ    $0x0000000000000040, BX
 	MOVQ    $0xffffffffffffffff, SI
 	CMPQ    CX, BX
@@ -290,12 +385,12 @@ group:
 	MOVQ    $0x0000000000000000, BX
 	VPXORQ  Z0, Z0, Z2
 
-token:
+tokenOfOne:
 	VPROLQ    $0x17, Z2, Z2
 	VPADDQ    (AX)(BX*8), Z2, K1, Z2
 	INCQ      BX
 	CMPQ      BX, DX
-	JL        token
+	JL        tokenOfOne
 	VPSRLQ    $0x1e, Z2, Z3
 	VPXORQ    Z3, Z2, Z2
 	VPMULLQ   Z0, Z2, Z2
@@ -305,9 +400,9 @@ token:
 	VPSRLQ    $0x1f, Z2, Z3
 	VPXORQ    Z3, Z2, Z2
 	VMOVDQU64 Z2, K1, (AX)
-	ADDQ      $0x40, AX
+	ADDQ      $0x00000040, AX
 	SUBQ      $0x08, CX
-	JG        group
+	JG        one
 	VZEROUPPER
 	RET
 
@@ -702,36 +797,6 @@ block:
 	VZEROUPPER
 	RET
 
-DATA seed<>+0(SB)/8, $0x9e3779b97f4a7c15
-DATA seed<>+8(SB)/8, $0x9e3779b97f4a7c15
-DATA seed<>+16(SB)/8, $0x9e3779b97f4a7c15
-DATA seed<>+24(SB)/8, $0x9e3779b97f4a7c15
-DATA seed<>+32(SB)/8, $0x9e3779b97f4a7c15
-DATA seed<>+40(SB)/8, $0x9e3779b97f4a7c15
-DATA seed<>+48(SB)/8, $0x9e3779b97f4a7c15
-DATA seed<>+56(SB)/8, $0x9e3779b97f4a7c15
-GLOBL seed<>(SB), RODATA|NOPTR, $64
-
-DATA longest<>+0(SB)/8, $0x0000008000000080
-DATA longest<>+8(SB)/8, $0x0000008000000080
-DATA longest<>+16(SB)/8, $0x0000008000000080
-DATA longest<>+24(SB)/8, $0x0000008000000080
-DATA longest<>+32(SB)/8, $0x0000008000000080
-DATA longest<>+40(SB)/8, $0x0000008000000080
-DATA longest<>+48(SB)/8, $0x0000008000000080
-DATA longest<>+56(SB)/8, $0x0000008000000080
-GLOBL longest<>(SB), RODATA|NOPTR, $64
-
-DATA firstBits<>+0(SB)/8, $0x0000000000000040
-DATA firstBits<>+8(SB)/8, $0x0000000000000040
-DATA firstBits<>+16(SB)/8, $0x0000000000000040
-DATA firstBits<>+24(SB)/8, $0x0000000000000040
-DATA firstBits<>+32(SB)/8, $0x0000000000000040
-DATA firstBits<>+40(SB)/8, $0x0000000000000040
-DATA firstBits<>+48(SB)/8, $0x0000000000000040
-DATA firstBits<>+56(SB)/8, $0x0000000000000040
-GLOBL firstBits<>(SB), RODATA|NOPTR, $64
-
 // func hashShortWordsAVX2(dst []uint64, text []byte, edges []uint32) (missed uint64)
 // Requires: AVX, AVX2, BMI2
 TEXT ·hashShortWordsAVX2(SB), NOSPLIT, $0-80
@@ -762,7 +827,7 @@ group:
 	VPSUBD       (BX)(DI*4), Y5, Y5
 	VPADDD       Y4, Y5, Y5
 	VPSLLD       $0x03, Y5, Y5
-	VPCMPGTD     longest<>+0(SB), Y5, Y6
+	VPCMPGTD     longestBits<>+0(SB), Y5, Y6
 	VMOVMSKPS    Y6, R8
 	SHLXQ        DI, R8, R8
 	ORQ          R8, SI
@@ -808,7 +873,7 @@ group:
 	VPSUBUSW     firstBits<>+0(SB), Y5, Y5
 	VPSLLVQ      Y5, Y4, Y5
 	VPANDN       Y13, Y5, Y13
-	VPADDQ       seed<>+0(SB), Y6, Y6
+	VPADDQ       wordSeed<>+0(SB), Y6, Y6
 	VPSRLQ       $0x20, Y6, Y5
 	VPMULUDQ     Y0, Y5, Y5
 	VPMULUDQ     Y1, Y6, Y14
@@ -816,7 +881,7 @@ group:
 	VPSLLQ       $0x20, Y14, Y14
 	VPMULUDQ     Y0, Y6, Y6
 	VPADDQ       Y14, Y6, Y6
-	VPADDQ       seed<>+0(SB), Y12, Y12
+	VPADDQ       wordSeed<>+0(SB), Y12, Y12
 	VPSRLQ       $0x20, Y12, Y5
 	VPMULUDQ     Y0, Y5, Y5
 	VPMULUDQ     Y1, Y12, Y14
@@ -882,6 +947,104 @@ group:
 	VPXOR        Y5, Y12, Y12
 	VMOVDQU      Y6, (AX)(DI*8)
 	VMOVDQU      Y12, 32(AX)(DI*8)
+	ADDQ         $0x08, DI
+	CMPQ         DI, CX
+	JL           group
+	MOVQ         SI, missed+72(FP)
+	VZEROUPPER
+	RET
+
+// func hashShortWordsAVX512DQ(dst []uint64, text []byte, edges []uint32) (missed uint64)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, BMI2
+TEXT ·hashShortWordsAVX512DQ(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         text_base+24(FP), DX
+	MOVQ         edges_base+48(FP), BX
+	MOVQ         $0x9e3779b97f4a7c15, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $0xbf58476d1ce4e5b9, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         $0x94d049bb133111eb, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Z2
+	MOVQ         $0xffffffffffffffff, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         $0x0000000000000000, DI
+
+group:
+	VMOVDQU      4(BX)(DI*4), Y4
+	VPSUBD       (BX)(DI*4), Y4, Y4
+	VPADDD       Y3, Y4, Y4
+	VPSLLD       $0x03, Y4, Y4
+	VPCMPGTD     longestBits<>+0(SB), Y4, Y5
+	VMOVMSKPS    Y5, R8
+	SHLXQ        DI, R8, R8
+	ORQ          R8, SI
+	MOVL         (BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X6
+	MOVL         8(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y6, Y6
+	MOVL         4(BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X7
+	MOVL         12(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y7, Y7
+	VPUNPCKLQDQ  Y7, Y6, Y5
+	VPUNPCKHQDQ  Y7, Y6, Y10
+	VEXTRACTI128 $0x00, Y4, X11
+	VPMOVZXDQ    X11, Y11
+	VPSLLVQ      Y11, Y3, Y12
+	VPANDN       Y5, Y12, Y5
+	VPSUBUSW     firstBits<>+0(SB), Y11, Y11
+	VPSLLVQ      Y11, Y3, Y11
+	VPANDN       Y10, Y11, Y10
+	MOVL         16(BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X8
+	MOVL         24(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y8, Y8
+	MOVL         20(BX)(DI*4), R8
+	INCL         R8
+	VMOVDQU      (DX)(R8*1), X9
+	MOVL         28(BX)(DI*4), R8
+	INCL         R8
+	VINSERTI128  $0x01, (DX)(R8*1), Y9, Y9
+	VPUNPCKLQDQ  Y9, Y8, Y11
+	VPUNPCKHQDQ  Y9, Y8, Y12
+	VEXTRACTI128 $0x01, Y4, X4
+	VPMOVZXDQ    X4, Y4
+	VPSLLVQ      Y4, Y3, Y13
+	VPANDN       Y11, Y13, Y11
+	VPSUBUSW     firstBits<>+0(SB), Y4, Y4
+	VPSLLVQ      Y4, Y3, Y4
+	VPANDN       Y12, Y4, Y12
+	VMOVDQA64    Z0, Z4
+	VINSERTI64X4 $0x01, Y11, Z5, Z11
+	VPADDQ       Z11, Z4, Z4
+	VPMULLQ      Z1, Z4, Z4
+	VPSRLQ       $0x20, Z4, Z11
+	VPXORQ       Z11, Z4, Z4
+	VPMULLQ      Z2, Z4, Z4
+	VPSRLQ       $0x20, Z4, Z11
+	VPXORQ       Z11, Z4, Z4
+	VINSERTI64X4 $0x01, Y12, Z10, Z11
+	VPADDQ       Z11, Z4, Z4
+	VPMULLQ      Z1, Z4, Z4
+	VPSRLQ       $0x20, Z4, Z11
+	VPXORQ       Z11, Z4, Z4
+	VPMULLQ      Z2, Z4, Z4
+	VPSRLQ       $0x20, Z4, Z11
+	VPXORQ       Z11, Z4, Z4
+	VMOVDQU64    Z4, (AX)(DI*8)
 	ADDQ         $0x08, DI
 	CMPQ         DI, CX
 	JL           group

@@ -15,10 +15,16 @@ func vectorTiers() (found []tier) {
 	if !x86.HasAVX2 || !x86.HasBMI1 || !x86.HasBMI2 || !x86.HasPOPCNT {
 		return nil
 	}
-	if x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 {
+	wide := x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL
+	if wide && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 {
 		found = append(found, tier{"avx512", foldAVX512, spacesAVX512, hashWordsAVX512, shingleAVX512, fillAVX512, bandAVX2})
 	}
-	return append(found, tier{"avx2", foldAVX2, spacesAVX2, hashWordsAVX2, shingleAVX2, fillAVX2, bandAVX2})
+	if wide { // without the byte permutes, as on Skylake and Cascade Lake
+		hashWords := byGroups(hashShortWordsAVX512DQ).hashWords
+		found = append(found, tier{"avx512", foldAVX2, spacesAVX2, hashWords, shingleAVX512, fillAVX512, bandAVX2})
+	}
+	hashWords := byGroups(hashShortWordsAVX2).hashWords
+	return append(found, tier{"avx2", foldAVX2, spacesAVX2, hashWords, shingleAVX2, fillAVX2, bandAVX2})
 }
 
 func hashWordsAVX512(dst []uint64, text []byte, edges []uint32) {
@@ -73,7 +79,10 @@ func spacesAVX2(dst []uint32, text []byte) (n int) {
 	return n + len(tail)
 }
 
-func hashWordsAVX2(dst []uint64, text []byte, edges []uint32) {
+// byGroups is a kernel that hashes whole groups of short words, and loads 16 bytes for each.
+type byGroups func(dst []uint64, text []byte, edges []uint32) (missed uint64)
+
+func (hashShort byGroups) hashWords(dst []uint64, text []byte, edges []uint32) {
 	const group, longestText = 8, 1 << 27 // the kernel counts a word's bits in an int32
 	loadable := len(dst)                  // words that have 16 bytes from their start on
 	for loadable > 0 && int(edges[loadable-1]+1)+shortWord > len(text) {
@@ -85,7 +94,7 @@ func hashWordsAVX2(dst []uint64, text []byte, edges []uint32) {
 	for at := 0; at < loadable; {
 		at = min(at, loadable-group) // the last group may overlap the one before
 		n := min(loadable-at, 64) &^ (group - 1)
-		hashMissed(dst[at:], text, edges[at:], hashShortWordsAVX2(dst[at:at+n], text, edges[at:]))
+		hashMissed(dst[at:], text, edges[at:], hashShort(dst[at:at+n], text, edges[at:]))
 		at += n
 	}
 	hashWordsGo(dst[loadable:], text, edges[loadable:])

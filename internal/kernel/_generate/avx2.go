@@ -175,15 +175,34 @@ func (m mixer) absorb(hashes []VecVirtual, parts []Op) {
 	}
 }
 
+// An absorber stores the hashes of eight words, given the first and the second eight bytes of each.
+type absorber func(dst Mem, firsts, seconds []VecVirtual)
+
+func narrowAbsorber() absorber {
+	m := newMixer()
+	return func(dst Mem, firsts, seconds []VecVirtual) {
+		m.absorb(firsts, []Op{wordSeed, wordSeed})
+		m.absorb(firsts, []Op{seconds[0], seconds[1]})
+		for half, h := range firsts {
+			VMOVDQU(h, dst.Offset(32*half))
+		}
+	}
+}
+
+// These stay in memory, since AVX2 has only 16 registers.
+var (
+	wordSeed    = pattern("wordSeed", golden)
+	longestBits = pattern("longestBits", 8*shortWord*eachDword)
+	firstBits   = pattern("firstBits", 64)
+)
+
 // hashWordsAVX2 loads 16 bytes at the start of each word, and shifts a mask over those past its end.
-func hashWordsAVX2() {
-	// These stay in memory, since AVX2 has only 16 registers.
-	seed, longest, firstBits := pattern("seed", golden), pattern("longest", 8*shortWord*eachDword), pattern("firstBits", 64)
-	function("hashShortWordsAVX2", "func(dst []uint64, text []byte, edges []uint32) (missed uint64)")
-	Doc("hashShortWordsAVX2 hashes up to 64 words in groups of 8, and returns a bit for each that was too long.")
+func hashWordsAVX2(name string, newAbsorber func() absorber) {
+	function(name, "func(dst []uint64, text []byte, edges []uint32) (missed uint64)")
+	Doc(name + " hashes up to 64 words in groups of 8, and returns a bit for each that was too long.")
 	dst, count := slice("dst")
 	text, edges := pointer("text"), pointer("edges")
-	m, ones := newMixer(), splat(YMM(), 1<<64-1)
+	absorb, ones := newAbsorber(), splat(YMM(), 1<<64-1)
 	missed, i := constant(0), constant(0)
 	edge := func(n int) Mem { return Mem{Base: edges, Index: i, Scale: 4, Disp: 4 * n} }
 	word := func(n int) Mem {
@@ -198,12 +217,11 @@ func hashWordsAVX2() {
 	VPSUBD(edge(0), sizes, sizes)
 	VPADDD(ones, sizes, sizes)
 	VPSLLD(U8(3), sizes, sizes)
-	VPCMPGTD(longest, sizes, long)
+	VPCMPGTD(longestBits, sizes, long)
 	VMOVMSKPS(long, bits.As32())
 	SHLXQ(i, bits, bits)
 	ORQ(bits, missed)
-	var hashes []VecVirtual
-	var seconds []Op
+	var firsts, seconds []VecVirtual
 	for half := range 2 {
 		even, odd, first, second, size := YMM(), YMM(), YMM(), YMM(), YMM()
 		for n, v := range []VecVirtual{even, odd} {
@@ -222,13 +240,9 @@ func hashWordsAVX2() {
 			VPSLLVQ(size, ones, past)
 			VPANDN(part, past, part)
 		}
-		hashes, seconds = append(hashes, first), append(seconds, second)
+		firsts, seconds = append(firsts, first), append(seconds, second)
 	}
-	m.absorb(hashes, []Op{seed, seed})
-	m.absorb(hashes, seconds)
-	for half, h := range hashes {
-		VMOVDQU(h, Mem{Base: dst, Index: i, Scale: 8, Disp: 32 * half})
-	}
+	absorb(Mem{Base: dst, Index: i, Scale: 8}, firsts, seconds)
 	ADDQ(U8(8), i)
 	CMPQ(i, count)
 	JL(LabelRef("group"))

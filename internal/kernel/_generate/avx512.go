@@ -184,11 +184,7 @@ func hashWordsAVX512() {
 		VPCMPUB(U8(1), ends, starts, inside)
 		VMOVDQA64(starts, part)
 		VPERMI2B_Z(high, low, inside, part)
-		VPADDQ(part, h, h)
-		for _, factor := range []VecVirtual{a, b} {
-			VPMULLQ(factor, h, h)
-			xorShift512(h, 32)
-		}
+		absorb512(h, part, a, b)
 	}
 	VMOVDQU64(h, live, Mem{Base: dst, Index: i, Scale: 8})
 	ADDQ(U8(8), i)
@@ -214,25 +210,69 @@ func shingleAVX512() {
 	INCQ(left)
 	a, b := splat(ZMM(), mixA), splat(ZMM(), mixB)
 
-	Label("group")
-	live, h, j := opmask(lowBits(left)), ZMM(), constant(0)
-	VPXORQ(a, a, h)
-	Label("token")
-	VPROLQ(U8(rotation), h, h)
-	VPADDQ(Mem{Base: tokens, Index: j, Scale: 8}, h, live, h)
-	INCQ(j)
-	CMPQ(j, width)
-	JL(LabelRef("token"))
-	xorShift512(h, 30)
-	VPMULLQ(a, h, h)
-	xorShift512(h, 27)
-	VPMULLQ(b, h, h)
-	xorShift512(h, 31)
-	VMOVDQU64(h, live, Mem{Base: tokens})
-	ADDQ(U8(64), tokens)
-	SUBQ(U8(8), left)
-	JG(LabelRef("group"))
+	shingles := func(name string, live OpmaskVirtual, hashes ...VecVirtual) {
+		j := constant(0)
+		for _, h := range hashes {
+			VPXORQ(a, a, h)
+		}
+		Label(name)
+		for v, h := range hashes {
+			VPROLQ(U8(rotation), h, h)
+			VPADDQ(Mem{Base: tokens, Index: j, Scale: 8, Disp: 64 * v}, h, live, h)
+		}
+		INCQ(j)
+		CMPQ(j, width)
+		JL(LabelRef(name))
+		for step, shift := range []uint8{30, 27, 31} {
+			for _, h := range hashes {
+				xorShift512(h, shift)
+				if step < 2 {
+					VPMULLQ([]VecVirtual{a, b}[step], h, h)
+				}
+			}
+		}
+		for v, h := range hashes {
+			VMOVDQU64(h, live, Mem{Base: tokens, Disp: 64 * v})
+		}
+		ADDQ(U32(64*len(hashes)), tokens)
+		SUBQ(U8(8*len(hashes)), left)
+	}
+
+	Comment("Four vectors at a time hide the latency of the multiplications.")
+	all := opmask(constant(1<<64 - 1))
+	Label("four")
+	CMPQ(left, U8(32))
+	JLE(LabelRef("one"))
+	shingles("tokenOfFour", all, ZMM(), ZMM(), ZMM(), ZMM())
+	JMP(LabelRef("four"))
+	Label("one")
+	shingles("tokenOfOne", opmask(lowBits(left)), ZMM())
+	JG(LabelRef("one"))
 	leave()
+}
+
+// wideAbsorber returns the second half of a kernel that hashes words which AVX2 has loaded.
+func wideAbsorber() absorber {
+	seed, a, b := splat(ZMM(), golden), splat(ZMM(), mixA), splat(ZMM(), mixB)
+	return func(dst Mem, firsts, seconds []VecVirtual) {
+		h := ZMM()
+		VMOVDQA64(seed, h)
+		for _, halves := range [][]VecVirtual{firsts, seconds} {
+			part := ZMM()
+			VINSERTI64X4(U8(1), halves[1], halves[0].AsZ(), part)
+			absorb512(h, part, a, b)
+		}
+		VMOVDQU64(h, dst)
+	}
+}
+
+// absorb512 is half of absorb of ../kernel.go: it folds eight bytes into each hash.
+func absorb512(h, part, a, b VecVirtual) {
+	VPADDQ(part, h, h)
+	for _, factor := range []VecVirtual{a, b} {
+		VPMULLQ(factor, h, h)
+		xorShift512(h, 32)
+	}
 }
 
 // fillAVX512 holds as many samples in registers as it can while the hashes go by.
