@@ -50,11 +50,15 @@ func (g *Group) withCheapestBlocking(pass func(blocking) (bool, error)) error {
 // have cost instead. It reports whether the pass may go on.
 func (g *Group) addCredit(b blocking, e entry) bool {
 	g.pace.step()
-	g.credit += 48
-	if b == byBucket {
-		g.credit += int(min(unscale(e.size), 1<<20)) / 4
-	}
+	g.credit += creditFor(b, e)
 	return g.credit >= 0 && g.ctx.Err() == nil
+}
+
+func creditFor(b blocking, e entry) int {
+	if b == byBucket {
+		return 48 + int(min(unscale(e.size), 1<<20))/4
+	}
+	return 48
 }
 
 // An entry is a member in a block.
@@ -117,12 +121,16 @@ func (g *Group) blocks(b blocking, salt saltFunc) (*shuffle.PairCursor, error) {
 	var serial uint32
 	g.pace.start(g.members.Len())
 	if b == byRareShingle {
-		if err := g.rename(&serial, replaceHot); err != nil {
+		if _, err := g.rename(&serial, replaceHot); err != nil {
 			return nil, err
 		}
 		g.addPrefixes(salt)
 	}
-	err := g.rename(&serial, keepHot)
+	surplus, err := g.rename(&serial, keepHot)
+	if b == byBucket {
+		// Large buckets come first. If the credit of the small ones will pay for them, it is given in advance.
+		g.credit += max(surplus, 0)
+	}
 	return g.sorters[1].Sorted(), err
 }
 
@@ -135,8 +143,10 @@ const (
 )
 
 // rename moves blocks from the first sorter to the second, under a name that starts with their
-// smallest member and ends in a serial number.
-func (g *Group) rename(serial *uint32, policy hotPolicy) error {
+// smallest member and ends in a serial number. It returns the credit that a pass by bucket would have left
+// if it compared all pairs in them.
+func (g *Group) rename(serial *uint32, policy hotPolicy) (surplus int, _ error) {
+	var earlier int // members of the block so far
 	var first [hotSize]uint64
 	var name uint64
 	var isHot bool
@@ -147,11 +157,14 @@ func (g *Group) rename(serial *uint32, policy hotPolicy) error {
 			} else {
 				g.sorters[1].Add(name, value)
 				g.pace.entries++
+				surplus += creditFor(byBucket, unpack(value)) - earlier
+				earlier++
 			}
 		}
 	}
 	start := func(n int) {
 		*serial++
+		earlier = 0
 		name = uint64(unpack(first[0]).member)<<32 | uint64(*serial)
 		isHot = policy == replaceHot && n == hotSize
 		move(first[:n]...)
@@ -174,5 +187,5 @@ func (g *Group) rename(serial *uint32, policy hotPolicy) error {
 			start(n)
 		}
 	}
-	return in.Err()
+	return surplus, in.Err()
 }

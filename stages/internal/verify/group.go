@@ -20,6 +20,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/budget"
 	"github.com/batchdedup/batchdedup/internal/paged"
+	"github.com/batchdedup/batchdedup/internal/pool"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/sketch"
 )
@@ -69,9 +70,9 @@ const none = math.MaxUint32
 // A member stands for all documents of the group that have the same buckets and features.
 // Members are numbered in keep order.
 type member struct {
-	words        int // where its buckets, then its set, start in Group.words
-	buckets, set uint32
-	first        int // its first document
+	words                int // where its buckets, then its set, then its long parity start in Group.words
+	buckets, set, parity uint32
+	first                int // its first document
 }
 
 type document struct {
@@ -106,20 +107,21 @@ type Group struct {
 	maxDigests, firstMemory int
 	sampleMemory            int // for each of the three tables of a prefixer
 
-	documents  *paged.Array[document]
-	labels     *paged.Array[byte]
-	members    *paged.Array[member]
-	flags      *paged.Array[flags]
-	outlines   *paged.Array[sketch.Outline]
-	parities   *paged.Array[parity]
-	words      *paged.Array[uint64]
-	parents    *paged.Array[uint32]
-	keepers    *paged.Array[edge] // for each member, the first kept one that it is found with
-	clusters   *paged.Array[cluster]
-	spanning   *paged.Array[link]
-	entries    *paged.Array[entry]
-	lists      *paged.Array[list]
-	references uint32 // the first so many members are references
+	documents      *paged.Array[document]
+	labels         *paged.Array[byte]
+	members        *paged.Array[member]
+	flags          *paged.Array[flags]
+	outlines       *paged.Array[sketch.Outline]
+	shortParities  *paged.Array[shortParity]
+	mediumParities *paged.Array[mediumParity]
+	words          *paged.Array[uint64]
+	parents        *paged.Array[uint32]
+	keepers        *paged.Array[edge] // for each member, the first kept one that it is found with
+	clusters       *paged.Array[cluster]
+	spanning       *paged.Array[link]
+	entries        *paged.Array[entry]
+	lists          *paged.Array[list]
+	references     uint32 // the first so many members are references
 
 	byDigest map[xxh3.Uint128]uint32
 	first    Document // the first member, which a group of mere copies never needs to expand
@@ -131,6 +133,7 @@ type Group struct {
 	largest  uint16 // the scaled size of the largest member
 	outline  sketch.Outline
 	outlined uint32 // the member whose outline that is
+	parity   []uint64
 	visiting []entry
 	verdict  Verdict
 	scratch  [2][]uint64
@@ -147,19 +150,20 @@ func NewGroup(ctx context.Context, scheme *sketch.Scheme, source Source, shuffle
 		ctx: ctx, scheme: scheme, source: source, verifier: scheme.NewVerifier(), minShared: scheme.MinSharedKeys(),
 		identical: 1, outlined: none,
 
-		documents: paged.New[document](disk, b.Reserve(2), page),
-		labels:    paged.New[byte](disk, b.Reserve(2), page),
-		members:   paged.New[member](disk, b.Reserve(3), page),
-		flags:     paged.New[flags](disk, b.Reserve(2), page),
-		outlines:  paged.New[sketch.Outline](disk, b.Reserve(10), shortPage),
-		parities:  paged.New[parity](disk, b.Reserve(10), shortPage),
-		words:     paged.New[uint64](disk, b.Reserve(15), longPage),
-		parents:   paged.New[uint32](disk, b.Reserve(6), page),
-		keepers:   paged.New[edge](disk, b.Reserve(2), page),
-		clusters:  paged.New[cluster](disk, b.Reserve(2), page),
-		spanning:  paged.New[link](disk, b.Reserve(1), page),
-		entries:   paged.New[entry](disk, b.Reserve(3), page),
-		lists:     paged.New[list](disk, b.Reserve(2), page),
+		documents:      paged.New[document](disk, b.Reserve(2), page),
+		labels:         paged.New[byte](disk, b.Reserve(2), page),
+		members:        paged.New[member](disk, b.Reserve(3), page),
+		flags:          paged.New[flags](disk, b.Reserve(2), page),
+		outlines:       paged.New[sketch.Outline](disk, b.Reserve(5), shortPage),
+		shortParities:  paged.New[shortParity](disk, b.Reserve(9), shortPage),
+		mediumParities: paged.New[mediumParity](disk, b.Reserve(6), shortPage),
+		words:          paged.New[uint64](disk, b.Reserve(15), longPage),
+		parents:        paged.New[uint32](disk, b.Reserve(6), page),
+		keepers:        paged.New[edge](disk, b.Reserve(2), page),
+		clusters:       paged.New[cluster](disk, b.Reserve(2), page),
+		spanning:       paged.New[link](disk, b.Reserve(1), page),
+		entries:        paged.New[entry](disk, b.Reserve(3), page),
+		lists:          paged.New[list](disk, b.Reserve(2), page),
 		sorters: [2]*shuffle.PairSorter{
 			shuffle.NewPairSorter(shuffler.Spill(), b.Reserve(11)),
 			shuffle.NewPairSorter(shuffler.Spill(), b.Reserve(11)),
@@ -185,6 +189,7 @@ func (g *Group) Release() {
 	for _, array := range g.arrays() {
 		array.Release()
 	}
+	pool.Put(g.parity)
 	g.sorters[0].Release()
 	g.sorters[1].Release()
 }
@@ -194,9 +199,9 @@ type array interface {
 	Release()
 }
 
-func (g *Group) arrays() [13]array {
+func (g *Group) arrays() [14]array {
 	return [...]array{
-		g.documents, g.labels, g.members, g.flags, g.outlines, g.parities, g.words,
+		g.documents, g.labels, g.members, g.flags, g.outlines, g.shortParities, g.mediumParities, g.words,
 		g.parents, g.keepers, g.clusters, g.spanning, g.entries, g.lists,
 	}
 }
@@ -273,7 +278,8 @@ func (g *Group) addMember(d *Document) (m uint32, err error) {
 	}
 	g.members.Append(member{words: g.words.Append(d.Buckets...), buckets: uint32(len(d.Buckets)), first: g.documents.Len()})
 	g.outlines.Append(sketch.Outline{})
-	g.parities.Append(parity{})
+	g.shortParities.Append(shortParity{})
+	g.mediumParities.Append(mediumParity{})
 	g.first = Document{Number: d.Number, Form: d.Form, Features: g.first.Features[:0]}
 	if m == 0 && len(d.Features) > 0 && len(d.Features) < g.firstMemory {
 		g.first.Features = append(g.first.Features, d.Features...)
@@ -296,7 +302,7 @@ func (g *Group) addMember(d *Document) (m uint32, err error) {
 	return m, nil
 }
 
-// expand gives the last member its set and outline.
+// expand gives the last member its set, outline and parities.
 func (g *Group) expand(m uint32, d *Document) (err error) {
 	features := d.Features
 	if d.Form == Referenced {
@@ -310,7 +316,8 @@ func (g *Group) expand(m uint32, d *Document) (err error) {
 	outline := g.outlines.Edit(int(m))
 	*outline = g.verifier.Outline(set)
 	g.largest = max(g.largest, scale(outline.Size))
-	*g.parities.Edit(int(m)) = parityOf(g.verifier.Elements(set))
+	hashes, weights := g.verifier.Elements(set)
+	g.addParities(m, hashes, weights)
 	return nil
 }
 

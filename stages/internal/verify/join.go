@@ -57,7 +57,7 @@ func (g *Group) joinEarlier(e entry) {
 			return
 		}
 		g.credit--
-		if alone && !g.mayMatch(&p, other) { // which is the usual case, and needs no roots
+		if alone && (g.isUnlike(&p, other.member) || !g.mayMatch(&p, other)) { // which is the usual case, and needs no roots
 			i++
 			continue
 		}

@@ -6,7 +6,9 @@ type memo struct {
 	slots []verification
 	limit int
 	group uint64 // counts groups, so that the slots need not be cleared between them
-	held  uint32 // the member whose set the verifier holds
+
+	held     uint32 // the member whose set the verifier holds
+	compared uint32 // and the last that was compared with it
 }
 
 type verification struct {
@@ -41,7 +43,7 @@ const (
 
 // verifyPair reports whether two members share enough buckets and are similar, which the manual calls a found
 // pair, and if so their similarity. This is where two sets are compared exactly. It is called for the pairs that
-// mayMatch lets through, and is quickest when a stays the same.
+// mayMatch lets through, and is quickest when one of the two stays the same.
 func (g *Group) verifyPair(a, b uint32) (similarity float64, found bool) {
 	pair := uint64(min(a, b))<<32 | uint64(max(a, b))
 	v := g.memo.slot(pair, g.members.Len())
@@ -53,16 +55,29 @@ func (g *Group) verifyPair(a, b uint32) (similarity float64, found bool) {
 		g.credit -= bucketsCost
 		return 0, false
 	}
-	if g.memo.held != a {
-		g.verifier.Hold(g.setOf(a))
-		g.memo.held = a
+	if g.longParitiesDiffer(a, b) {
+		return 0, false
 	}
-	set := g.setOf(b)
+	set := g.setOf(g.holdOne(a, b))
 	v.similarity, v.found = g.verifier.Against(set)
 	if !v.found {
 		g.credit -= len(set) / elementsPerComparison
 	}
 	return v.similarity, v.found
+}
+
+// holdOne has the verifier hold one of two members, and returns the other. Holding takes longer than comparing,
+// so it is a member of the last pair if there is one: that is likely to be in the next pair too.
+func (g *Group) holdOne(a, b uint32) (other uint32) {
+	if b == g.memo.held || b == g.memo.compared && a != g.memo.held {
+		a, b = b, a
+	}
+	if g.memo.held != a {
+		g.verifier.Hold(g.setOf(a))
+	}
+	g.memo.held = a
+	g.memo.compared = b
+	return b
 }
 
 // shared counts the buckets that two members share, up to enough.

@@ -171,3 +171,53 @@ func checkPairsMeet(t *testing.T, g *Group, blocks []map[uint64]entry) (similar 
 	}
 	return similar
 }
+
+// Sets of every size, at and around the threshold, must pass each filter if they are similar.
+func TestFiltersKeepEverySimilarPair(t *testing.T) {
+	for _, threshold := range []float64{0.5, 0.8} {
+		scheme, err := sketch.New(sketch.Config{Width: 1, Threshold: threshold})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var ruledOut int
+		for _, size := range []int{10, 100, 250, 500, 1000, 4000} {
+			random := rand.New(rand.NewPCG(uint64(size), 0))
+			docs := sketchAll(t, scheme, 60, func(text *strings.Builder) {
+				first := random.IntN(size / 2)
+				for word := range size + random.IntN(size/5) {
+					fmt.Fprintf(text, "w%d ", first+word)
+				}
+			})
+			judge(t, scheme, docs, func(g *Group) error {
+				ruledOut += checkFilters(t, g)
+				return nil
+			})
+		}
+		if ruledOut == 0 {
+			t.Errorf("at %v, the long parities rule out no pair that the others let through", threshold)
+		}
+	}
+}
+
+// checkFilters returns how many pairs only the long parities rule out.
+func checkFilters(t *testing.T, g *Group) (ruledOut int) {
+	entryOf := func(m uint32) entry {
+		size := g.outlines.At(int(m)).Size
+		return entry{member: m, size: scale(size), reach: scale(reach(size, size, g.floor))}
+	}
+	for a := range uint32(g.members.Len()) {
+		p := g.newProbe(entryOf(a))
+		g.verifier.Hold(g.setOf(a))
+		for b := range a {
+			_, similar := g.verifier.Against(g.setOf(b))
+			may, differ := g.mayMatch(&p, entryOf(b)), g.longParitiesDiffer(a, b)
+			if similar && (!may || differ) {
+				t.Fatalf("members %d and %d are similar, but ruled out", a, b)
+			}
+			if may && differ {
+				ruledOut++
+			}
+		}
+	}
+	return ruledOut
+}
