@@ -114,13 +114,17 @@ type Counts struct {
 	Templated int64 `json:"templated,omitempty"`
 }
 
-// giantTasks is how many tasks' worth of bytes make a group worth dividing.
-const giantTasks = 16
+// giantBytes returns the size from which a group is worth dividing, which verifies its pairs twice. That is when
+// it would keep one worker busy for twice its share of all documents, or is large for any task.
+func giantBytes(sizes task.Sizes, all int64) int64 {
+	const tasks = 16
+	return min(max(2*all/int64(sizes.Workers), tasks*sizes.Least), tasks*sizes.Most)
+}
 
 // Judge finds the clusters, and chooses their keepers.
 func Judge(ctx context.Context, env *plan.Env, documents Documents) (*Verdicts, error) {
 	typicalBody := documents.size()/max(task.Count(documents.Bodies)+task.Count(documents.Heads), 1) + 1
-	giant := max(giantTasks*env.Sizes.Most/typicalBody, 2)
+	giant := max(giantBytes(env.Sizes, documents.size())/typicalBody, 2)
 	found, err := findGroups(ctx, env, documents, "", giant)
 	if err != nil {
 		return nil, err
