@@ -54,6 +54,8 @@ type weightedMeasure struct {
 	threshold float64
 	set, held []uint64
 	weights   []float64
+	index     hashSet // of the held hashes
+	total     float64 // of the held weights
 }
 
 func (m *weightedMeasure) expand(d *decoder, features []byte) []uint64 {
@@ -65,9 +67,42 @@ func (m *weightedMeasure) expand(d *decoder, features []byte) []uint64 {
 	return m.set
 }
 
-func (m *weightedMeasure) hold(set []uint64) { m.held = copyTo(m.held, set) }
+func (m *weightedMeasure) hold(set []uint64) {
+	m.held = copyTo(m.held, set)
+	m.index.build(m.held[:len(set)/2])
+	m.total = sumOf(m.held[len(set)/2:])
+}
+
+func sumOf(weights []uint64) (sum float64) {
+	for _, weight := range weights {
+		sum += math.Float64frombits(weight)
+	}
+	return sum
+}
+
+// fallsShort reports whether a set is sure to fail. Most candidates do, and looking their features up
+// shows it long before a merge of the two would end.
+func (m *weightedMeasure) fallsShort(set []uint64) bool {
+	hashes, weights, heldWeights := set[:len(set)/2], set[len(set)/2:], m.held[len(m.held)/2:]
+	common := sumOf(weights) // at most
+	needed := m.threshold / (1 + m.threshold) * (m.total + common)
+	needed -= 1e-6 * (m.total + common) // for rounding
+	for i, h := range hashes {
+		excess := math.Float64frombits(weights[i])
+		if after := m.index.after(h); after > 0 {
+			excess = max(excess-math.Float64frombits(heldWeights[after-1]), 0)
+		}
+		if common -= excess; common < needed {
+			return true
+		}
+	}
+	return false
+}
 
 func (m *weightedMeasure) against(set []uint64) (float64, bool) {
+	if m.fallsShort(set) {
+		return 0, false
+	}
 	lesser, greater := weightedOverlap(m.held, set)
 	if lesser == 0 {
 		return 0, false

@@ -45,21 +45,9 @@ func (d *decoder) decode(features []byte) *feature.Bag {
 	if d.ignored == nil {
 		return bag
 	}
-	weighted := len(bag.Weights) > 0
-	n := 0
-	for i, h := range bag.Hashes {
-		if d.ignored.after(h) > 0 {
-			continue
-		}
-		bag.Hashes[n] = h
-		if weighted {
-			bag.Weights[n] = bag.Weights[i]
-		}
-		n++
-	}
-	if n > 0 { // else nothing was moved, and the document keeps all
+	if n := d.ignored.removeFrom(bag); n > 0 { // else nothing was moved, and the document keeps all
 		bag.Hashes = bag.Hashes[:n]
-		if weighted {
+		if len(bag.Weights) > 0 {
 			bag.Weights = bag.Weights[:n]
 		}
 	}
@@ -68,10 +56,14 @@ func (d *decoder) decode(features []byte) *feature.Bag {
 
 // distinct is decode without repeats.
 func (d *decoder) distinct(features []byte) *feature.Bag {
-	bag := d.decode(features)
-	bag.Hashes = d.seen.build(bag.Hashes)
-	d.seen = hashSet{slots: feature.Reuse(d.seen.slots)}
-	return bag
+	d.decode(features)
+	return d.removeRepeats()
+}
+
+func (d *decoder) removeRepeats() *feature.Bag {
+	d.bag.Hashes = d.seen.build(d.bag.Hashes)
+	d.seen.forget()
+	return &d.bag
 }
 
 // copyTo returns a copy of values that reuses buf.

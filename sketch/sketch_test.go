@@ -295,7 +295,7 @@ func TestAHugeDocumentTakesTheStatedMemoryAndIsLetGo(t *testing.T) {
 		t.Errorf("Expand takes %.1f times the text", factor)
 	}
 	v.Expand(sketched(t, s, text("small")).Features)
-	if kept := cap(s.stored) + cap(s.bag.Hashes) + cap(v.decoder.bag.Hashes) + cap(v.decoder.seen.slots); kept > 1000 {
+	if kept := cap(s.stored) + cap(s.bag.Hashes) + cap(v.decoder.bag.Hashes) + cap(v.decoder.seen.wide); kept > 1000 {
 		t.Errorf("buffers of %d elements are kept", kept)
 	}
 }

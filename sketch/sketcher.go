@@ -1,6 +1,8 @@
 package sketch
 
 import (
+	"bytes"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
@@ -43,6 +45,8 @@ type Sketcher struct {
 	fields []feature.Field
 	stored []byte
 	keys   []uint64
+	// decoded is set while the decoder's bag has the hashes of stored.
+	decoded bool
 }
 
 // NewSketcher returns a Sketcher for one goroutine.
@@ -54,6 +58,7 @@ func (s *Scheme) NewSketcher() *Sketcher {
 // no keys. It fails on values that the kind of feature cannot take, such as a
 // negative weight.
 func (s *Sketcher) Sketch(fields []Field, scope []byte) (Document, error) {
+	s.decoded = false
 	s.fields = s.fields[:0]
 	for _, field := range fields {
 		s.fields = append(s.fields, feature.Field(field))
@@ -64,11 +69,14 @@ func (s *Sketcher) Sketch(fields []Field, scope []byte) (Document, error) {
 		return Document{}, err
 	}
 	s.stored = stored
-	return Document{Features: stored, Keys: s.Keys(stored, scope), InvalidUTF8: !valid}, nil
+	keys := s.Keys(stored, scope)
+	s.decoded = len(stored) > 0
+	return Document{Features: stored, Keys: keys, InvalidUTF8: !valid}, nil
 }
 
 // Keys returns the keys that Sketch gave with these features, valid until the next call.
 func (s *Sketcher) Keys(features, scope []byte) []uint64 {
+	s.decoded = false
 	bag := s.decode(features)
 	if len(bag.Hashes) == 0 {
 		return nil
@@ -80,5 +88,9 @@ func (s *Sketcher) Keys(features, scope []byte) []uint64 {
 // Shingles returns the distinct hashes of stored features, less those that the
 // Scheme is Ignoring. They are valid until the next call.
 func (s *Sketcher) Shingles(features []byte) []uint64 {
-	return s.distinct(features).Hashes
+	if !s.decoded || !bytes.Equal(features, s.stored) {
+		s.decode(features)
+	}
+	s.decoded = false
+	return s.removeRepeats().Hashes
 }

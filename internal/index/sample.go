@@ -17,23 +17,35 @@ func Window(features string) int {
 
 // Winnow appends the least of every window of shingles (Schleimer, Wilkerson and Aiken, 2003). A text
 // that is quoted for a window or more thus has one of its shingles among the samples of the quoter.
+//
+// Following the least as the window slides would mispredict a branch at every sample. Instead each pass
+// here doubles the span of shingles that a place holds the least of.
 func Winnow(samples, shingles []uint64, window int) []uint64 {
-	window = min(window, len(shingles))
-	for end, least := window, -1; end > 0 && end <= len(shingles); end++ {
-		from, was := end-1, least
-		if least < end-window {
-			from, least = end-window, end-window
-		}
-		for i := from; i < end; i++ {
-			if shingles[i] < shingles[least] {
-				least = i
-			}
-		}
-		if least != was {
-			samples = append(samples, shingles[least])
-		}
+	if len(shingles) == 0 {
+		return samples
 	}
-	return samples
+	start := len(samples)
+	samples = append(samples, shingles...)
+	least := samples[start:]
+	window = min(window, len(shingles))
+	for span := 1; span < window; {
+		step := min(span, window-span)
+		further := least[step:]
+		least = least[:len(further)]
+		for i, other := range further {
+			least[i] = min(least[i], other)
+		}
+		span += step
+	}
+	n, previous := 0, ^least[0]
+	for _, sample := range least {
+		least[n] = sample
+		if sample != previous {
+			n++
+		}
+		previous = sample
+	}
+	return samples[:start+n]
 }
 
 // SampleKey spreads samples evenly again, after Winnow has favoured the small.

@@ -114,7 +114,8 @@ func (t *Text) Decode(bag *Bag, stored []byte) {
 	case t.isWordless(stored):
 		tokens = append(tokens, xxh3.Hash(stored))
 	case t.Chars:
-		tokens = hashChars(tokens, stored)
+		bag.Hashes = shingleChars(tokens, stored, t.Width)
+		return
 	default:
 		tokens = t.hasher.Append(tokens, stored)
 	}
@@ -129,9 +130,30 @@ var byteHashes = func() (hashes [256]uint64) {
 	return hashes
 }()
 
+// charChunk is how much text is shingled at once, so that its tokens stay in the cache.
+const charChunk = 2 << 10
+
+func shingleChars(tokens []uint64, text []byte, width int) []uint64 {
+	tokens = slices.Grow(tokens, len(text))
+	done := 0 // so many tokens have been replaced by shingles
+	for len(text) > 0 {
+		end := min(charChunk, len(text))
+		for end < len(text) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		tokens = hashChars(tokens, text[:end])
+		text = text[end:]
+		if len(tokens)-done >= width || done == 0 && len(text) == 0 {
+			done += len(kernel.Shingle(tokens[done:], width))
+		}
+	}
+	return tokens[:done]
+}
+
+// hashChars appends a token for each character. dst must have room for one for each byte.
 func hashChars(dst []uint64, text []byte) []uint64 {
-	dst = slices.Grow(dst, len(text))[:len(text)]
-	n := 0
+	n := len(dst)
+	dst = dst[:n+len(text)]
 	for i := 0; i < len(text); n++ {
 		for len(text)-i > 8 && binary.LittleEndian.Uint64(text[i:])&0x8080808080808080 == 0 {
 			from, to := (*[8]byte)(text[i:]), (*[8]uint64)(dst[n:])
