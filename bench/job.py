@@ -1,6 +1,6 @@
 """Measure the job, and print the tables of docs/performance.md.
 
-usage: job.py FOLDER [TABLE...] [--shrink N]
+usage: job.py FOLDER [TABLE...] [--shrink N] [--rounds N]
 
 FOLDER keeps the corpora, about 25 GB in all, and needs as much again for scratch. --shrink divides
 the sizes of the made-up corpora.
@@ -20,30 +20,15 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import score
 import shapes
-from measure import Bench, Cost, header, measure, row, scan
+from measure import SMALL_MEMORY, Bench, Cost, header, measure, row
 
-SMALL_MEMORY = ("--memory", "256MiB")
 Size = Callable[[int], int]
 
 
-def speed(bench: Bench, _: Size) -> None:
-    corpus = bench.web()
-    rounds = [
-        (
-            min(scan(corpus) for _ in range(bench.repeats)),
-            bench.best(corpus, "--workers", 2),
-            bench.best(corpus, "--workers", 1),
-        )
-        for _ in range(3)
-    ]
-    unit = min(r[0] for r in rounds)
-    header("Workers", "CPU s", "Scans", "Wall s", "Peak MiB")
-    for workers, costs in (1, [r[2] for r in rounds]), (2, [r[1] for r in rounds]):
-        best = min(costs, key=lambda cost: cost.cpu)
-        row(workers, best.cpu, best.cpu / unit, min(cost.wall for cost in costs), round(best.peak_mib))
-    print(f"\nA scan is {unit:.2f} s. The code in use is {best.summary['instructions']}.")
-    report = min((measure([bench.binary, "report", bench.out, "--json"]) for _ in range(3)), key=lambda cost: cost.cpu)
-    print(f"The report has {report.summary['bytes'] // 1000} kB, and takes {report.cpu:.2f} CPU s and {report.wall:.2f} s.")
+def report(bench: Bench, _: Size) -> None:
+    bench.once(bench.web())
+    costs = [measure([bench.binary, "report", bench.out, "--json"]) for _ in range(bench.repeats)]
+    print(f"The report has {costs[0].summary['bytes'] // 1000} kB, and takes {min(cost.cpu for cost in costs):.2f} CPU s.")
 
 
 def quality(bench: Bench, _: Size) -> None:
@@ -69,8 +54,6 @@ def kinds(bench: Bench, size: Size) -> None:
         ("Web corpus", [web]),
         ("as JSON Lines", [lines]),
         ("its Chinese and Japanese pages", [eastern]),
-        ("`--features chars`", [web, "--features", "chars"]),
-        ("`--boilerplate 0.01`", [web, "--boilerplate", 0.01]),
         ("as raw HTML", [bench.web("html")]),
         ("as raw HTML, `--preset altavista`", [bench.web("html"), "--preset", "altavista"]),
         ("`planted`", [bench.shape("planted", size(2_000_000))]),
@@ -95,17 +78,11 @@ def growth(bench: Bench, cases: list[tuple[str, list[int]]], run: Callable[..., 
 
 def hard(bench: Bench, size: Size) -> None:
     cases = [(name, [size(50_000), size(500_000)]) for name in ("copies", "variants", "template", "chain")]
-    growth(bench, [*cases, ("slots", [size(20_000), size(200_000)])], bench.best)
-    header("Shape", "Documents", "CPU s", "Times the first", "Peak MiB")
-    for name, (_, flags) in shapes.TEXTS.items():
-        costs = {count: bench.best(bench.shape(name, count), *flags) for count in (size(10_000), size(100_000))}
-        for count, cost in costs.items():
-            row(f"`{name}`", count, cost.cpu, cost.cpu / costs[min(costs)].cpu, round(cost.peak_mib))
+    growth(bench, cases, bench.best)
 
 
 def scale(bench: Bench, size: Size) -> None:
-    planted = [size(2_000_000), size(5_000_000), size(20_000_000)]
-    growth(bench, [("planted", planted), ("variants", planted[1:2]), ("chain", planted[1:2])], bench.once, *SMALL_MEMORY)
+    growth(bench, [(name, [size(5_000_000)]) for name in ("variants", "chain")], bench.once, *SMALL_MEMORY)
 
 
 def night(bench: Bench, size: Size) -> None:
@@ -156,7 +133,7 @@ def night(bench: Bench, size: Size) -> None:
         print(f"A query by {name} finds {found} in {1000 * wall:.0f} ms (median) and {answers[0].peak_mib:.0f} MiB.")
 
 
-TABLES = {table.__name__: table for table in (speed, quality, kinds, hard, scale, night)}
+TABLES = {table.__name__: table for table in (report, quality, kinds, hard, scale, night)}
 
 
 def main() -> None:
@@ -164,8 +141,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)}; all by default")
     parser.add_argument("--shrink", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    bench = Bench(args.folder)
+    bench = Bench(args.folder, args.rounds)
     for name in args.tables or TABLES:
         TABLES[name](bench, lambda count: max(count // args.shrink // shapes.BLOCK, 1) * shapes.BLOCK)
 

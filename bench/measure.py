@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import shapes
 
 ROOT = Path(__file__).resolve().parent.parent
+SMALL_MEMORY = ("--memory", "256MiB")
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Cost:
     cpu: float  # user and system seconds
     wall: float
     peak_mib: float  # resident size of the largest process
+    written: int  # bytes, to any file, as the kernel counts them
     output: str
 
     @property
@@ -38,14 +40,14 @@ class Cost:
 
 def measure(command: Sequence[object]) -> Cost:
     """Run a command under GNU time: a direct child's peak memory would count this process's too."""
-    timed = ["time", "--format=%U %S %M", *map(str, command)]
+    timed = ["time", "--format=%U %S %M %O", *map(str, command)]
     start = time.perf_counter()
     done = subprocess.run(timed, capture_output=True, text=True, check=False)
     wall = time.perf_counter() - start
     if done.returncode:
         sys.exit(f"{' '.join(timed)} failed:\n{done.stderr[-2000:]}")
-    user, system, peak = map(float, done.stderr.splitlines()[-1].split())
-    return Cost(user + system, wall, peak / 1024, done.stdout)
+    user, system, peak, sectors = map(float, done.stderr.splitlines()[-1].split())
+    return Cost(user + system, wall, peak / 1024, int(sectors) * 512, done.stdout)
 
 
 def scan(corpus: Path, column: str = "text") -> float:
@@ -77,11 +79,11 @@ class Bench:
             (shapes.write_texts if name in shapes.TEXTS else shapes.write)(name, documents, path)
         return path
 
-    def once(self, *arguments: object, job: str = "run") -> Cost:
+    def once(self, *arguments: object, job: str = "run", binary: Path | None = None) -> Cost:
         """Run a job into self.out."""
         shutil.rmtree(self.out, ignore_errors=True)
         os.sync()
-        return measure([self.binary, job, *arguments, "--out", self.out, "--json"])
+        return measure([binary or self.binary, job, *arguments, "--out", self.out, "--json"])
 
     def best(self, *arguments: object, job: str = "run") -> Cost:
         return min((self.once(*arguments, job=job) for _ in range(self.repeats)), key=lambda cost: cost.cpu)

@@ -1,36 +1,162 @@
-"""Run the web corpus through an earlier release and this checkout in turn, and compare verdicts and costs.
+"""Run an earlier release and this checkout in turn, compare their verdicts, and print the ratios of their costs.
 
-usage: release.py FOLDER OLD_BINARY
+usage: release.py FOLDER OLD_BINARY [TABLE...] [--rounds N]
+
+FOLDER is as for job.py. The two binaries take turns, so that a slow spell of the machine strikes both.
 """
 
+import argparse
+import gzip
+import json
+import os
+import shutil
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
-import pyarrow.parquet as pq
-from measure import Bench, Cost, header, row
+import pyarrow.dataset as ds
+import shapes
+from measure import SMALL_MEMORY, Bench, Cost, header, row, scan
 
-ROUNDS = 5
 VERDICT = ["id", "cluster_id", "cluster_size", "keep", "duplicate_of", "similarity", "status"]
 
 
-def main(folder: Path, old_binary: Path) -> None:
-    bench = Bench(folder)
-    binaries = {"Earlier": old_binary, "This": bench.binary}
-    costs: dict[str, list[Cost]] = {name: [] for name in binaries}
-    verdicts = {}
-    for _ in range(ROUNDS):
-        for name, binary in binaries.items():
-            bench.binary = binary
-            costs[name].append(bench.once(bench.web()))
-            verdicts[name] = pq.read_table(bench.out / "clusters", columns=VERDICT).sort_by("id")
-    header("Release", "CPU s", "Wall s", "Peak MiB")
-    for name, runs in costs.items():
-        best = min(runs, key=lambda cost: cost.cpu)
-        row(name, best.cpu, best.wall, round(best.peak_mib))
-    if not verdicts["Earlier"].equals(verdicts["This"]):
-        sys.exit("The verdicts differ.")
-    print(f"\nAll {len(verdicts['This']):,} verdicts are the same.")
+@dataclass
+class Race:
+    """The runs of one job by each binary."""
+
+    old: list[Cost]
+    new: list[Cost]
+
+    @property
+    def speedup(self) -> float:
+        return cpu(self.old) / cpu(self.new)
+
+
+def cpu(costs: list[Cost]) -> float:
+    return min(cost.cpu for cost in costs)
+
+
+def wall(costs: list[Cost]) -> float:
+    return min(cost.wall for cost in costs)
+
+
+def peak(costs: list[Cost]) -> int:
+    return round(max(cost.peak_mib for cost in costs))
+
+
+class Racer:
+    def __init__(self, bench: Bench, old_binary: Path) -> None:
+        self.bench, self.old_binary = bench, old_binary
+        self.index, self.old_out = bench.folder / "index", bench.folder / "old-out"
+
+    def once(self, *arguments: object, binary: Path | None = None) -> Cost:
+        shutil.rmtree(self.index, ignore_errors=True)
+        return self.bench.once(*arguments, binary=binary)
+
+    def race(self, *arguments: object, rounds: int | None = None, old_rounds: int | None = None) -> Race:
+        """Run a job with both binaries, and stop if their verdicts differ."""
+        race = Race([], [])
+        for turn in range(rounds or self.bench.repeats):
+            if old_rounds is None or turn < old_rounds:
+                race.old.append(self.once(*arguments, binary=self.old_binary))
+                shutil.rmtree(self.old_out, ignore_errors=True)
+                self.bench.out.rename(self.old_out)
+            race.new.append(self.once(*arguments))
+        if race.old:
+            old, new = (ds.dataset(out / "clusters").to_table(VERDICT) for out in (self.old_out, self.bench.out))
+            if not old.equals(new):
+                sys.exit(f"The verdicts differ for {arguments}.")
+        return race
+
+
+def web(racer: Racer) -> None:
+    corpus = racer.bench.web()
+    scans = [scan(corpus) for _ in range(3)]
+    races = {"Default flags": racer.race(corpus), "`--workers 1`": racer.race(corpus, "--workers", 1)}
+    scans += [scan(corpus) for _ in range(3)]
+    with mock.patch.dict(os.environ, GODEBUG="cpu.avx512f=off"):
+        races["AVX2 alone"] = racer.race(corpus)
+    races["`--memory 4GiB`"] = racer.race(corpus, "--memory", "4GiB", old_rounds=1)
+    races["`--memory 256MiB`"] = racer.race(corpus, *SMALL_MEMORY)
+    header("Job", "CPU s", "Scans", "Times as fast", "Wall s", "Peak MiB", "Scratch", "All written", "Scratch before")
+    for name, race in races.items():
+        text = race.new[0].summary["bytes"]
+        sizes = (f"{size / text:.3f}" for size in (race.new[0].scratch, race.new[0].written, race.old[0].scratch))
+        row(name, cpu(race.new), cpu(race.new) / min(scans), race.speedup, wall(race.new), peak(race.new), *sizes)
+    print(f"\nA scan is {min(scans):.2f} s. Sizes are times the text.")
+
+
+def paths(racer: Racer) -> None:
+    corpus, planted = racer.bench.web(), racer.bench.shape("planted", 2_000_000)
+    jobs: dict[str, list[object]] = {
+        "`--features chars`": [corpus, "--features", "chars"],
+        "`--features weighted`": [corpus, "--features", "weighted"],
+        "`--boilerplate 0.01`": [corpus, "--boilerplate", 0.01],
+        "2 million `planted`": [planted],
+        "and their first night": [planted, "--index", racer.index],
+    }
+    header("Job", "CPU s", "CPU s before", "Times as fast")
+    for name, arguments in jobs.items():
+        race = racer.race(*arguments)
+        row(name, cpu(race.new), cpu(race.old), race.speedup)
+
+
+def compressed(racer: Racer) -> None:
+    path = racer.bench.folder / "web.jsonl.gz"
+    if not path.exists():
+        with gzip.open(path, "wt", compresslevel=6, encoding="utf-8") as file:
+            for batch in ds.dataset(racer.bench.web()).to_batches():
+                file.writelines(json.dumps(page, ensure_ascii=False) + "\n" for page in batch.to_pylist())
+    header("Workers", "CPU s", "Wall s", "Wall s before")
+    for workers in 1, 2:
+        race = racer.race(path, "--workers", workers, old_rounds=1)
+        row(workers, cpu(race.new), wall(race.new), wall(race.old))
+
+
+def growth(racer: Racer, name: str, counts: dict[int, int], *flags: str, rounds: int | None = None) -> None:
+    """Print a row for each number of documents, which the earlier release runs so many times."""
+    first = 0.0
+    for count, old_rounds in counts.items():
+        race = racer.race(racer.bench.shape(name, count), *flags, rounds=rounds if first else None, old_rounds=old_rounds)
+        summary = race.new[0].summary
+        if name in shapes.SHAPES and (summary["clusters"], summary["kept"]) != shapes.SHAPES[name][1](count):
+            sys.exit(f"The answer is wrong for {count} {name}.")
+        first = first or cpu(race.new)
+        row(f"`{name}`", count, cpu(race.new), cpu(race.new) / first, peak(race.new), cpu(race.old) if race.old else "")
+
+
+GROWTH = "Shape", "Documents", "CPU s", "Times the first", "Peak MiB", "CPU s before"
+
+
+def forms(racer: Racer) -> None:
+    header(*GROWTH)
+    growth(racer, "slots", {20_000: 1, 200_000: 0}, *SMALL_MEMORY)  # format 1's release takes over ten minutes
+    for name, (_, flags) in shapes.TEXTS.items():
+        growth(racer, name, {10_000: 1, 100_000: 1}, *flags)
+
+
+def scale(racer: Racer) -> None:
+    header(*GROWTH)
+    growth(racer, "planted", {2_000_000: 1, 20_000_000: 1}, *SMALL_MEMORY, rounds=1)
+
+
+TABLES = {table.__name__: table for table in (web, paths, compressed, forms, scale)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("old_binary", type=Path)
+    parser.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)}; all by default")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    racer = Racer(Bench(args.folder, args.rounds), args.old_binary)
+    for name in args.tables or TABLES:
+        TABLES[name](racer)
+    print("\nWherever both binaries ran, all verdicts are the same.")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main()

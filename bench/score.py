@@ -32,7 +32,10 @@ def words(text: str | None) -> str:
     return " ".join(WORD.findall(folded)) or "#" + text.encode().hex()
 
 
-def score(corpus: str, result: str, id_column: str, text_column: str, threshold: float, width: int) -> dict[str, int]:
+def score(
+    corpus: str, result: str, id_column: str, text_column: str, threshold: float, width: int, is_cut: bool = False
+) -> dict[str, int]:
+    """Judge a result. If the corpus is cut, its texts are already what words returns, which saves most of the time."""
     source = ds.dataset(corpus)
     ids = source.to_table([id_column])[id_column].to_pylist()
     line = {value: number for number, value in enumerate(ids)}
@@ -54,7 +57,9 @@ def score(corpus: str, result: str, id_column: str, text_column: str, threshold:
                 cluster = clusters.setdefault(row["cluster_id"], len(clusters))
                 original = line.get(row.get("duplicate_of"), -1)
                 claimed = row.get("similarity") or -1
-                exact.stdin.write(f"{cluster}\t{row['keep']:d}\t{original}\t{claimed}\t{words(text)}\n".encode())
+                exact.stdin.write(
+                    f"{cluster}\t{row['keep']:d}\t{original}\t{claimed}\t{text if is_cut else words(text)}\n".encode()
+                )
         exact.stdin.close()
         return dict(json.loads(exact.stdout.read()))
 

@@ -22,6 +22,7 @@ from measure import ROOT, Bench, Cost, header, measure, row
 
 # Threads would add to the peers' CPU time.
 os.environ.update(RAYON_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.update(DO_NOT_TRACK="true")  # or Daft reports each use to its makers
 
 
 def cut(bench: Bench) -> Path:
@@ -41,7 +42,7 @@ def jobs(bench: Bench) -> None:
     ours, out = bench.best(bench.web(), "--memory", "256MiB"), bench.folder / "peer.parquet"
 
     def judge(name: str, cost: Cost, result: Path) -> None:
-        f = score.score(str(bench.web()), str(result), "url", "text", peers.THRESHOLD, peers.WIDTH)
+        f = score.score(str(cut(bench)), str(result), "url", "text", peers.THRESHOLD, peers.WIDTH, is_cut=True)
         faults = f["false_merges"], f["dropped_with_no_similar_kept"], f["missed_merges"], f["duplicates_left"]
         row(name, cost.cpu, cost.cpu / ours.cpu, round(cost.peak_mib), *faults)
 
