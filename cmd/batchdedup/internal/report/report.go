@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -94,13 +95,18 @@ func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Out == "" { // enter it in the ledger, so that the next result removes it
-		if err := from.Replace(ctx, Name, []result.File{{Name: Name}}); err != nil {
-			return nil, err
-		}
+	outcome := &Outcome{cmp.Or(config.Out, store.Join(config.Result, Name)), len(html), p.thresholds, p.Missing}
+	if config.Out != "" {
+		return outcome, store.WriteFile(ctx, to, name, html)
 	}
-	file := cmp.Or(config.Out, store.Join(config.Result, Name))
-	return &Outcome{file, len(html), p.thresholds, p.Missing}, store.WriteFile(ctx, to, name, html)
+	staged, err := from.Stage(ctx, Name, func(w io.Writer) error {
+		_, err := w.Write(html)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return outcome, from.Replace(ctx, Name, []result.File{staged}) // which enters it in the ledger, so that the next result removes it
 }
 
 // checkOurs refuses to replace anything but an earlier report.
