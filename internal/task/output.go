@@ -37,7 +37,9 @@ func (t *Task) WriteRecords(name RecordFile) *shuffle.RecordWriter {
 
 // WriteStream starts an output of plain bytes.
 func (t *Task) WriteStream(name StreamFile) shuffle.StreamWriter {
-	writer := shuffle.NewStreamWriter(t.newFile(string(name)))
+	file := t.newFile(string(name))
+	file.Compact = true // it is read once and in order, and ids and names have much in common
+	writer := shuffle.NewStreamWriter(file)
 	t.outputs = append(t.outputs, taskOutput{string(name), writer.Finish})
 	return writer
 }

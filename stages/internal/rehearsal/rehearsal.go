@@ -74,17 +74,18 @@ func Predict(ctx context.Context, p *plan.Plan, in *plan.Inputs, resources task.
 	if err != nil {
 		return Cost{}, err
 	}
-	growth := 1.0
+	growth, bulk := 1.0, 1.0
 	if larger.share < 1 && larger.candidates > 0 && larger.candidates < 1 {
 		smaller, err := r.run(ctx, sampleSplits/4)
 		if err != nil {
 			return Cost{}, err
 		}
 		growth = growthOfCandidates(smaller, larger)
+		bulk = growthOfEach(smaller, larger)
 	}
 	return Cost{
 		Documents:    int64(math.Round(larger.documents / larger.share)),
-		ScratchBytes: int64(larger.bytes.scaled(larger.share, growth)),
+		ScratchBytes: int64(larger.bytes.scaled(larger.share, growth*bulk)),
 		Seconds:      larger.seconds.scaled(larger.share, growth),
 	}, nil
 }
@@ -99,6 +100,18 @@ func growthOfCandidates(smaller, larger *trial) float64 {
 	}
 	partners := larger.partners() * math.Pow(larger.share, -power)
 	return -math.Expm1(-partners) / larger.candidates
+}
+
+// growthOfEach returns how many times more bytes a candidate takes in the whole input than in the larger trial,
+// as more of its band keys become buckets.
+func growthOfEach(smaller, larger *trial) float64 {
+	const most = 2 // since a document has only so many keys
+	if smaller.share >= larger.share || smaller.candidates == 0 {
+		return 1
+	}
+	each := func(t *trial) float64 { return t.bytes.ofCandidates / (t.candidates * t.documents) }
+	power := math.Log(each(larger)/each(smaller)) / math.Log(larger.share/smaller.share)
+	return min(max(math.Pow(larger.share, -power), 1), most)
 }
 
 type rehearser struct {
