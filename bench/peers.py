@@ -97,6 +97,19 @@ def rensa(corpus: Path) -> Integers:
     return components(np.concatenate([np.array(matrix.to_rows(), np.uint32) for matrix in matrices]))
 
 
+def daft(corpus: Path) -> Integers:
+    import daft as engine
+
+    engine.set_runner_native(num_threads=1)
+    text = engine.col("text").fill_null("")
+    signature = engine.functions.minhash(text, num_hashes=SAMPLES, ngram_size=WIDTH, hash_function="xxhash")
+    parts = []
+    for path in sorted(corpus.glob("*.parquet")):
+        column = engine.read_parquet(str(path)).select(signature.alias("signature")).to_arrow()["signature"]
+        parts.append(column.combine_chunks().flatten().to_numpy().reshape(-1, SAMPLES))
+    return components(np.concatenate(parts))
+
+
 def datasketch(corpus: Path) -> Integers:
     import xxhash
     from datasketch import MinHash
@@ -133,8 +146,10 @@ def datatrove(corpus: Path) -> Integers:
     return np.array(clusters)
 
 
-PEERS: dict[str, Callable[[Path], Integers]] = {peer.__name__: peer for peer in (fastsketch, rensa, datasketch, datatrove)}
-CUT = {"rensa", "datasketch", "datatrove"}
+PEERS: dict[str, Callable[[Path], Integers]] = {
+    peer.__name__: peer for peer in (fastsketch, rensa, daft, datasketch, datatrove)
+}
+CUT = {"rensa", "daft", "datasketch", "datatrove"}
 
 
 def main(peer: str, corpus: Path, out: str) -> None:
