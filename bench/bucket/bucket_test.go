@@ -7,6 +7,8 @@
 package bucket
 
 import (
+	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -18,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchdedup/batchdedup/internal/task"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/io/store/storetest"
 )
@@ -84,9 +87,16 @@ func measure(b *testing.B, input, binary string) {
 	})
 	var cpu time.Duration
 	for i := 0; b.Loop(); i++ {
-		job := exec.CommandContext(b.Context(), binary, "run", bucket.URL(name), "--out", bucket.URL(fmt.Sprint("out", i)), "--workers", "1", "--memory", *memory)
-		if output, err := job.CombinedOutput(); err != nil {
-			b.Fatalf("%v\n%s", err, output)
+		out := bucket.URL(fmt.Sprint("out", i))
+		job := exec.CommandContext(b.Context(), binary, "run", bucket.URL(name), "--out", out, "--workers", "1", "--memory", *memory, "--json", "--quiet")
+		job.Stderr = os.Stderr
+		output, err := job.Output()
+		var summary struct{ Stages []task.Report }
+		if err := errors.Join(err, json.Unmarshal(output, &summary)); err != nil {
+			b.Fatal(err)
+		}
+		for _, stage := range summary.Stages {
+			b.ReportMetric(stage.Seconds, stage.Name+"-s")
 		}
 		cpu += job.ProcessState.UserTime() + job.ProcessState.SystemTime()
 	}
