@@ -52,7 +52,7 @@ func main() {
 	if flag.NArg() < 2 {
 		log.Fatal("usage: go run ./bench/driver [-v] FOLDER SPLITS...")
 	}
-	fmt.Println("| Splits | Tasks | CPU s | Peak MiB | Requests | Of them, for 1,000 names | MB read | MB written |")
+	fmt.Println("| Calls | Tasks | CPU s | Peak MiB | Requests | Of them, for 1,000 names | MB read | MB written |")
 	fmt.Println("|---|---|---|---|---|---|---|---|")
 	for _, argument := range flag.Args()[1:] {
 		splits, err := strconv.Atoi(argument)
@@ -110,15 +110,16 @@ func measure(ctx context.Context, parent string, splits int) (err error) {
 		if err != nil {
 			return err
 		}
-		total.add(c)
-		if *verbose {
-			c.print(name + " " + c.Stage)
-		}
 		if name == "finish" {
-			total.print(strconv.Itoa(splits))
+			c.print(fmt.Sprintf("finish, %d splits", splits))
 			return nil
 		}
+		total.add(c)
+		if *verbose {
+			c.print("next " + c.Stage)
+		}
 		if c.Tasks == 0 {
+			total.print(fmt.Sprintf("every next, %d splits", splits))
 			name = "finish"
 		}
 	}
