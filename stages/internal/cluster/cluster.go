@@ -165,9 +165,9 @@ func Match(ctx context.Context, env *plan.Env, documents Documents, suffix strin
 // groups says which documents are candidates, and which of them belong together.
 type groups struct {
 	components
-	divided task.Pairs  // stars that take the place of the giants
-	parts   []task.Part // of the memberships and the documents, for gather
-	ranges  []Range     // of each part
+	documents   Documents
+	memberships task.Pairs
+	divided     task.Pairs // stars that take the place of the giants
 }
 
 // findGroups runs shuffle and link. A group of more than giant documents is named as such.
@@ -176,17 +176,8 @@ func findGroups(ctx context.Context, env *plan.Env, documents Documents, suffix 
 	if err != nil {
 		return nil, err
 	}
-	found := &groups{ranges: documents.Ranges}
-	if found.components, err = link(ctx, env, suffix, shuffled.Pairs(edgesFile), documents.Space, giant); err != nil {
-		return nil, err
-	}
-	found.parts, err = env.Runner().Partition(ctx, gatherStage.Suffixed(suffix).Name(), documents.Space, documents.KeyRanges(),
-		membershipsFile.From(shuffled.Pairs(membershipsFile)),
-		protectedFile.From(documents.Protected),
-		matchesFile.From(documents.Matches),
-		bodiesFile.From(documents.Bodies).LookedUp(),
-		headsFile.From(documents.Heads).LookedUp(),
-		groupsFile.From(found.stars))
+	found := &groups{documents: documents, memberships: shuffled.Pairs(membershipsFile)}
+	found.components, err = link(ctx, env, suffix, shuffled.Pairs(edgesFile), documents.Space, giant)
 	return found, err
 }
 

@@ -29,16 +29,27 @@ type gatherArgs struct {
 
 // gather returns the candidates as an input for the next stage.
 func gather(ctx context.Context, env *plan.Env, suffix string, found *groups, args gatherArgs) (task.Input, error) {
+	stage, documents := gatherStage.Suffixed(suffix), &found.documents
+	parts, err := env.Runner().Partition(ctx, stage.Name(), documents.Space, documents.KeyRanges(),
+		membershipsFile.From(found.memberships),
+		protectedFile.From(documents.Protected),
+		matchesFile.From(documents.Matches),
+		bodiesFile.From(documents.Bodies).LookedUp(),
+		headsFile.From(documents.Heads).LookedUp(),
+		groupsFile.From(found.stars),
+		dividedFile.From(found.divided))
+	if err != nil {
+		return task.Input{}, err
+	}
 	var specs []task.Spec[gatherArgs]
-	for i, part := range found.parts {
+	for i, part := range parts {
 		if !part.Has(string(membershipsFile)) {
 			continue
 		}
-		part.Add(dividedFile.From(found.divided))
-		args.Origin = found.ranges[i].Origin
+		args.Origin = documents.Ranges[i].Origin
 		specs = append(specs, task.Spec[gatherArgs]{Part: part, Args: args})
 	}
-	gathered, err := gatherStage.Suffixed(suffix).Run(ctx, env, specs)
+	gathered, err := stage.Run(ctx, env, specs)
 	referenced := gathered.Sum(func(bytes int64) int64 { return bytes })
 	return candidatesFile.From(gathered.Records(candidatesFile)).StandingFor(referenced), err
 }
