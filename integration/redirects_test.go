@@ -22,6 +22,18 @@ import (
 	"testing/fstest"
 )
 
+// apacheConfig is the start of each configuration of Apache.
+const apacheConfig = `ServerRoot /usr/lib/apache2
+	LoadModule mpm_prefork_module modules/mod_mpm_prefork.so
+	LoadModule authz_core_module modules/mod_authz_core.so
+	LoadModule dir_module modules/mod_dir.so
+	LoadModule rewrite_module modules/mod_rewrite.so
+	ServerName localhost
+	Listen %[2]s
+	PidFile %[1]s/pid
+	ErrorLog %[1]s/log
+	MaxKeepAliveRequests 0`
+
 // webServers has, for each format, a command and its configuration. That takes a folder and an address.
 var webServers = map[string]struct{ command, config string }{
 	"nginx": {"/usr/sbin/nginx -e stderr -c", `daemon off; master_process off; pid %[1]s/pid; error_log stderr warn; events {}
@@ -35,30 +47,12 @@ var webServers = map[string]struct{ command, config string }{
 				if ($moves_to) { return 301 $moves_to; }
 			}
 		}`},
-	"apache": {"/usr/sbin/apache2 -X -f", `ServerRoot /usr/lib/apache2
-		LoadModule mpm_prefork_module modules/mod_mpm_prefork.so
-		LoadModule authz_core_module modules/mod_authz_core.so
-		LoadModule dir_module modules/mod_dir.so
-		LoadModule rewrite_module modules/mod_rewrite.so
-		ServerName localhost
-		Listen %[2]s
-		PidFile %[1]s/pid
-		ErrorLog %[1]s/log
-		MaxKeepAliveRequests 0
+	"apache": {"/usr/sbin/apache2 -X -f", apacheConfig + `
 		<VirtualHost *>
 		DocumentRoot %[1]s/root
 		Include %[1]s/rules
 		</VirtualHost>`},
-	"htaccess": {"/usr/sbin/apache2 -X -f", `ServerRoot /usr/lib/apache2
-		LoadModule mpm_prefork_module modules/mod_mpm_prefork.so
-		LoadModule authz_core_module modules/mod_authz_core.so
-		LoadModule dir_module modules/mod_dir.so
-		LoadModule rewrite_module modules/mod_rewrite.so
-		ServerName localhost
-		Listen %[2]s
-		PidFile %[1]s/pid
-		ErrorLog %[1]s/log
-		MaxKeepAliveRequests 0
+	"htaccess": {"/usr/sbin/apache2 -X -f", apacheConfig + `
 		DocumentRoot %[1]s/root
 		<Directory %[1]s/root>
 		AllowOverride FileInfo

@@ -187,7 +187,7 @@ func TestSpansAreThoseOfBruteForce(t *testing.T) {
 }
 
 // runAsTasks runs a job as a cluster does, with a process for each step.
-func runAsTasks(ctx context.Context, t *testing.T, config Config) *Summary {
+func runAsTasks(ctx context.Context, t *testing.T, config Config) {
 	check(t, must(Start(ctx, config)).Close())
 	open := func() *Job { return must(Open(ctx, config.Out, 0)) }
 	for {
@@ -196,7 +196,8 @@ func runAsTasks(ctx context.Context, t *testing.T, config Config) *Summary {
 		if tasks == 0 {
 			job := open()
 			defer job.Close()
-			return must(job.Finish(ctx))
+			must(job.Finish(ctx))
+			return
 		}
 		for i := range tasks {
 			check(t, open().RunTask(ctx, stage, i))

@@ -98,6 +98,6 @@ func (u *upload) Commit() error {
 func (u *upload) Abort() {
 	u.cancel()
 	if u.followed {
-		<-u.result
+		_ = <-u.result //nolint:staticcheck // it has been cancelled
 	}
 }

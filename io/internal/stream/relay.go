@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/pool"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -231,7 +232,7 @@ func (f *feed) more(w *Window) error {
 	chunk, err := f.next()
 	w.Data = chunk
 	if len(rest) > 0 {
-		w.Data = append(rest, chunk...)
+		w.Data = slices.Concat(rest, chunk)
 	}
 	w.AtEnd = err == io.EOF //nolint:errorlint // io.Reader's own signal
 	if w.AtEnd {
