@@ -37,8 +37,9 @@ type components struct {
 func link(ctx context.Context, env *plan.Env, suffix string, edges task.Pairs, space task.Space, giant int64) (components, error) {
 	for round := 0; len(edges) > 0; round++ {
 		stage := linkStage.Suffixed(suffix).Suffixed(strconv.Itoa(round + 1))
-		tasks := 1 // which needs the fewest rounds
-		if size := task.Size(edges); size > 8*env.Sizes.Least {
+		// One task finishes a small graph in one round. The next only checks that, which many can share.
+		tasks := 1
+		if size := task.Size(edges); size > 8*env.Sizes.Least || round%2 == 1 {
 			tasks = env.Sizes.Tasks(size)
 		}
 		parts, err := env.Runner().Partition(ctx, stage.Name(), space, space(tasks), edgesFile.From(edges))
