@@ -185,16 +185,12 @@ func (w *BlobWriter) finish() ([]shuffle.Run, error) {
 	return []shuffle.Run{w.run}, w.file.Flush()
 }
 
-// openBlobs is how many files a reader keeps open. Opening one costs more than reading a value from it.
-const openBlobs = 32
-
 // A BlobReader fetches values. Blobs are only ever in a local folder.
 type BlobReader struct {
 	task   *Task
 	blobs  []shuffle.Run
-	chunks [][]chunk // of each blob
-	paths  []string
-	files  [openBlobs]*os.File // blob i can be open only in place i%openBlobs
+	chunks [][]chunk  // of each blob
+	files  []*os.File // of each blob, once the runner shares it
 	buffer []byte
 }
 
@@ -203,8 +199,9 @@ func (t *Task) ReadBlobs(input BlobFile) *BlobReader {
 	r := &BlobReader{task: t, blobs: Runs(t, input+blobSuffix)}
 	for _, blob := range r.blobs {
 		r.chunks = append(r.chunks, t.runner.residents.chunksOf(blob.File))
-		r.paths = append(r.paths, t.runner.Store.URL(blob.File))
 	}
+	r.files = make([]*os.File, len(r.blobs))
+	t.runner.blobFiles.enter()
 	t.blobReaders = append(t.blobReaders, r)
 	return r
 }
@@ -230,19 +227,22 @@ func (r *BlobReader) Fetch(key uint64, ref Reference) ([]byte, error) {
 }
 
 // readAt fills the buffer from the file of the ith blob.
-func (r *BlobReader) readAt(i int, offset int64) (_ int, err error) {
-	file := &r.files[i%openBlobs]
-	if *file == nil || (*file).Name() != r.paths[i] {
-		_ = (*file).Close() // it was only read
-		if *file, err = os.Open(r.paths[i]); err != nil {
+func (r *BlobReader) readAt(i int, offset int64) (int, error) {
+	file := r.files[i]
+	if file == nil {
+		runner := r.task.runner
+		opened, shared, err := runner.blobFiles.open(runner.Store.URL(r.blobs[i].File), openBlobs*runner.Sizes.Workers)
+		if err != nil {
 			return 0, err
 		}
+		file = opened
+		if shared {
+			r.files[i] = file
+		} else {
+			defer file.Close()
+		}
 	}
-	return (*file).ReadAt(r.buffer, offset)
+	return file.ReadAt(r.buffer, offset)
 }
 
-func (r *BlobReader) close() {
-	for _, file := range r.files {
-		_ = file.Close() // it was only read
-	}
-}
+func (r *BlobReader) close() { r.task.runner.blobFiles.leave() }

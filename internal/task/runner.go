@@ -65,6 +65,7 @@ type Runner struct {
 	Reports []Report
 
 	residents *residents
+	blobFiles blobFiles
 	mutex     sync.Mutex
 	progress  Progress
 	idle      int // workers for which the current stage has no task
