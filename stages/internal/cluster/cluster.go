@@ -114,17 +114,18 @@ type Counts struct {
 	Templated int64 `json:"templated,omitempty"`
 }
 
-// giantBytes returns the size from which a group is worth dividing, which verifies its pairs twice. That is when
-// it would keep one worker busy for twice its share of all documents, or is large for any task.
-func giantBytes(sizes task.Sizes, all int64) int64 {
+// giantBytes returns the size from which a group is worth dividing. That may send each member to a task for each
+// of its bands. So the group must outweigh the shares of more workers than that, or be too large for any one task.
+func giantBytes(sizes task.Sizes, all int64, bands int) int64 {
 	const tasks = 16
-	return min(max(2*all/int64(sizes.Workers), tasks*sizes.Least), tasks*sizes.Most)
+	shares := all / int64(sizes.Workers) * int64(bands+1)
+	return min(max(shares, tasks*sizes.Least), tasks*sizes.Most)
 }
 
 // Judge finds the clusters, and chooses their keepers.
 func Judge(ctx context.Context, env *plan.Env, documents Documents) (*Verdicts, error) {
 	typicalBody := documents.size()/max(task.Count(documents.Bodies)+task.Count(documents.Heads), 1) + 1
-	giant := max(giantBytes(env.Sizes, documents.size())/typicalBody, 2)
+	giant := max(giantBytes(env.Sizes, documents.size(), env.Scheme.Config().Bands)/typicalBody, 2)
 	found, err := findGroups(ctx, env, documents, "", giant)
 	if err != nil {
 		return nil, err

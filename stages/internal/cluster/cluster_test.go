@@ -179,3 +179,12 @@ func TestGatherBringsEachGroupTogetherInKeepOrder(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAGroupIsDividedOnlyAmongManyWorkers(t *testing.T) {
+	const all, bands = 1 << 30, 21
+	for workers, divided := range map[int]bool{1: false, 2: false, 16: false, 64: true} {
+		if giant := giantBytes(task.SizesFor(workers), all, bands); (giant < all) != divided {
+			t.Errorf("with %d workers, a group is divided from %d bytes of %d", workers, giant, all)
+		}
+	}
+}
