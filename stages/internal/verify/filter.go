@@ -1,9 +1,9 @@
 package verify
 
 // Most pairs in a block are ruled out before their sets are read, by parities: bitmaps in which each element of a
-// set flips one bit, so that two differ in no more bits than their sets do in elements (Sandes, Teodoro and Melo,
-// "Bitmap Filter", 2020). A parity must have about as many bits as the set has elements to tell anything, and a
-// large group has room in memory only for short ones. So a member has several, and the shortest is tried first.
+// set flips one bit, so that two differ in no more bits than their sets do in elements.
+// A parity must have about as many bits as the set has elements to tell anything, and a
+// large group has room in memory only for short ones. So a member has several, and a probe reads the shortest that can tell.
 // Only the longest, which grows with the set, is stored beside it. The others are folded from that.
 
 import (
