@@ -52,7 +52,7 @@ func (q *Queue) finish(left int) error {
 // Abandon waits for any work, and ignores its results.
 func (q *Queue) Abandon() {
 	for _, j := range q.jobs {
-		_ = <-j.done //nolint:staticcheck // the caller has an error already
+		<-j.done //nolint:errcheck // the caller has an error already
 	}
 	q.jobs = nil
 }

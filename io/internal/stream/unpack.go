@@ -61,17 +61,11 @@ func (g *guess) addMember(inflater *gzip.Reader) bool {
 		return false
 	}
 	inflater.Multistream(false)
-	var err error
-	content := g.content
-	for err == nil && len(content) < cap(content) {
-		var n int
-		n, err = inflater.Read(content[len(content):cap(content)])
-		content = content[:len(content)+n]
-	}
+	n, err := fill(inflater, g.content[len(g.content):cap(g.content)])
 	if err != io.EOF { //nolint:errorlint // io.Reader's own signal
 		return false
 	}
-	g.content = content
+	g.content = g.content[:len(g.content)+n]
 	g.end = len(g.chunk) - in.Len()
 	return true
 }
