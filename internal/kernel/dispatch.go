@@ -10,13 +10,15 @@ type tier struct {
 	spaces    func(dst []uint32, text []byte) int
 	hashWords func(dst []uint64, text []byte, edges []uint32)
 	shingle   func(tokens []uint64, width int)
+	sift      func(dst, hashes []uint64, limit uint32) int
 	fill      func(samples, multipliers []uint32, hashes []uint64)
 	band      func(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
+	firstNear func(bitmaps []Bitmap, probe *Bitmap, most int) int
 }
 
 var (
 	// tiers lists what this CPU can run, fastest first.
-	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, hashWordsGo, shingleGo, fillGo, bandGo})
+	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, hashWordsGo, shingleGo, siftGo, fillGo, bandGo, firstNearGo})
 	best  = tiers[0]
 )
 
@@ -54,6 +56,11 @@ func Shingle(tokens []uint64, width int) []uint64 {
 	return tokens[:len(tokens)-width+1]
 }
 
+// Sift copies to dst the hashes whose low half is below a limit, and returns those. dst must be as long as hashes.
+func Sift(dst, hashes []uint64, limit uint32) []uint64 {
+	return dst[:best.sift(dst[:len(hashes)], hashes, limit)]
+}
+
 // Fill gives each Empty sample the least product of its odd multiplier and the
 // low half of a hash, made odd. len(samples) must be a multiple of Lanes.
 func Fill(samples, multipliers []uint32, hashes []uint64) {
@@ -66,4 +73,9 @@ func Fill(samples, multipliers []uint32, hashes []uint64) {
 // factor, and a band is a column. Its key is the Mix of the scope, its seed, and each sample times its row's factor.
 func Band(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64) {
 	best.band(keys, seeds[:len(keys)], signature[:len(keys)*len(factors)], factors, scope)
+}
+
+// FirstNear returns the index of the first bitmap whose Distance from the probe is at most so many bits, or len(bitmaps).
+func FirstNear(bitmaps []Bitmap, probe *Bitmap, most int) int {
+	return best.firstNear(bitmaps, probe, most)
 }

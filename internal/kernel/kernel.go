@@ -1,4 +1,4 @@
-// Package kernel holds the hot loops of sketching. This file defines each in
+// Package kernel holds the hot loops of sketching and filtering. This file defines each in
 // plain Go; the assembly twins for AVX-512 and AVX2 give the same bits. The
 // hashes are a stored format: indexes depend on every constant here.
 package kernel
@@ -136,6 +136,16 @@ func Scatter(bins []uint32, hashes []uint64) {
 	}
 }
 
+func siftGo(dst, hashes []uint64, limit uint32) (n int) {
+	for _, h := range hashes {
+		if uint32(h) < limit {
+			dst[n] = h
+			n++
+		}
+	}
+	return n
+}
+
 func fillGo(samples, multipliers []uint32, hashes []uint64) {
 	for i := 0; i < len(samples); i += 4 {
 		group, by := samples[i:i+4], [4]uint32(multipliers[i:])
@@ -160,4 +170,30 @@ func bandGo(keys, seeds []uint64, signature []uint32, factors []uint64, scope ui
 		}
 		keys[band] = Mix(sum)
 	}
+}
+
+// A Bitmap is 512 bits.
+type Bitmap = [8]uint64
+
+// Distance returns the number of bits in which two bitmaps differ.
+func Distance(a, b *Bitmap) int {
+	differ := func(i int) int { return bits.OnesCount64(a[i] ^ b[i]) }
+	return differ(0) + differ(1) + differ(2) + differ(3) + differ(4) + differ(5) + differ(6) + differ(7)
+}
+
+// A WideBitmap is twice as long.
+type WideBitmap = [16]uint64
+
+// WideDistance is Distance for those.
+func WideDistance(a, b *WideBitmap) int {
+	return Distance((*Bitmap)(a[:8]), (*Bitmap)(b[:8])) + Distance((*Bitmap)(a[8:]), (*Bitmap)(b[8:]))
+}
+
+func firstNearGo(bitmaps []Bitmap, probe *Bitmap, most int) int {
+	for i := range bitmaps {
+		if Distance(&bitmaps[i], probe) <= most {
+			return i
+		}
+	}
+	return len(bitmaps)
 }

@@ -97,6 +97,17 @@ func TestShingle(t *testing.T) {
 	})
 }
 
+func TestSift(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		hashes := randomHashes(random, 1+random.IntN(100))
+		limit := []uint32{0, Empty, random.Uint32(), uint32(hashes[0])}[random.IntN(4)]
+		want := slices.DeleteFunc(slices.Clone(hashes), func(h uint64) bool { return uint32(h) >= limit })
+		if got := Sift(make([]uint64, len(hashes)), hashes, limit); !slices.Equal(got, want) {
+			t.Fatalf("below %x: got %x, want %x", limit, got, want)
+		}
+	})
+}
+
 func TestFill(t *testing.T) {
 	eachTier(t, func(t *testing.T, random *rand.Rand) {
 		hashes, n := randomHashes(random, random.IntN(40)), Lanes*random.IntN(11)
@@ -133,6 +144,28 @@ func TestBand(t *testing.T) {
 		Band(keys, seeds, signature, factors, scope)
 		if !slices.Equal(keys, want) {
 			t.Fatalf("got %x, want %x", keys, want)
+		}
+	})
+}
+
+func TestFirstNear(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		probe, most := Bitmap(randomHashes(random, 8)), random.IntN(513)
+		bitmaps := make([]Bitmap, random.IntN(20))
+		want := len(bitmaps)
+		for i := range bitmaps {
+			distance := []int{most, most + 1, most + 1, 512, 512, random.IntN(513)}[random.IntN(6)]
+			distance = min(distance, 512)
+			bitmaps[i] = probe
+			for _, bit := range random.Perm(512)[:distance] {
+				bitmaps[i][bit/64] ^= 1 << (bit % 64)
+			}
+			if distance <= most {
+				want = min(want, i)
+			}
+		}
+		if got := FirstNear(bitmaps, &probe, most); got != want {
+			t.Fatalf("within %d bits: got %d, want %d", most, got, want)
 		}
 	})
 }

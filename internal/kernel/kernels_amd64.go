@@ -19,7 +19,16 @@ func hashShortWordsAVX512(dst []uint64, text []byte, edges []uint32) (missed uin
 func shingleAVX512(tokens []uint64, width int)
 
 //go:noescape
+func bandAVX512(keys []uint64, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
+
+//go:noescape
+func siftBlocksAVX512(dst []uint64, hashes []uint64, limit uint32) int
+
+//go:noescape
 func fillAVX512(samples []uint32, multipliers []uint32, hashes []uint64)
+
+//go:noescape
+func firstNearAVX512(bitmaps [][8]uint64, probe *[8]uint64, most int) int
 
 //go:noescape
 func foldBlocksAVX2(dst []byte, src []byte, inWord bool) (written int, read int)
@@ -44,6 +53,9 @@ func shingleBlocksAVX2(dst []uint64, tokens []uint64, width int)
 
 //go:noescape
 func bandBlocksAVX2(keys []uint64, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
+
+//go:noescape
+func siftBlocksAVX2(dst []uint64, hashes []uint64, limit uint32) int
 
 //go:noescape
 func fillAVX2(samples []uint32, multipliers []uint32, hashes []uint64)

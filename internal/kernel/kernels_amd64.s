@@ -35,7 +35,7 @@ DATA firstBits<>+56(SB)/8, $0x0000000000000040
 GLOBL firstBits<>(SB), RODATA|NOPTR, $64
 
 // func foldAVX512(dst []byte, src []byte, inWord bool) (written int, read int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI, BMI2, CMOV, POPCNT
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·foldAVX512(SB), NOSPLIT, $0-72
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -51,6 +51,7 @@ TEXT ·foldAVX512(SB), NOSPLIT, $0-72
 	MOVQ         $0x0000000000000000, DI
 
 block:
+	PREFETCHT0 1024(CX)(DI*1)
 	MOVQ       $0x0000000000000040, R8
 	MOVQ       $0xffffffffffffffff, R9
 	CMPQ       DX, R8
@@ -105,7 +106,7 @@ DATA offsets<>+56(SB)/8, $0x3f3e3d3c3b3a3938
 GLOBL offsets<>(SB), RODATA|NOPTR, $64
 
 // func spacesAVX512(dst []uint32, text []byte) int
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI2, CMOV, POPCNT
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI2, CMOV, MMX+, POPCNT
 TEXT ·spacesAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         text_base+24(FP), CX
@@ -123,6 +124,7 @@ TEXT ·spacesAVX512(SB), NOSPLIT, $0-56
 	MOVQ         $0x0000000000000000, BX
 
 block:
+	PREFETCHT0    1024(CX)
 	MOVQ          $0x0000000000000040, SI
 	MOVQ          $0xffffffffffffffff, DI
 	CMPQ          DX, SI
@@ -406,6 +408,90 @@ tokenOfOne:
 	VZEROUPPER
 	RET
 
+// func bandAVX512(keys []uint64, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, CMOV
+TEXT ·bandAVX512(SB), NOSPLIT, $0-104
+	MOVQ         keys_base+0(FP), AX
+	MOVQ         keys_len+8(FP), CX
+	MOVQ         seeds_base+24(FP), DX
+	MOVQ         signature_base+48(FP), BX
+	MOVQ         factors_base+72(FP), SI
+	MOVQ         factors_len+80(FP), DI
+	MOVQ         $0xbf58476d1ce4e5b9, R8
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $0x94d049bb133111eb, R8
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         scope+96(FP), R8
+	VPBROADCASTQ R8, Z2
+	MOVQ         $0x0000000000000000, R8
+	MOVQ         CX, R9
+
+group:
+	MOVQ     $0x0000000000000040, R10
+	MOVQ     $0xffffffffffffffff, R11
+	CMPQ     R9, R10
+	CMOVQLT  R9, R10
+	BZHIQ    R10, R11, R11
+	KMOVQ    R11, K1
+	MOVQ     $0x0000000000000000, R10
+	MOVQ     R8, R11
+	VPADDQ.Z (DX)(R8*8), Z2, K1, Z3
+	JMP      more
+
+row:
+	VPMOVZXDQ.Z  (BX)(R11*4), K1, Z4
+	VPMULLQ.BCST (SI)(R10*8), Z4, Z4
+	VPADDQ       Z4, Z3, Z3
+	ADDQ         CX, R11
+	INCQ         R10
+
+more:
+	CMPQ      R10, DI
+	JL        row
+	VPSRLQ    $0x1e, Z3, Z4
+	VPXORQ    Z4, Z3, Z3
+	VPMULLQ   Z0, Z3, Z3
+	VPSRLQ    $0x1b, Z3, Z4
+	VPXORQ    Z4, Z3, Z3
+	VPMULLQ   Z1, Z3, Z3
+	VPSRLQ    $0x1f, Z3, Z4
+	VPXORQ    Z4, Z3, Z3
+	VMOVDQU64 Z3, K1, (AX)(R8*8)
+	ADDQ      $0x08, R8
+	SUBQ      $0x08, R9
+	JG        group
+	VZEROUPPER
+	RET
+
+// func siftBlocksAVX512(dst []uint64, hashes []uint64, limit uint32) int
+// Requires: AVX, AVX512BW, AVX512F, POPCNT
+TEXT ·siftBlocksAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         hashes_base+24(FP), CX
+	MOVQ         hashes_len+32(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	MOVL         limit+48(FP), SI
+	VPBROADCASTD SI, Z0
+	VPSLLQ       $0x20, Z0, Z0
+
+block:
+	VMOVDQU64   (CX), Z1
+	VPSLLQ      $0x20, Z1, Z2
+	VPCMPUQ     $0x01, Z0, Z2, K1
+	VPCOMPRESSQ Z1, K1, Z2
+	VMOVDQU64   Z2, (AX)(BX*8)
+	KMOVQ       K1, SI
+	POPCNTQ     SI, SI
+	ADDQ        SI, BX
+	ADDQ        $0x40, CX
+	SUBQ        $0x08, DX
+	JG          block
+	MOVQ        BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
 // func fillAVX512(samples []uint32, multipliers []uint32, hashes []uint64)
 // Requires: AVX, AVX512F
 TEXT ·fillAVX512(SB), NOSPLIT, $0-72
@@ -648,8 +734,44 @@ done32:
 	VZEROUPPER
 	RET
 
+// func firstNearAVX512(bitmaps [][8]uint64, probe *[8]uint64, most int) int
+// Requires: AVX, AVX2, AVX512F, AVX512VPOPCNTDQ
+TEXT ·firstNearAVX512(SB), NOSPLIT, $0-48
+	MOVQ         bitmaps_base+0(FP), AX
+	MOVQ         bitmaps_len+8(FP), CX
+	MOVQ         probe+24(FP), DX
+	VMOVDQU64    (DX), Z0
+	MOVQ         most+32(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, X1
+	MOVQ         $0x0000000000000000, BX
+	JMP          more
+
+bitmap:
+	VPXORQ   (AX), Z0, Z2
+	VPOPCNTQ Z2, Z2
+
+	// Each of the eight counts fits in a byte, and one instruction adds eight bytes up.
+	VPMOVQB Z2, X2
+	VPSADBW X1, X2, X2
+	VMOVQ   X2, SI
+	CMPQ    SI, DX
+	JLE     done
+	ADDQ    $0x40, AX
+	INCQ    BX
+
+more:
+	CMPQ BX, CX
+	JL   bitmap
+
+done:
+	MOVQ BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
 // func foldBlocksAVX2(dst []byte, src []byte, inWord bool) (written int, read int)
-// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+// Requires: AVX, AVX2, BMI, BMI2, MMX+, POPCNT
 TEXT ·foldBlocksAVX2(SB), NOSPLIT, $0-72
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -675,6 +797,7 @@ TEXT ·foldBlocksAVX2(SB), NOSPLIT, $0-72
 	MOVQ         $0x0000000000000000, R8
 
 block:
+	PREFETCHT0   1024(CX)(R8*1)
 	VMOVDQU      (CX)(R8*1), Y5
 	VPMOVMSKB    Y5, R9
 	TZCNTL       R9, R9
@@ -738,7 +861,7 @@ stopped:
 	RET
 
 // func spaceBlocksAVX2(dst []uint32, text []byte) int
-// Requires: AVX, AVX2, POPCNT
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·spaceBlocksAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         text_base+24(FP), CX
@@ -756,44 +879,45 @@ TEXT ·spaceBlocksAVX2(SB), NOSPLIT, $0-56
 	MOVQ         $0x0000000000000000, SI
 
 block:
-	VPCMPEQB  (CX), Y0, Y3
-	VPMOVMSKB Y3, DI
-	MOVBQZX   DI, R8
-	SHRQ      $0x08, DI
-	VPMOVZXBD (BX)(R8*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVDQU   Y3, (AX)(SI*4)
-	VPADDD    Y2, Y1, Y1
-	POPCNTQ   R8, R8
-	ADDQ      R8, SI
-	MOVBQZX   DI, R8
-	SHRQ      $0x08, DI
-	VPMOVZXBD (BX)(R8*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVDQU   Y3, (AX)(SI*4)
-	VPADDD    Y2, Y1, Y1
-	POPCNTQ   R8, R8
-	ADDQ      R8, SI
-	MOVBQZX   DI, R8
-	SHRQ      $0x08, DI
-	VPMOVZXBD (BX)(R8*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVDQU   Y3, (AX)(SI*4)
-	VPADDD    Y2, Y1, Y1
-	POPCNTQ   R8, R8
-	ADDQ      R8, SI
-	MOVBQZX   DI, R8
-	SHRQ      $0x08, DI
-	VPMOVZXBD (BX)(R8*8), Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVDQU   Y3, (AX)(SI*4)
-	VPADDD    Y2, Y1, Y1
-	POPCNTQ   R8, R8
-	ADDQ      R8, SI
-	ADDQ      $0x20, CX
-	SUBQ      $0x20, DX
-	JG        block
-	MOVQ      SI, ret+48(FP)
+	PREFETCHT0 1024(CX)
+	VPCMPEQB   (CX), Y0, Y3
+	VPMOVMSKB  Y3, DI
+	MOVBQZX    DI, R8
+	SHRQ       $0x08, DI
+	VPMOVZXBD  (BX)(R8*8), Y3
+	VPADDD     Y1, Y3, Y3
+	VMOVDQU    Y3, (AX)(SI*4)
+	VPADDD     Y2, Y1, Y1
+	POPCNTQ    R8, R8
+	ADDQ       R8, SI
+	MOVBQZX    DI, R8
+	SHRQ       $0x08, DI
+	VPMOVZXBD  (BX)(R8*8), Y3
+	VPADDD     Y1, Y3, Y3
+	VMOVDQU    Y3, (AX)(SI*4)
+	VPADDD     Y2, Y1, Y1
+	POPCNTQ    R8, R8
+	ADDQ       R8, SI
+	MOVBQZX    DI, R8
+	SHRQ       $0x08, DI
+	VPMOVZXBD  (BX)(R8*8), Y3
+	VPADDD     Y1, Y3, Y3
+	VMOVDQU    Y3, (AX)(SI*4)
+	VPADDD     Y2, Y1, Y1
+	POPCNTQ    R8, R8
+	ADDQ       R8, SI
+	MOVBQZX    DI, R8
+	SHRQ       $0x08, DI
+	VPMOVZXBD  (BX)(R8*8), Y3
+	VPADDD     Y1, Y3, Y3
+	VMOVDQU    Y3, (AX)(SI*4)
+	VPADDD     Y2, Y1, Y1
+	POPCNTQ    R8, R8
+	ADDQ       R8, SI
+	ADDQ       $0x20, CX
+	SUBQ       $0x20, DX
+	JG         block
+	MOVQ       SI, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -1269,6 +1393,38 @@ row:
 	ADDQ         $0x04, R8
 	CMPQ         R8, CX
 	JL           group
+	VZEROUPPER
+	RET
+
+// func siftBlocksAVX2(dst []uint64, hashes []uint64, limit uint32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·siftBlocksAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         hashes_base+24(FP), CX
+	MOVQ         hashes_len+32(FP), DX
+	LEAQ         ·setBits+0(SB), BX
+	MOVQ         $0x0000000000000000, SI
+	MOVL         limit+48(FP), DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+
+block:
+	VMOVDQU   (CX), Y1
+	VPSHUFD   $0xa0, Y1, Y2
+	VPMAXUD   Y0, Y2, Y3
+	VPCMPEQD  Y2, Y3, Y3
+	VMOVMSKPS Y3, DI
+	XORL      $0x000000ff, DI
+	VPMOVZXBD (BX)(DI*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVDQU   Y1, (AX)(SI*4)
+	POPCNTQ   DI, DI
+	ADDQ      DI, SI
+	ADDQ      $0x20, CX
+	SUBQ      $0x04, DX
+	JG        block
+	SHRQ      $0x01, SI
+	MOVQ      SI, ret+56(FP)
 	VZEROUPPER
 	RET
 

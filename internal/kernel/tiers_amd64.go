@@ -16,15 +16,19 @@ func vectorTiers() (found []tier) {
 		return nil
 	}
 	wide := x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL
-	if wide && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 {
-		found = append(found, tier{"avx512", foldAVX512, spacesAVX512, hashWordsAVX512, shingleAVX512, fillAVX512, bandAVX2})
+	wideSift := byBlocks(siftBlocksAVX512).sift
+	if wide && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 && x86.HasAVX512VPOPCNTDQ {
+		found = append(found, tier{
+			"avx512", foldAVX512, spacesAVX512, hashWordsAVX512, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearAVX512,
+		})
 	}
 	if wide { // without the byte permutes, as on Skylake and Cascade Lake
 		hashWords := byGroups(hashShortWordsAVX512DQ).hashWords
-		found = append(found, tier{"avx512", foldAVX2, spacesAVX2, hashWords, shingleAVX512, fillAVX512, bandAVX2})
+		found = append(found, tier{"avx512", foldAVX2, spacesAVX2, hashWords, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearGo})
 	}
 	hashWords := byGroups(hashShortWordsAVX2).hashWords
-	return append(found, tier{"avx2", foldAVX2, spacesAVX2, hashWords, shingleAVX2, fillAVX2, bandAVX2})
+	sift := byBlocks(siftBlocksAVX2).sift
+	return append(found, tier{"avx2", foldAVX2, spacesAVX2, hashWords, shingleAVX2, sift, fillAVX2, bandAVX2, firstNearGo})
 }
 
 func hashWordsAVX512(dst []uint64, text []byte, edges []uint32) {
@@ -114,6 +118,17 @@ func shingleAVX2(tokens []uint64, width int) {
 		shingleBlocksAVX2(tokens[:whole], tokens, width)
 	}
 	copy(tokens[count-group:], last[:])
+}
+
+// byBlocks is a kernel that sifts a multiple of eight hashes.
+type byBlocks func(dst, hashes []uint64, limit uint32) int
+
+func (siftBlocks byBlocks) sift(dst, hashes []uint64, limit uint32) (n int) {
+	whole := len(hashes) &^ 7
+	if whole > 0 {
+		n = siftBlocks(dst, hashes[:whole], limit)
+	}
+	return n + siftGo(dst[n:], hashes[whole:], limit)
 }
 
 func bandAVX2(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64) {

@@ -51,6 +51,7 @@ func foldAVX2() {
 	written, read := constant(0), constant(0)
 
 	Label("block")
+	prefetch(Mem{Base: src, Index: read, Scale: 1})
 	text := load256(Mem{Base: src, Index: read, Scale: 1})
 	stop := moveMask(text)
 	TZCNTL(stop.As32(), stop.As32())
@@ -101,6 +102,7 @@ func spacesAVX2() {
 	base, step, n := splat(YMM(), 0), splat(YMM(), 8*eachDword), constant(0)
 
 	Label("block")
+	prefetch(Mem{Base: text})
 	isSpace := YMM()
 	VPCMPEQB(Mem{Base: text}, spaces, isSpace)
 	found := moveMask(isSpace)
@@ -324,6 +326,36 @@ func bandAVX2() {
 	ADDQ(U8(4), band)
 	CMPQ(band, bands)
 	JL(LabelRef("group"))
+	leave()
+}
+
+// siftAVX2 packs hashes as pairs of halves, which both have the verdict of the low one.
+func siftAVX2() {
+	function("siftBlocksAVX2", "func(dst, hashes []uint64, limit uint32) int")
+	dst := pointer("dst")
+	hashes, left := slice("hashes")
+	setBits, limit, halves := variable("setBits"), YMM(), constant(0)
+	VMOVD(Load(Param("limit"), GP32()), limit.AsX())
+	VPBROADCASTD(limit.AsX(), limit)
+
+	Label("block")
+	block, low, reached, below := load256(Mem{Base: hashes}), YMM(), YMM(), GP64()
+	VPSHUFD(U8(0b10_10_00_00), block, low)
+	VPMAXUD(limit, low, reached)
+	VPCMPEQD(low, reached, reached)
+	VMOVMSKPS(reached, below.As32())
+	XORL(U32(0xff), below.As32())
+	order := YMM()
+	VPMOVZXBD(setBits.Idx(below, 8), order)
+	VPERMD(block, order, block)
+	VMOVDQU(block, Mem{Base: dst, Index: halves, Scale: 4})
+	POPCNTQ(below, below)
+	ADDQ(below, halves)
+	ADDQ(U8(32), hashes)
+	SUBQ(U8(4), left)
+	JG(LabelRef("block"))
+	SHRQ(U8(1), halves)
+	Store(halves, ReturnIndex(0))
 	leave()
 }
 

@@ -43,6 +43,18 @@ func xorShift512(v VecVirtual, by uint8) {
 	VPXORQ(shifted, v, v)
 }
 
+// mix512 is Mix of ../kernel.go.
+func mix512(a, b VecVirtual, hashes ...VecVirtual) {
+	for step, shift := range []uint8{30, 27, 31} {
+		for _, h := range hashes {
+			xorShift512(h, shift)
+			if step < 2 {
+				VPMULLQ([]VecVirtual{a, b}[step], h, h)
+			}
+		}
+	}
+}
+
 func foldAVX512() {
 	function("foldAVX512", "func(dst, src []byte, inWord bool) (written, read int)")
 	dst := pointer("dst")
@@ -54,6 +66,7 @@ func foldAVX512() {
 	written, read := constant(0), constant(0)
 
 	Label("block")
+	prefetch(Mem{Base: src, Index: read, Scale: 1})
 	stop, text, k := lowBits(left), ZMM(), K()
 	VMOVDQU8_Z(Mem{Base: src, Index: read, Scale: 1}, opmask(stop), text)
 	Comment("Stop at the first byte that is not ASCII, or at the end.")
@@ -98,6 +111,7 @@ func spacesAVX512() {
 	base, step, n := splat(ZMM(), 0), splat(ZMM(), 64*eachDword), constant(0)
 
 	Label("block")
+	prefetch(Mem{Base: text})
 	found, k := ZMM(), K()
 	VMOVDQU8_Z(Mem{Base: text}, opmask(lowBits(left)), found)
 	VPCMPEQB(spaces, found, k)
@@ -223,14 +237,7 @@ func shingleAVX512() {
 		INCQ(j)
 		CMPQ(j, width)
 		JL(LabelRef(name))
-		for step, shift := range []uint8{30, 27, 31} {
-			for _, h := range hashes {
-				xorShift512(h, shift)
-				if step < 2 {
-					VPMULLQ([]VecVirtual{a, b}[step], h, h)
-				}
-			}
-		}
+		mix512(a, b, hashes...)
 		for v, h := range hashes {
 			VMOVDQU64(h, live, Mem{Base: tokens, Disp: 64 * v})
 		}
@@ -275,6 +282,61 @@ func absorb512(h, part, a, b VecVirtual) {
 	}
 }
 
+func bandAVX512() {
+	function("bandAVX512", "func(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64)")
+	keys, bands := slice("keys")
+	seeds, signature := pointer("seeds"), pointer("signature")
+	factors, rows := slice("factors")
+	a, b, scope := splat(ZMM(), mixA), splat(ZMM(), mixB), ZMM()
+	VPBROADCASTQ(Load(Param("scope"), GP64()), scope)
+	band, left := constant(0), clone(bands)
+
+	Label("group")
+	live, sum, row, at := opmask(lowBits(left)), ZMM(), constant(0), clone(band)
+	VPADDQ_Z(Mem{Base: seeds, Index: band, Scale: 8}, scope, live, sum)
+	JMP(LabelRef("more"))
+	Label("row")
+	samples := ZMM()
+	VPMOVZXDQ_Z(Mem{Base: signature, Index: at, Scale: 4}, live, samples)
+	VPMULLQ_BCST(Mem{Base: factors, Index: row, Scale: 8}, samples, samples)
+	VPADDQ(samples, sum, sum)
+	ADDQ(bands, at)
+	INCQ(row)
+	Label("more")
+	CMPQ(row, rows)
+	JL(LabelRef("row"))
+	mix512(a, b, sum)
+	VMOVDQU64(sum, live, Mem{Base: keys, Index: band, Scale: 8})
+	ADDQ(U8(8), band)
+	SUBQ(U8(8), left)
+	JG(LabelRef("group"))
+	leave()
+}
+
+func siftAVX512() {
+	function("siftBlocksAVX512", "func(dst, hashes []uint64, limit uint32) int")
+	dst := pointer("dst")
+	hashes, left := slice("hashes")
+	limit, n := ZMM(), constant(0)
+	VPBROADCASTD(Load(Param("limit"), GP32()), limit)
+	VPSLLQ(U8(32), limit, limit)
+
+	Label("block")
+	block, low, below := load512(Mem{Base: hashes}), ZMM(), K()
+	VPSLLQ(U8(32), block, low)
+	VPCMPUQ(U8(1), limit, low, below)
+	VPCOMPRESSQ(block, below, low)
+	VMOVDQU64(low, Mem{Base: dst, Index: n, Scale: 8})
+	count := maskBits(below)
+	POPCNTQ(count, count)
+	ADDQ(count, n)
+	ADDQ(U8(64), hashes)
+	SUBQ(U8(8), left)
+	JG(LabelRef("block"))
+	Store(n, ReturnIndex(0))
+	leave()
+}
+
 // fillAVX512 holds as many samples in registers as it can while the hashes go by.
 func fillAVX512() {
 	function("fillAVX512", "func(samples, multipliers []uint32, hashes []uint64)")
@@ -317,5 +379,34 @@ func fillAVX512() {
 		JMP(LabelRef(label("group")))
 		Label(label("done"))
 	}
+	leave()
+}
+
+func firstNearAVX512() {
+	function("firstNearAVX512", "func(bitmaps [][8]uint64, probe *[8]uint64, most int) int")
+	bitmaps, count := slice("bitmaps")
+	probe := load512(Mem{Base: Load(Param("probe"), GP64())})
+	most := Load(Param("most"), GP64())
+	zero, i := splat(XMM(), 0), constant(0)
+	JMP(LabelRef("more"))
+
+	Label("bitmap")
+	counts, distance := ZMM(), GP64()
+	VPXORQ(Mem{Base: bitmaps}, probe, counts)
+	VPOPCNTQ(counts, counts)
+	Comment("Each of the eight counts fits in a byte, and one instruction adds eight bytes up.")
+	VPMOVQB(counts, counts.AsX())
+	VPSADBW(zero, counts.AsX(), counts.AsX())
+	VMOVQ(counts.AsX(), distance)
+	CMPQ(distance, most)
+	JLE(LabelRef("done"))
+	ADDQ(U8(64), bitmaps)
+	INCQ(i)
+	Label("more")
+	CMPQ(i, count)
+	JL(LabelRef("bitmap"))
+
+	Label("done")
+	Store(i, ReturnIndex(0))
 	leave()
 }

@@ -23,13 +23,17 @@ func main() {
 	spacesAVX512()
 	hashWordsAVX512()
 	shingleAVX512()
+	bandAVX512()
+	siftAVX512()
 	fillAVX512()
+	firstNearAVX512()
 	foldAVX2()
 	spacesAVX2()
 	hashWordsAVX2("hashShortWordsAVX2", narrowAbsorber)
 	hashWordsAVX2("hashShortWordsAVX512DQ", wideAbsorber)
 	shingleAVX2()
 	bandAVX2()
+	siftAVX2()
 	fillAVX2()
 	Generate()
 }
@@ -43,6 +47,9 @@ func leave() {
 	VZEROUPPER()
 	RET()
 }
+
+// prefetch asks for text well ahead of where a kernel reads, since the processor's own guess ends at each page.
+func prefetch(at Mem) { PREFETCHT0(at.Offset(1024)) }
 
 // slice loads a slice parameter.
 func slice(name string) (base, length GPVirtual) {
