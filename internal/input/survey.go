@@ -11,8 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/batchdedup/batchdedup/internal/ordered"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/parquetio"
 	"github.com/batchdedup/batchdedup/io/store"
@@ -132,28 +131,19 @@ func inspect(
 	ctx context.Context, files []corpus.File, open func(corpus.File) (corpus.Layout, error), visit func(corpus.File, corpus.Layout) error,
 ) error {
 	atOnce := probesAtOnce(files)
-	for batch := range slices.Chunk(files, 16*atOnce) {
-		layouts := make([]corpus.Layout, len(batch))
-		errs := make([]error, len(batch))
-		var group errgroup.Group
-		group.SetLimit(atOnce)
-		for i, file := range batch {
-			group.Go(func() error {
-				layouts[i], errs[i] = open(file)
-				return nil
-			})
+	queue := ordered.NewQueue(atOnce, 16*atOnce)
+	defer queue.Abandon()
+	for _, file := range files {
+		var layout corpus.Layout
+		work := func() (err error) {
+			layout, err = open(file)
+			return err
 		}
-		_ = group.Wait()
-		for i, file := range batch {
-			if errs[i] != nil {
-				return errs[i]
-			}
-			if err := visit(file, layouts[i]); err != nil {
-				return err
-			}
+		if err := queue.Go(work, func() error { return visit(file, layout) }); err != nil {
+			return err
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(queue.Wait(), ctx.Err())
 }
 
 func inspectFile(ctx context.Context, file corpus.File, probe corpus.Probe) (layout corpus.Layout, err error) {

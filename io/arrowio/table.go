@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
-	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
@@ -49,7 +48,7 @@ func NewTableWriter(w io.Writer, columns []corpus.Column) *TableWriter {
 	schema := tableSchema(columns)
 	t := &TableWriter{
 		stream:  ipc.NewWriter(w, ipc.WithSchema(schema)),
-		batch:   array.NewRecordBuilder(memory.DefaultAllocator, schema),
+		batch:   array.NewRecordBuilder(pooled{}, schema),
 		columns: columns,
 	}
 	for _, c := range columns {
@@ -93,8 +92,10 @@ func (t *TableWriter) flush() error {
 	arrays := make([]arrow.Array, len(t.columns))
 	for i, builder := range t.batch.Fields() {
 		arrays[i] = builder.NewArray()
+		defer arrays[i].Release()
 	}
 	record := array.NewRecord(t.batch.Schema(), arrays, int64(t.rows))
+	defer record.Release()
 	t.batch.Reserve(t.rows)
 	t.rows = 0
 	t.bytes = 0
@@ -103,6 +104,7 @@ func (t *TableWriter) flush() error {
 
 // Close ends the table. It leaves the underlying writer open.
 func (t *TableWriter) Close() error {
+	defer t.batch.Release()
 	if err := t.flush(); err != nil {
 		return err
 	}
@@ -112,7 +114,7 @@ func (t *TableWriter) Close() error {
 // ReadTable calls each for every row that a TableWriter wrote. The values are valid during the call.
 func ReadTable(r io.Reader, columns []corpus.Column, each func(values []corpus.Value) error) error {
 	source := &watchedReader{Reader: r}
-	stream, err := ipc.NewReader(source, ipc.WithSchema(tableSchema(columns)))
+	stream, err := ipc.NewReader(source, ipc.WithSchema(tableSchema(columns)), ipc.WithAllocator(pooled{}))
 	if err != nil {
 		return source.blame(err)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/batchdedup/batchdedup/internal/ordered"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/internal/ordered"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/batchdedup/batchdedup/internal/ordered"
 	"github.com/batchdedup/batchdedup/internal/pool"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/internal/ordered"
 )
 
 // encoderMemory is for compressing on one processor: two pages, and a codec's tables.

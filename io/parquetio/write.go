@@ -11,11 +11,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/thrift/lib/go/thrift"
+	"github.com/klauspost/compress/s2"
 	"github.com/xitongsys/parquet-go/common"
-	"github.com/xitongsys/parquet-go/compress"
 	"github.com/xitongsys/parquet-go/layout"
 	"github.com/xitongsys/parquet-go/parquet"
 
+	"github.com/batchdedup/batchdedup/internal/pool"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -37,17 +38,18 @@ type Writer struct {
 	serializer *thrift.TSerializer
 	groupRows  int64
 	groupBytes int
-	plain      []byte // a page before compression
 }
 
 type resultColumn struct {
-	schema *parquet.SchemaElement
-	kind   corpus.Kind
-	isText bool
-	pages  []*layout.Page
+	schema   *parquet.SchemaElement
+	physical parquet.Type
+	kind     corpus.Kind
+	isText   bool
+	pages    []*layout.Page
 
-	rows, defined int    // in the open page
+	rows, defined uint   // in the open page
 	present, data []byte // a bit a row, and the plain values
+	pooled        []byte // holds the data of a column that is not short, unless a long value has made it outgrow that
 }
 
 // NewWriter starts a file with the given scalar columns.
@@ -64,7 +66,7 @@ func NewWriter(w io.Writer, columns []corpus.Column) (*Writer, error) {
 		}
 		schema := resultSchema(c)
 		t.footer.Schema = append(t.footer.Schema, schema)
-		t.columns = append(t.columns, resultColumn{schema: schema, kind: c.Type.Kind(), isText: c.Type == corpus.String})
+		t.columns = append(t.columns, resultColumn{schema: schema, physical: *schema.Type, kind: c.Type.Kind(), isText: c.Type == corpus.String})
 	}
 	return t, t.out.write([]byte(magic))
 }
@@ -86,6 +88,10 @@ func (w *Writer) Append(values []corpus.Value) error {
 func (w *Writer) appendValue(c *resultColumn, v *corpus.Value) error {
 	if c.rows%8 == 0 {
 		c.present = append(c.present, 0)
+		if c.pooled == nil && len(c.data) >= resultPageBytes/16 {
+			c.pooled = pool.Get[byte](resultPageBytes + 1)
+			c.data = append(c.pooled[:0], c.data...)
+		}
 	}
 	if v.Kind != corpus.KindNull {
 		if v.Kind != c.kind {
@@ -103,7 +109,7 @@ func (w *Writer) appendValue(c *resultColumn, v *corpus.Value) error {
 }
 
 func (c *resultColumn) appendPlain(v *corpus.Value) {
-	switch *c.schema.Type {
+	switch c.physical {
 	case parquet.Type_BOOLEAN:
 		if c.defined%8 == 0 {
 			c.data = append(c.data, 0)
@@ -137,11 +143,15 @@ func (w *Writer) endPage(c *resultColumn) error {
 		return nil
 	}
 	levels := append(binary.AppendUvarint(nil, uint64(len(c.present))<<1|1), c.present...) // one bit-packed run
-	w.plain = append(appendCounted(w.plain[:0], levels), c.data...)
-	stored := compress.Compress(w.plain, resultCodec)
+	plain := pool.Get[byte](4 + len(levels) + len(c.data))
+	defer pool.Put(plain)
+	copy(plain[len(appendCounted(plain[:0], levels)):], c.data)
+	room := pool.Get[byte](s2.MaxEncodedLen(len(plain)))
+	defer pool.Put(room)
+	stored := s2.EncodeSnappy(room, plain)
 	header := &parquet.PageHeader{
 		Type:                 parquet.PageType_DATA_PAGE,
-		UncompressedPageSize: int32(len(w.plain)),
+		UncompressedPageSize: int32(len(plain)),
 		CompressedPageSize:   int32(len(stored)),
 		Crc:                  new(int32(crc32.ChecksumIEEE(stored))),
 		DataPageHeader: &parquet.DataPageHeader{
@@ -198,6 +208,10 @@ func (w *Writer) Close() error {
 	if err := w.endGroup(); err != nil {
 		return err
 	}
+	for i := range w.columns {
+		pool.Put(w.columns[i].pooled)
+	}
+	w.columns = nil
 	footer, err := w.serializer.Write(context.Background(), &w.footer)
 	if err != nil {
 		return err

@@ -17,8 +17,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/batchdedup/batchdedup/internal/ordered"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/internal/ordered"
 )
 
 const batchSize = 1 << 20

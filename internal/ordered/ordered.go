@@ -1,4 +1,4 @@
-// Package ordered runs the pieces of one file's work on several processors, and takes their results in order.
+// Package ordered runs pieces of work on several processors, and takes their results in order.
 package ordered
 
 // A Queue is for one goroutine, which must call Wait or Abandon in the end.
