@@ -5,22 +5,25 @@ import "github.com/batchdedup/batchdedup/internal/pool"
 const (
 	binBits  = 8
 	binCount = 1 << binBits
-	// chunkPairs is how many pairs are dealt out to the bins at a time.
+	// chunkPairs is how many pairs are taken from the pool at a time, and how many show whether keys are hashes.
 	chunkPairs = 1 << 14
+	// pagePairs is no power of two, so that the open ends of the bins do not compete for the same lines of the cache.
+	pagePairs = chunkPairs / 65
 	// binShare bounds the fullest bin, to one part in so many of all that the bins can hold.
 	binShare = 16
 )
 
 // bins hold pairs whose keys are hashes, by the keys' first byte.
 //
-// Sorting a large buffer takes several passes through main memory, and a second buffer. Here pairs are dealt out
-// a chunk at a time while they are still in the processor's cache, and each bin is later sorted there too.
+// Sorting a large buffer takes several passes through main memory, and a second buffer. Here each pair goes straight
+// to its bin, which is later sorted within the processor's cache.
 // That is twice as fast, and a run is nearly twice as long in the same memory.
 type bins struct {
-	pairs   []Pair // chunks, in each of which the bins follow each other
-	chunks  [][binCount]uint32
-	sizes   [binCount]int
-	fullest int
+	limit  int                // of pairs in all
+	open   [binCount][]Pair   // the page that each bin is filling
+	filled [binCount][][]Pair // and those before it
+	chunks [][]Pair           // from which the pages are cut
+	pages  int                // cut so far
 }
 
 // isSpread reports whether the keys of a chunk look like hashes.
@@ -37,39 +40,64 @@ func isSpread(chunk []Pair) bool {
 	return true
 }
 
-// add takes a chunk, and reports whether there is room for another within a limit of so many pairs.
-func (b *bins) add(chunk []Pair, limit int) (room bool) {
-	start := len(b.pairs)
-	if start+len(chunk) > cap(b.pairs) {
-		b.pairs = pool.Grow(b.pairs, min(max(4*start, 8*chunkPairs), limit))
+// add adds a pair, if the open page of its bin has room.
+func (b *bins) add(p Pair) (added bool) {
+	page := &b.open[p.Key>>(64-binBits)]
+	n := len(*page)
+	if uint(n) >= uint(cap(*page)) {
+		return false
 	}
-	b.pairs = b.pairs[:start+len(chunk)]
-	b.chunks = append(b.chunks, [binCount]uint32{})
-	ends := &b.chunks[len(b.chunks)-1]
-	deal(b.pairs[start:], chunk, ends[:], 0, 64-binBits)
-	var previous uint32
-	for bin, end := range ends {
-		b.sizes[bin] += int(end - previous)
-		b.fullest = max(b.fullest, b.sizes[bin])
-		previous = end
-	}
-	return len(b.pairs)+chunkPairs <= limit && b.fullest <= limit/binShare
+	*page = (*page)[:n+1]
+	(*page)[n] = p
+	return true
 }
 
-// appendBin appends the pairs of one bin.
-func (b *bins) appendBin(dst []Pair, bin int) []Pair {
-	dst = pool.Grow(dst, len(dst)+b.sizes[bin])
-	chunk := b.pairs
-	for i := range b.chunks {
-		ends := &b.chunks[i]
-		var start uint32
-		if bin > 0 {
-			start = ends[bin-1]
+// addAll adds a value under each of some keys, up to the first whose open page is full, and returns the rest.
+//
+//go:noinline
+func (b *bins) addAll(keys []uint64, value uint64) (rest []uint64) {
+	for i, key := range keys {
+		if !b.add(Pair{key, value}) {
+			return keys[i:]
 		}
-		dst = append(dst, chunk[start:ends[bin]]...)
-		chunk = chunk[ends[binCount-1]:]
+	}
+	return nil
+}
+
+// turnPage gives a key's bin a new page, unless the bins are full.
+func (b *bins) turnPage(key uint64) (turned bool) {
+	const pagesInChunk = chunkPairs / pagePairs
+	bin := key >> (64 - binBits)
+	if (b.pages+1)*pagePairs > b.limit || len(b.filled[bin])*pagePairs > b.limit/binShare {
+		return false
+	}
+	if b.pages == len(b.chunks)*pagesInChunk {
+		b.chunks = append(b.chunks, pool.Get[Pair](chunkPairs))
+	}
+	b.filled[bin] = append(b.filled[bin], b.open[bin])
+	b.open[bin] = b.chunks[b.pages/pagesInChunk][b.pages%pagesInChunk*pagePairs:][:0:pagePairs]
+	clear(b.open[bin][:pagePairs]) // which brings it into the cache in one go, and not a miss at a time
+	b.pages++
+	return true
+}
+
+// drain appends the pairs of one bin, and empties it. Pages are free again once all bins have been drained.
+func (b *bins) drain(dst []Pair, bin int) []Pair {
+	dst = pool.Grow(dst, len(dst)+len(b.filled[bin])*pagePairs)
+	for _, page := range b.filled[bin] {
+		dst = append(dst, page...)
+	}
+	dst = append(dst, b.open[bin]...)
+	b.filled[bin] = b.filled[bin][:0]
+	b.open[bin] = nil
+	if bin == binCount-1 {
+		b.pages = 0
 	}
 	return dst
 }
 
-func (b *bins) reset() { *b = bins{pairs: b.pairs[:0], chunks: b.chunks[:0]} }
+func (b *bins) release() {
+	for _, chunk := range b.chunks {
+		pool.Put(chunk)
+	}
+}

@@ -42,6 +42,12 @@ func (r *radix) sort(pairs []Pair) {
 	}
 }
 
+// sortWithin is quicker than sort for keys that are spread over a known range.
+func (r *radix) sortWithin(pairs []Pair, keys Range) {
+	r.spare = pool.Grow(r.spare[:0], len(pairs))[:len(pairs)]
+	r.sortBySlots(pairs, r.spare, keys.First, keys.Last)
+}
+
 func (r *radix) sortWith(pairs, spare []Pair) {
 	least, most := pairs[0].Key, pairs[0].Key
 	for i := range pairs {
@@ -54,6 +60,10 @@ func (r *radix) sortWith(pairs, spare []Pair) {
 		transpose(pairs)
 		return
 	}
+	r.sortBySlots(pairs, spare, least, most)
+}
+
+func (r *radix) sortBySlots(pairs, spare []Pair, least, most uint64) {
 	width := bits.Len(uint(len(pairs))) + 1
 	if len(pairs) > cachedPairs {
 		width = min(width-12, pieceBits)
@@ -84,27 +94,48 @@ func (r *radix) sortWith(pairs, spare []Pair) {
 
 // deal copies pairs to dst in the order of their slots, (key-least)>>shift, and notes where each slot ends.
 // It returns a number that is at least the size of the fullest slot, and less than twice that.
+// Like insertionSort, it is kept apart so that its loops have the registers to themselves.
+//
+//go:noinline
 func deal(dst, src []Pair, ends []uint32, least uint64, shift uint) (fullest uint32) {
 	shift &= 63
 	clear(ends)
 	for i := range src {
 		ends[(src[i].Key-least)>>shift]++
 	}
-	var sum uint32
-	for slot, count := range ends {
-		ends[slot] = sum
-		sum += count
-		fullest |= count
-	}
+	fullest = countsToStarts(ends)
 	for _, p := range src {
 		end := &ends[(p.Key-least)>>shift]
-		dst[*end] = p
-		*end++
+		at := *end
+		*end = at + 1
+		dst[at] = p
 	}
 	return fullest
 }
 
+// countsToStarts replaces each count by the sum of those before it, and returns the counts' bits, ORed.
+// There are several slots for each pair, so it takes four in a step.
+//
+//go:noinline
+func countsToStarts(counts []uint32) (all uint32) {
+	var sum uint32
+	for ; len(counts) > 4; counts = counts[4:] {
+		a, b, c, d := counts[0], counts[1], counts[2], counts[3]
+		counts[0], counts[1], counts[2], counts[3] = sum, sum+a, sum+a+b, sum+a+b+c
+		sum = sum + a + b + c + d
+		all |= a | b | c | d
+	}
+	for slot, count := range counts {
+		counts[slot] = sum
+		sum += count
+		all |= count
+	}
+	return all
+}
+
 // insertionSort sorts src into dst, which may be the same.
+//
+//go:noinline
 func insertionSort(dst, src []Pair) {
 	dst = dst[:len(src)]
 	var greatest uint64

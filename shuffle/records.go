@@ -85,6 +85,7 @@ type RecordSorter struct {
 	entries []Pair
 	radix   radix
 	runs    []Run
+	touched byte // keeps the compiler from dropping the loads of touch
 }
 
 // NewRecordSorter returns a sorter that holds about memory bytes, and one record more.
@@ -117,9 +118,23 @@ func (s *RecordSorter) value(entry Pair) []byte {
 	return value
 }
 
+// touch brings the values of the first few entries into the cache, and returns how many those are. Their
+// loads wait for memory side by side, where copying them would wait for one after another.
+func (s *RecordSorter) touch(entries []Pair) int {
+	entries = entries[:min(len(entries), 64)]
+	for _, entry := range entries {
+		s.touched += s.chunks[entry.Value>>32][uint32(entry.Value)]
+	}
+	return len(entries)
+}
+
 func (s *RecordSorter) spill() {
 	s.radix.sort(s.entries)
+	touched := 0
 	for rest := s.entries; len(rest) > 0; {
+		if done := len(s.entries) - len(rest); done >= touched {
+			touched = done + s.touch(rest)
+		}
 		n := 1
 		for n < len(rest) && rest[n].Key == rest[0].Key {
 			n++

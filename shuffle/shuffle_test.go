@@ -303,12 +303,14 @@ func BenchmarkSort(b *testing.B) {
 
 func BenchmarkSorter(b *testing.B) {
 	sorter, random := NewPairSorter(NewFile("runs", io.Discard), 20<<20), rand.NewPCG(1, 2)
-	for i := uint64(0); b.Loop(); i++ {
-		for range 1000 {
-			sorter.Add(random.Uint64(), i)
+	keys := make([]uint64, 20)
+	for document := uint64(0); b.Loop(); document++ {
+		for i := range keys {
+			keys[i] = random.Uint64()
 		}
+		sorter.AddAll(keys, document)
 	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*1000), "ns/pair")
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(keys)), "ns/pair")
 }
 
 func BenchmarkMerge(b *testing.B) {

@@ -30,11 +30,7 @@ func Winnow(samples, shingles []uint64, window int) []uint64 {
 	window = min(window, len(shingles))
 	for span := 1; span < window; {
 		step := min(span, window-span)
-		further := least[step:]
-		least = least[:len(further)]
-		for i, other := range further {
-			least[i] = min(least[i], other)
-		}
+		least = lesserOf(least, least[step:])
 		span += step
 	}
 	n, previous := 0, ^least[0]
@@ -46,6 +42,17 @@ func Winnow(samples, shingles []uint64, window int) []uint64 {
 		previous = sample
 	}
 	return samples[:start+n]
+}
+
+// lesserOf leaves in a the lesser of a and b at each place of b. It is kept apart so that its loop has the registers to itself.
+//
+//go:noinline
+func lesserOf(a, b []uint64) []uint64 {
+	a = a[:len(b)]
+	for i := range b {
+		a[i] = min(a[i], b[i])
+	}
+	return a
 }
 
 // SampleKey spreads samples evenly again, after Winnow has favoured the small.
@@ -66,7 +73,8 @@ func NewSampler(out *shuffle.PairSorter, scheme *sketch.Scheme) *Sampler {
 // Add writes the samples of one document.
 func (s *Sampler) Add(position uint64, shingles []uint64) {
 	s.buffer = Winnow(s.buffer[:0], shingles, s.window)
-	for _, shingle := range s.buffer {
-		s.out.Add(SampleKey(shingle), position)
+	for i, shingle := range s.buffer {
+		s.buffer[i] = SampleKey(shingle)
 	}
+	s.out.AddAll(s.buffer, position)
 }
