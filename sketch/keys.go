@@ -2,6 +2,7 @@ package sketch
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/kernel"
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
@@ -84,10 +85,11 @@ type bander struct {
 
 func (b *bander) appendKeys(keys []uint64, bag *feature.Bag, scope uint64) []uint64 {
 	bands := b.bands
-	kernel.Band(bands, b.seeds, b.sampler.Sample(bag), b.factors, scope)
 	if b.combinations == nil {
-		return append(keys, bands...)
+		keys = slices.Grow(keys, len(bands))[:len(keys)+len(bands)]
+		bands = keys[len(keys)-len(bands):]
 	}
+	kernel.Band(bands, b.seeds, b.sampler.Sample(bag), b.factors, scope)
 	for _, members := range b.combinations {
 		var sum uint64
 		for ; members != 0; members &= members - 1 {

@@ -2,6 +2,7 @@ package sketch
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -59,9 +60,12 @@ func (s *Scheme) NewSketcher() *Sketcher {
 // negative weight.
 func (s *Sketcher) Sketch(fields []Field, scope []byte) (Document, error) {
 	s.decoded = false
-	s.fields = s.fields[:0]
-	for _, field := range fields {
-		s.fields = append(s.fields, feature.Field(field))
+	s.fields = slices.Grow(s.fields[:0], len(fields))[:len(fields)]
+	for i := range fields {
+		to, from := &s.fields[i], &fields[i] // copying one whole would wait for the caller's stores to it
+		to.Text = from.Text
+		to.Items = from.Items
+		to.Numbers = from.Numbers
 	}
 	stored, valid, err := s.extractor.Encode(feature.Reuse(s.stored), s.fields)
 	clear(s.fields)

@@ -2,7 +2,8 @@ package sketch
 
 import (
 	"math"
-	"math/bits"
+
+	"github.com/batchdedup/batchdedup/internal/kernel"
 )
 
 // A measure is one way to judge a pair: see the methods of Verifier.
@@ -99,13 +100,7 @@ func (v *Verifier) MayMatch(a, b *Outline) bool {
 	if a.Size < v.sizeRatio*b.Size || b.Size < v.sizeRatio*a.Size {
 		return false
 	}
-	p := &a.parity
-	q := &b.parity
-	differing := 0
-	for i := 0; i < len(p); i += 4 {
-		differing += bits.OnesCount64(p[i]^q[i]) + bits.OnesCount64(p[i+1]^q[i+1]) +
-			bits.OnesCount64(p[i+2]^q[i+2]) + bits.OnesCount64(p[i+3]^q[i+3])
-	}
+	differing := kernel.WideDistance(&a.parity, &b.parity)
 	return float64(differing) <= v.differing*(a.Size+b.Size)
 }
 

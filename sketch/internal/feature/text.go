@@ -36,7 +36,8 @@ type Text struct {
 func (t *Text) Encode(buf []byte, fields []Field) ([]byte, bool, error) {
 	stored := buf[:0]
 	allValid := true
-	for _, field := range fields {
+	for i := range fields {
+		field := &fields[i]
 		var valid bool
 		stored, valid = t.appendWords(stored, field.Text)
 		allValid = allValid && valid

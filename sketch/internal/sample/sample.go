@@ -4,6 +4,8 @@
 package sample
 
 import (
+	"slices"
+
 	"github.com/batchdedup/batchdedup/internal/kernel"
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
 )
@@ -69,18 +71,25 @@ type Fast struct {
 	MinHash
 	// The empty bins, packed together: their places, multipliers and samples.
 	places, packedMultipliers, packed []uint32
+	sifted                            [1024]uint64
 }
 
 // NewFast returns a Fast of n samples.
 func NewFast(n int) *Fast {
 	size := wholeLanes(n)
-	return &Fast{*NewMinHash(n), make([]uint32, size), make([]uint32, size), make([]uint32, size)}
+	return &Fast{
+		MinHash: *NewMinHash(n),
+		places:  make([]uint32, size), packedMultipliers: make([]uint32, size), packed: make([]uint32, size),
+	}
 }
 
 // Sample implements Sampler.
 func (f *Fast) Sample(bag *feature.Bag) []uint32 {
 	reset(f.samples)
 	bins := f.samples[:f.n]
+	if f.scatterLeast(bins, bag.Hashes) {
+		return bins
+	}
 	kernel.Scatter(bins, bag.Hashes)
 	if 2*len(bag.Hashes) < f.n { // most are empty, so packing would not pay
 		kernel.Fill(f.samples, f.multipliers, bag.Hashes)
@@ -102,4 +111,20 @@ func (f *Fast) Sample(bag *feature.Bag) []uint32 {
 		bins[place] = packed[i]
 	}
 	return bins
+}
+
+// scatterLeast scatters only the least hashes of a long document, and reports whether those have reached every bin.
+// If so, none of the others could have changed one.
+func (f *Fast) scatterLeast(bins []uint32, hashes []uint64) bool {
+	const enough = 12 // for each bin, to leave none empty as a rule; more are needed where features repeat
+	for wanted := enough * len(bins); 3*wanted < 2*len(hashes); wanted *= 3 {
+		limit := uint32(uint64(wanted) << 32 / uint64(len(hashes)))
+		for chunk := range slices.Chunk(hashes, len(f.sifted)) {
+			kernel.Scatter(bins, kernel.Sift(f.sifted[:], chunk, limit))
+		}
+		if !slices.Contains(bins, kernel.Empty) {
+			return true
+		}
+	}
+	return false
 }
