@@ -157,9 +157,10 @@ func (r *Runner) runHere(ctx context.Context, specs []storedSpec, do taskFunc) (
 	r.advance(0)
 	r.idle = max(r.Workers-len(pending), 0)
 	schedule(pending)
+	tools := newToolbox()
 	return manifests, Each(ctx, r.Workers, len(pending), func(ctx context.Context, i int) (err error) {
 		defer startTimer(ctx, pending[i].Stage)()
-		manifests[pending[i].Number], err = r.attempt(ctx, pending[i], do)
+		manifests[pending[i].Number], err = r.attempt(ctx, pending[i], do, tools)
 		if err == nil { // after a failure, the next task is stopped instead
 			pending[i].unlink()
 		}

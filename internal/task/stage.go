@@ -134,7 +134,7 @@ func RunOne[E Env](ctx context.Context, env E, handlers []Handler[E], stage stri
 	if do == nil {
 		return fmt.Errorf("this release has no tasks of kind %q", spec.Kind)
 	}
-	_, err = r.attempt(ctx, spec, do)
+	_, err = r.attempt(ctx, spec, do, newToolbox())
 	return err
 }
 

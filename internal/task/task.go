@@ -50,6 +50,8 @@ type Task struct {
 	outputs     []taskOutput
 	files       []*outputFile
 	blobReaders []*BlobReader
+	toolbox     *toolbox
+	tools       []any // that it has taken or made
 	keptIn      store.Store
 	keptStem    string
 	advanced    int64
@@ -149,14 +151,14 @@ func (t *Task) Notify(message string) {
 type taskFunc func(*Task) (note json.RawMessage, err error)
 
 // attempt runs a task once, and commits it.
-func (r *Runner) attempt(ctx context.Context, spec *storedSpec, do taskFunc) (*manifest, error) {
+func (r *Runner) attempt(ctx context.Context, spec *storedSpec, do taskFunc, tools *toolbox) (*manifest, error) {
 	slots := 0
 	if store.IsURL(r.Store.URL("")) {
 		slots = uploadSlots(r.Memory)
 	}
 	t := &Task{
 		Budget: budget.New(r.Memory - slots*uploadMemory), uploadSlots: slots, Number: spec.Number, Keys: spec.Keys,
-		ctx: ctx, runner: r, shuffler: r.Shuffler(ctx), spec: spec, inputs: spec.Files(),
+		ctx: ctx, runner: r, shuffler: r.Shuffler(ctx), spec: spec, inputs: spec.Files(), toolbox: tools,
 		attempt: strings.ToLower(rand.Text()[:10]),
 	}
 	defer t.close()
@@ -187,4 +189,5 @@ func (t *Task) close() {
 	for _, reader := range t.blobReaders {
 		reader.close()
 	}
+	t.toolbox.leave(t.tools)
 }

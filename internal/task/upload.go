@@ -98,6 +98,6 @@ func (u *upload) Commit() error {
 func (u *upload) Abort() {
 	u.cancel()
 	if u.followed {
-		_ = <-u.result //nolint:staticcheck // it has been cancelled
+		<-u.result //nolint:errcheck // it has been cancelled
 	}
 }
