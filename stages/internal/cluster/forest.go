@@ -1,6 +1,9 @@
 package cluster
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // A forest is union-find in bounded memory, used to shrink a stream of edges. When it is full it
 // emits an edge from each node to the least of its tree, and starts again. The edges that it emits
@@ -48,6 +51,9 @@ func (f *forest) slot(node uint64) *uint32 {
 func (f *forest) index(node uint64) uint32 {
 	if 2*len(f.nodes) >= len(f.slots) {
 		f.slots = make([]uint32, 2*len(f.slots))
+		room := min(len(f.slots)/2, f.limit) - len(f.nodes)
+		f.nodes = slices.Grow(f.nodes, room)
+		f.parents = slices.Grow(f.parents, room)
 		for i, node := range f.nodes {
 			*f.slot(node) = uint32(i + 1)
 		}

@@ -30,7 +30,8 @@ func eachGroup(env *plan.Env, t *task.Task, do func(key uint64, group *verify.Gr
 		return err
 	}
 	in := t.ReadRecords(candidatesFile, t.Reserve(20))
-	group := verify.NewGroup(t.Context(), scheme, blobFeatures{t.ReadBlobs(featuresFile)}, t.Shuffler(), t.ReserveRest())
+	verifier := task.Tool(t, scheme.NewVerifier)
+	group := verify.NewGroup(t.Context(), scheme, verifier, blobFeatures{t.ReadBlobs(featuresFile)}, t.Shuffler(), t.ReserveRest())
 	defer group.Release()
 	group.OnSlow(func(members int, done float64) {
 		t.Notify(fmt.Sprintf("%d documents have so much in common that most pairs must be compared, and this pass is %.0f%% done; "+

@@ -17,9 +17,10 @@ func ReadsEveryKey(stage string) bool { return stage == shuffleStage.Name() }
 // near-duplicates mostly have the same one, and so stay together when a group is divided.
 const cellBits = 16
 
+// bucketName keeps the order of the keys that have one first member, so a document's buckets are found nearly sorted.
 func bucketName(key, first uint64) uint64 {
 	const low = 1<<(64-cellBits) - 1
-	return scatter(first)&^low | key&low
+	return scatter(first)&^low | key>>cellBits
 }
 
 // shuffleTask writes each document's buckets, and an edge from it to the first member of each.

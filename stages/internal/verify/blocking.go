@@ -107,7 +107,7 @@ func (g *Group) blocks(b blocking, salt saltFunc) (*shuffle.PairCursor, error) {
 		}
 		e := entry{member: m, reach: math.MaxUint16}
 		if floor > 0 {
-			size := g.outlines.At(int(m)).Size
+			size := g.members.At(int(m)).size
 			e.size, e.reach = scale(size), scale(reach(size, size, floor))
 		}
 		if b == together {

@@ -3,6 +3,7 @@ package verify
 import (
 	"errors"
 
+	"github.com/batchdedup/batchdedup/internal/kernel"
 	"github.com/batchdedup/batchdedup/internal/paged"
 	"github.com/batchdedup/batchdedup/sketch"
 )
@@ -33,7 +34,7 @@ func (g *Group) elect(b blocking) (finished bool, err error) {
 		if g.references > 0 {
 			return 0, true
 		}
-		return mix(uint64(g.root(m))), g.is(m, joined)
+		return kernel.Mix(uint64(g.root(m))), g.is(m, joined)
 	})
 	if err != nil {
 		return false, err
@@ -102,7 +103,8 @@ func (g *Group) search(e entry, in uint32, keeper *edge) {
 	if at == 0 {
 		return
 	}
-	p := g.newProbe(e)
+	var p probe
+	g.load(&p, e)
 	for at != 0 {
 		other := *g.entries.At(int(at - 1))
 		if other.member >= keeper.member {

@@ -7,38 +7,77 @@ package verify
 // Only the longest, which grows with the set, is stored beside it. The others are folded from that.
 
 import (
+	"math"
 	"math/bits"
 
+	"github.com/batchdedup/batchdedup/internal/kernel"
 	"github.com/batchdedup/batchdedup/internal/pool"
 )
 
-// The parities of a weighted set are zero, and it has no long one.
 type (
 	shortParity  [2]uint64
-	mediumParity [8]uint64
+	mediumParity = kernel.Bitmap
+	wideParity   = kernel.WideBitmap
 )
 
-// outlineSuffices is the largest set that needs no long parity, as its [sketch.Outline] has enough bits.
-const outlineSuffices = 256
+// An outline is what is read of a member once the shorter parities have let it through.
+type outline struct {
+	size   float64 // the summed weight of its elements
+	parity wideParity
+}
 
-// addParities gives the last member the parities of its elements.
-func (g *Group) addParities(m uint32, hashes []uint64, weights []float64) {
-	if weights != nil || g.floor == 0 {
+// wideSuffices is the largest set that needs no long parity, as its outline has enough bits.
+const wideSuffices = 256
+
+// mostCopies bounds the bits that one element flips. Two weights that are cut to it differ no more than they did.
+const mostCopies = 64
+
+// addOutline gives the last member its outline and parities.
+//
+// An element of a whole weight flips a bit for each unit of it, like so many different elements. A fraction may differ
+// by less than any bit can stand for, so a group that has one does without parities.
+func (g *Group) addOutline(m uint32, hashes []uint64, weights []float64) {
+	size, flips := float64(len(hashes)), len(hashes)
+	if weights != nil {
+		size, flips = 0, 0
+		for _, weight := range weights {
+			size += weight
+			flips += int(min(weight, mostCopies))
+			g.fractional = g.fractional || weight != math.Trunc(weight)
+		}
+	}
+	g.members.Edit(int(m)).size = size
+	g.outlines.Edit(int(m)).size = size
+	g.largest = max(g.largest, scale(size))
+	if g.fractional || g.floor == 0 {
 		return
 	}
-	size := max(powerOfTwo(len(hashes)/16), len(mediumParity{})) // 2 to 4 bits for each element
-	g.parity = pool.Grow(g.parity[:0], size)[:size]
+	words := max(powerOfTwo(flips/16), len(wideParity{})) // 2 to 4 bits for each flip
+	g.parity = pool.Grow(g.parity[:0], words)[:words]
 	long := g.parity
 	clear(long)
-	for _, h := range hashes {
-		long[h>>6&uint64(len(long)-1)] ^= 1 << (h & 63)
-	}
-	if len(hashes) > outlineSuffices {
+	flipAll(long, hashes, weights)
+	if flips > wideSuffices {
 		g.words.Append(long...)
-		g.members.Edit(int(m)).parity = uint32(len(long))
+		g.members.Edit(int(m)).parity = uint32(words)
 	}
-	*g.mediumParities.Edit(int(m)) = mediumParity(fold(long, long, len(mediumParity{})))
-	*g.shortParities.Edit(int(m)) = shortParity(fold(long, long[:len(mediumParity{})], len(shortParity{})))
+	wide := fold(long, long, len(wideParity{}))
+	g.outlines.Edit(int(m)).parity = wideParity(wide)
+	medium := fold(wide, wide, len(mediumParity{}))
+	*g.mediumParities.Edit(int(m)) = mediumParity(medium)
+	*g.shortParities.Edit(int(m)) = shortParity(fold(medium, medium, len(shortParity{})))
+}
+
+func flipAll(parity, hashes []uint64, weights []float64) {
+	flip := func(h uint64) { parity[h>>6&uint64(len(parity)-1)] ^= 1 << (h & 63) }
+	for _, h := range hashes {
+		flip(h)
+	}
+	for i, weight := range weights {
+		for unit := uint64(min(weight, mostCopies)); unit > 1; unit-- {
+			flip(kernel.Mix(hashes[i] + unit))
+		}
+	}
 }
 
 // fold returns in dst the parity of so many words that a longer one implies. The two may be the same.
@@ -50,15 +89,18 @@ func fold(dst, parity []uint64, words int) []uint64 {
 	return dst
 }
 
-// mostDiffering returns the most elements in which similar sets can differ, given the sum of their sizes.
+// mostDiffering returns the most bits in which the parities of similar sets can differ, given the sum of their sizes.
 func (g *Group) mostDiffering(sizes float64) int {
-	return int(min(sizes*slack*(1-g.floor)/(1+g.floor), 1<<40))
+	if g.fractional {
+		return math.MaxInt
+	}
+	return int(min(sizes*g.differingShare, 1<<40))
 }
 
 // A probe is a member that is being compared with many others.
 type probe struct {
 	entry
-	differing int // the most elements in which a similar set can differ from it
+	differing int // the most bits in which a similar set's parity can differ from its own
 	short     shortParity
 	medium    mediumParity // read only if the short one cannot tell
 }
@@ -66,39 +108,47 @@ type probe struct {
 // shortSuffices is how many bits two short parities of unlike sets nearly always differ in.
 const shortSuffices = 48
 
-func (g *Group) newProbe(e entry) probe {
-	p := probe{entry: e, differing: g.mostDiffering(unscale(e.size) + unscale(min(e.reach, g.largest)))}
-	if p.differing <= shortSuffices {
+func (p *probe) isShort() bool { return p.differing <= shortSuffices }
+
+// load makes a probe that of an entry.
+func (g *Group) load(p *probe, e entry) {
+	p.entry = e
+	p.differing = g.mostDiffering(unscale(e.size) + unscale(min(e.reach, g.largest)))
+	if p.isShort() {
 		p.short = *g.shortParities.At(int(e.member))
 	} else {
 		p.medium = *g.mediumParities.At(int(e.member))
 	}
-	return p
 }
 
 // isUnlike reports whether the parities of fixed size rule a member out.
 func (g *Group) isUnlike(p *probe, m uint32) bool {
-	if p.differing <= shortSuffices {
-		a, b := &p.short, g.shortParities.At(int(m))
-		return differ(a[0], b[0])+differ(a[1], b[1]) > p.differing
+	if p.isShort() {
+		return p.short.distance(g.shortParities.At(int(m))) > p.differing
 	}
-	a, b := &p.medium, g.mediumParities.At(int(m))
-	return differ(a[0], b[0])+differ(a[1], b[1])+differ(a[2], b[2])+differ(a[3], b[3])+
-		differ(a[4], b[4])+differ(a[5], b[5])+differ(a[6], b[6])+differ(a[7], b[7]) > p.differing
+	return kernel.Distance(&p.medium, g.mediumParities.At(int(m))) > p.differing
 }
 
-func differ(a, b uint64) int { return bits.OnesCount64(a ^ b) }
+func (a *shortParity) distance(b *shortParity) int {
+	return bits.OnesCount64(a[0]^b[0]) + bits.OnesCount64(a[1]^b[1])
+}
 
 // mayMatch is false only for members that cannot be similar, or whose entries show that they meet in another block.
 func (g *Group) mayMatch(p *probe, other entry) bool {
-	if !p.meets(other) || g.isUnlike(p, other.member) {
+	return p.meets(other) && !g.isUnlike(p, other.member) && g.outlinesAgree(p.member, other.member)
+}
+
+// outlinesAgree is false only for members that cannot be similar. It is quickest when the first stays the same.
+func (g *Group) outlinesAgree(a, b uint32) bool {
+	if g.outlined != a {
+		g.outline = *g.outlines.At(int(a))
+		g.outlined = a
+	}
+	x, y := &g.outline, g.outlines.At(int(b))
+	if min(x.size, y.size)*slack < g.floor*max(x.size, y.size) {
 		return false
 	}
-	if g.outlined != p.member {
-		g.outline = *g.outlines.At(int(p.member))
-		g.outlined = p.member
-	}
-	return g.verifier.MayMatch(&g.outline, g.outlines.At(int(other.member)))
+	return kernel.WideDistance(&x.parity, &y.parity) <= g.mostDiffering(x.size+y.size)
 }
 
 // longParitiesDiffer reports whether the long parities of two members, if both have one, rule them out.
@@ -118,7 +168,7 @@ func (g *Group) longParitiesDiffer(a, b uint32) bool {
 	for _, word := range sum {
 		differing += bits.OnesCount64(word)
 	}
-	return differing > g.mostDiffering(g.outlines.At(int(a)).Size+g.outlines.At(int(b)).Size)
+	return differing > g.mostDiffering(x.size+y.size)
 }
 
 // longParityOf returns a member's long parity, valid until Group.words or scratch 0 is next used.

@@ -19,6 +19,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/budget"
+	"github.com/batchdedup/batchdedup/internal/kernel"
 	"github.com/batchdedup/batchdedup/internal/paged"
 	"github.com/batchdedup/batchdedup/internal/pool"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -72,7 +73,8 @@ const none = math.MaxUint32
 type member struct {
 	words                int // where its buckets, then its set, then its long parity start in Group.words
 	buckets, set, parity uint32
-	first                int // its first document
+	first                int     // its first document
+	size                 float64 // as in its outline, which takes far more room
 }
 
 type document struct {
@@ -102,7 +104,9 @@ type Group struct {
 	lenient   *sketch.Verifier // measures any pair, however unlike; made by ElectFirst
 	minShared int
 	floor     float64
-	identical float64 // the similarity of identical documents
+	// differingShare is the share of their summed sizes in which similar sets can differ.
+	differingShare float64
+	identical      float64 // the similarity of identical documents
 
 	maxDigests, firstMemory int
 	sampleMemory            int // for each of the three tables of a prefixer
@@ -111,7 +115,7 @@ type Group struct {
 	labels         *paged.Array[byte]
 	members        *paged.Array[member]
 	flags          *paged.Array[flags]
-	outlines       *paged.Array[sketch.Outline]
+	outlines       *paged.Array[outline]
 	shortParities  *paged.Array[shortParity]
 	mediumParities *paged.Array[mediumParity]
 	words          *paged.Array[uint64]
@@ -122,6 +126,7 @@ type Group struct {
 	entries        *paged.Array[entry]
 	lists          *paged.Array[list]
 	references     uint32 // the first so many members are references
+	fractional     bool   // a member has a weight that is not whole
 
 	byDigest map[xxh3.Uint128]uint32
 	first    Document // the first member, which a group of mere copies never needs to expand
@@ -131,9 +136,11 @@ type Group struct {
 	credit   int
 	pace     pace
 	largest  uint16 // the scaled size of the largest member
-	outline  sketch.Outline
+	outline  outline
 	outlined uint32 // the member whose outline that is
 	parity   []uint64
+	probes   [32]probe
+	roster   roster
 	visiting []entry
 	verdict  Verdict
 	scratch  [2][]uint64
@@ -141,20 +148,22 @@ type Group struct {
 }
 
 // NewGroup returns an empty group that holds about memory bytes, and spills the rest to the
-// shuffler's temporary files. Its passes end early when ctx does.
-func NewGroup(ctx context.Context, scheme *sketch.Scheme, source Source, shuffler *shuffle.Shuffler, memory int) *Group {
+// shuffler's temporary files. The verifier is one of the scheme's. Its passes end early when ctx does.
+func NewGroup(
+	ctx context.Context, scheme *sketch.Scheme, verifier *sketch.Verifier, source Source, shuffler *shuffle.Shuffler, memory int,
+) *Group {
 	// Outlines and parities are read at random, and the other arrays mostly in order.
 	const shortPage, page, longPage = 512, 4 << 10, 32 << 10
 	disk, b := shuffler.TempFile, budget.New(memory)
 	g := &Group{
-		ctx: ctx, scheme: scheme, source: source, verifier: scheme.NewVerifier(), minShared: scheme.MinSharedKeys(),
+		ctx: ctx, scheme: scheme, source: source, verifier: verifier, minShared: scheme.MinSharedKeys(),
 		identical: 1, outlined: none,
 
 		documents:      paged.New[document](disk, b.Reserve(2), page),
 		labels:         paged.New[byte](disk, b.Reserve(2), page),
 		members:        paged.New[member](disk, b.Reserve(3), page),
 		flags:          paged.New[flags](disk, b.Reserve(2), page),
-		outlines:       paged.New[sketch.Outline](disk, b.Reserve(5), shortPage),
+		outlines:       paged.New[outline](disk, b.Reserve(5), shortPage),
 		shortParities:  paged.New[shortParity](disk, b.Reserve(9), shortPage),
 		mediumParities: paged.New[mediumParity](disk, b.Reserve(6), shortPage),
 		words:          paged.New[uint64](disk, b.Reserve(15), longPage),
@@ -175,6 +184,7 @@ func NewGroup(ctx context.Context, scheme *sketch.Scheme, source Source, shuffle
 		sampleMemory: b.ReserveRest() / 3,
 	}
 	g.floor = g.verifier.Floor()
+	g.differingShare = slack - 2*g.floor/(1+g.floor)
 	if scheme.Config().Verify == "none" {
 		g.identical = math.NaN()
 	}
@@ -217,6 +227,7 @@ func (g *Group) Reset() {
 	g.memo.reset()
 	g.references = 0
 	g.largest = 0
+	g.fractional = false
 	g.outlined = none
 	g.forgetDigests()
 }
@@ -235,7 +246,7 @@ func (g *Group) Add(d *Document) (err error) {
 	defer paged.Catch(&err)
 	var seed uint64
 	for _, bucket := range d.Buckets {
-		seed = mix(seed ^ bucket)
+		seed = kernel.Mix(seed ^ bucket)
 	}
 	if d.Class == Reference || d.Class == Barred {
 		seed += uint64(d.Class) + 1 // their copies in other classes have other fates
@@ -277,7 +288,7 @@ func (g *Group) addMember(d *Document) (m uint32, err error) {
 		}
 	}
 	g.members.Append(member{words: g.words.Append(d.Buckets...), buckets: uint32(len(d.Buckets)), first: g.documents.Len()})
-	g.outlines.Append(sketch.Outline{})
+	g.outlines.Append(outline{})
 	g.shortParities.Append(shortParity{})
 	g.mediumParities.Append(mediumParity{})
 	g.first = Document{Number: d.Number, Form: d.Form, Features: g.first.Features[:0]}
@@ -313,11 +324,8 @@ func (g *Group) expand(m uint32, d *Document) (err error) {
 	set := g.verifier.Expand(features)
 	g.words.Append(set...)
 	g.members.Edit(int(m)).set = uint32(len(set))
-	outline := g.outlines.Edit(int(m))
-	*outline = g.verifier.Outline(set)
-	g.largest = max(g.largest, scale(outline.Size))
 	hashes, weights := g.verifier.Elements(set)
-	g.addParities(m, hashes, weights)
+	g.addOutline(m, hashes, weights)
 	return nil
 }
 
@@ -340,10 +348,3 @@ func (g *Group) labelOf(d document, scratch int) []byte {
 }
 
 func (g *Group) is(m uint32, f flags) bool { return *g.flags.At(int(m))&f != 0 }
-
-// mix is the finaliser of SplitMix64, a bijection.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}

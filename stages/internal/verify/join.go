@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"sort"
+
 	"github.com/batchdedup/batchdedup/internal/paged"
 )
 
@@ -26,44 +28,74 @@ func (g *Group) join(b blocking) (finished bool, err error) {
 	}
 	for range blocks.Keys() {
 		g.entries.Reset()
+		n := 0
 		for packed := range blocks.Values() {
-			e := unpack(packed)
-			if !g.addCredit(b, e) {
-				return false, nil
+			if n == len(g.probes) {
+				if !g.joinAll(b, g.probes[:]) {
+					return false, nil
+				}
+				n = 0
 			}
-			g.joinEarlier(e)
-			if e.indexed() {
-				e.next = uint32(g.entries.Len() + 1)
-				g.entries.Append(e)
-			}
+			g.probes[n].entry = unpack(packed)
+			n++
+		}
+		if !g.joinAll(b, g.probes[:n]) {
+			return false, nil
 		}
 	}
 	return true, blocks.Err()
 }
 
+// joinAll adds the next entries to a block, and reports whether the pass may go on.
+func (g *Group) joinAll(b blocking, probes []probe) bool {
+	for i := range probes { // in a loop of their own, their parities are fetched side by side
+		g.load(&probes[i], probes[i].entry)
+	}
+	for i := range probes {
+		p := &probes[i]
+		if !g.addCredit(b, p.entry) {
+			return false
+		}
+		if g.entries.Len() == 0 {
+			g.roster.reset(p)
+		} else {
+			g.joinEarlier(p)
+		}
+		if p.indexed() {
+			p.next = uint32(g.entries.Len() + 1)
+			g.roster.add(g.entries.Append(p.entry), p)
+		}
+	}
+	return true
+}
+
 // joinEarlier compares a member with those before it in its block, which are no larger than it.
 // Members of its own cluster need no comparing. To pass many of them in one step, each entry points to the
 // next one that is not yet known to be in the same cluster as itself.
-func (g *Group) joinEarlier(e entry) {
-	if g.entries.Len() == 0 {
-		return
-	}
-	root := g.root(e.member)
-	p := g.newProbe(e)
+func (g *Group) joinEarlier(p *probe) {
+	e := p.entry
+	root := e.member
 	alone := !g.is(e.member, joined)
-	for i, n := uint32(0), uint32(g.entries.Len()); i < n; {
-		other := *g.entries.At(int(i))
-		if other.size > e.reach {
-			return
+	if !alone {
+		root = g.root(e.member)
+	}
+	for i, n := uint32(0), g.countWithin(e.reach); i < n; {
+		if alone {
+			next := uint32(g.roster.skipUnlike(p, int(i), int(n)))
+			g.credit -= int(next - i)
+			if i = next; i == n {
+				return
+			}
 		}
+		other := *g.entries.At(int(i))
 		g.credit--
-		if alone && (g.isUnlike(&p, other.member) || !g.mayMatch(&p, other)) { // which is the usual case, and needs no roots
+		if alone && !g.mayMatch(p, other) { // which is the usual case, and needs no roots
 			i++
 			continue
 		}
 		if otherRoot := g.root(other.member); otherRoot != root {
 			var similarity float64
-			found := alone || g.mayMatch(&p, other)
+			found := alone || g.mayMatch(p, other)
 			if found {
 				similarity, found = g.verifyPair(e.member, other.member)
 			}
@@ -84,6 +116,15 @@ func (g *Group) joinEarlier(e entry) {
 		}
 		i = next
 	}
+}
+
+// countWithin returns how many entries of the block are no larger than a size.
+func (g *Group) countWithin(size uint16) uint32 {
+	n := g.entries.Len()
+	if g.entries.At(n-1).size > size {
+		n = sort.Search(n, func(i int) bool { return g.entries.At(i).size > size })
+	}
+	return uint32(n)
 }
 
 // root returns the first member of m's cluster, and halves the path to it.

@@ -1,5 +1,7 @@
 package verify
 
+import "github.com/batchdedup/batchdedup/internal/kernel"
+
 // A memo remembers the latest verifications, since two members meet once in each bucket that
 // they share, and again when keepers are chosen.
 type memo struct {
@@ -32,7 +34,7 @@ func (m *memo) slot(pair uint64, members int) *verification {
 	if len(m.slots) < min(4*members, m.limit/2) {
 		m.slots = make([]verification, powerOfTwo(min(16*members, m.limit)))
 	}
-	return &m.slots[mix(pair)&uint64(len(m.slots)-1)]
+	return &m.slots[kernel.Mix(pair)&uint64(len(m.slots)-1)]
 }
 
 // What the steps of a verification cost, in comparisons that a filter decides.

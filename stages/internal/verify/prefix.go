@@ -16,6 +16,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/kernel"
 )
 
 // slack keeps rounding from ever excluding a pair that is exactly at the threshold.
@@ -49,7 +51,7 @@ func newPrefixer(g *Group, salt saltFunc) *prefixer {
 	p := &prefixer{group: g, salt: salt, floor: g.verifier.Floor(), smallest: math.Inf(1), split: map[uint64]bool{}}
 	count := 0
 	for m := range p.members(1) {
-		p.smallest = min(p.smallest, g.outlines.At(int(m)).Size)
+		p.smallest = min(p.smallest, g.members.At(int(m)).size)
 		count++
 	}
 	p.step = count/sampleSize + 1
@@ -73,7 +75,7 @@ func (p *prefixer) members(step int) iter.Seq[uint32] {
 	return func(yield func(uint32) bool) {
 		g := p.group
 		for m := range uint32(g.members.Len()) {
-			if !g.is(m, hot) || step > 1 && mix(uint64(m))%uint64(step) != 0 {
+			if !g.is(m, hot) || step > 1 && kernel.Mix(uint64(m))%uint64(step) != 0 {
 				continue
 			}
 			if _, wanted := p.salt(m); wanted && (!yield(m) || g.ctx.Err() != nil) {
@@ -87,7 +89,7 @@ func (p *prefixer) members(step int) iter.Seq[uint32] {
 // and whether all terms of the block's path are common.
 func (p *prefixer) walk(m uint32, emit func(name uint64, largest float64, common bool)) {
 	g := p.group
-	p.size = g.outlines.At(int(m)).Size
+	p.size = g.members.At(int(m)).size
 	terms := p.order.termsOf(g.verifier.Elements(g.setOf(m)))
 	p.emit = emit
 	salt, _ := p.salt(m)
@@ -107,7 +109,7 @@ func (p *prefixer) descend(name uint64, depth int, terms []term, shared, rest fl
 			return
 		}
 		rest -= t.weight
-		child := mix(name + t.hash)
+		child := kernel.Mix(name + t.hash)
 		if t.common && depth < p.maxDepth && p.split[child] {
 			p.descend(child, depth+1, terms[i+1:], shared+t.weight, rest)
 		} else {

@@ -9,6 +9,8 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/kernel"
 )
 
 // A term is one step of a prefix.
@@ -60,7 +62,7 @@ func newTermOrder(g *Group, members func(step int) iter.Seq[uint32], step int) *
 	o.raiseLeastCount(g.sampleMemory / 32 / 4)
 	for m := range members(1) {
 		hashes, _ := g.verifier.Elements(g.setOf(m))
-		fingerprint := mix(uint64(m) + 1)
+		fingerprint := kernel.Mix(uint64(m) + 1)
 		for _, hash := range hashes {
 			o.addMember(hash, fingerprint)
 		}
@@ -69,7 +71,9 @@ func newTermOrder(g *Group, members func(step int) iter.Seq[uint32], step int) *
 	return o
 }
 
-func (o *termOrder) count(hash uint64) *uint32 { return &o.counts[mix(hash)&uint64(len(o.counts)-1)] }
+func (o *termOrder) count(hash uint64) *uint32 {
+	return &o.counts[kernel.Mix(hash)&uint64(len(o.counts)-1)]
+}
 
 // raiseLeastCount leaves at most so many counters common, and makes their table.
 func (o *termOrder) raiseLeastCount(most int) {
@@ -167,7 +171,7 @@ func (o *termOrder) termsOf(hashes []uint64, weights []float64) []term {
 	})
 	slices.Sort(o.ranks)
 	for _, rank := range o.ranks {
-		o.terms = append(o.terms, term{hash: mix(uint64(rank) + 1), weight: o.weights[rank], common: true})
+		o.terms = append(o.terms, term{hash: kernel.Mix(uint64(rank) + 1), weight: o.weights[rank], common: true})
 		o.weights[rank] = 0
 	}
 	return o.terms

@@ -119,11 +119,10 @@ func (g *Group) Pairs(each func(*Pair)) (err error) {
 		earlier = earlier[:0]
 		for i := range byCluster.Values() {
 			d := *g.documents.At(int(i))
-			outline := *g.outlines.At(int(d.member))
 			for _, other := range earlier {
 				if other.member == d.member {
 					emit(other, d, g.identical)
-				} else if g.verifier.MayMatch(&outline, g.outlines.At(int(other.member))) {
+				} else if g.outlinesAgree(d.member, other.member) {
 					if similarity, found := g.verifyPair(d.member, other.member); found {
 						emit(other, d, similarity)
 					}

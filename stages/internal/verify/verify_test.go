@@ -60,7 +60,7 @@ func forms(t *testing.T, scheme *sketch.Scheme, seed uint64, n int) []Document {
 func judge(t *testing.T, scheme *sketch.Scheme, docs []Document, pass func(*Group) error) (verdicts []string) {
 	shuffler := shuffle.New(context.Background(), nil, 1<<12, t.TempDir())
 	defer shuffler.Close()
-	g := NewGroup(t.Context(), scheme, nil, shuffler, 1<<20)
+	g := NewGroup(t.Context(), scheme, scheme.NewVerifier(), nil, shuffler, 1<<20)
 	for i := range docs {
 		if err := g.Add(&docs[i]); err != nil {
 			t.Fatal(err)
@@ -174,8 +174,11 @@ func checkPairsMeet(t *testing.T, g *Group, blocks []map[uint64]entry) (similar 
 
 // Sets of every size, at and around the threshold, must pass each filter if they are similar.
 func TestFiltersKeepEverySimilarPair(t *testing.T) {
-	for _, threshold := range []float64{0.5, 0.8} {
-		scheme, err := sketch.New(sketch.Config{Width: 1, Threshold: threshold})
+	for _, config := range []sketch.Config{
+		{Width: 1, Threshold: 0.5}, {Width: 1, Threshold: 0.8},
+		{Features: "weighted", Threshold: 0.8}, {Features: "weighted", Threshold: 0.7, Weights: []float64{50}},
+	} {
+		scheme, err := sketch.New(config)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -186,6 +189,9 @@ func TestFiltersKeepEverySimilarPair(t *testing.T) {
 				first := random.IntN(size / 2)
 				for word := range size + random.IntN(size/5) {
 					fmt.Fprintf(text, "w%d ", first+word)
+					if word%9 == 0 {
+						fmt.Fprintf(text, "w%d ", first+word/4)
+					}
 				}
 			})
 			judge(t, scheme, docs, func(g *Group) error {
@@ -194,19 +200,43 @@ func TestFiltersKeepEverySimilarPair(t *testing.T) {
 			})
 		}
 		if ruledOut == 0 {
-			t.Errorf("at %v, the long parities rule out no pair that the others let through", threshold)
+			t.Errorf("with %+v, the long parities rule out no pair that the others let through", config)
 		}
 	}
+}
+
+// Light features can differ in great numbers between similar sets, so no parity may count them.
+func TestFiltersKeepSimilarPairsOfFractionalWeights(t *testing.T) {
+	scheme, err := sketch.New(sketch.Config{Features: "weighted", Weights: []float64{0.01}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var unique int
+	docs := sketchAll(t, scheme, 20, func(text *strings.Builder) {
+		text.WriteString(strings.Repeat("heavy ", 3000))
+		for range 200 {
+			unique++
+			fmt.Fprintf(text, "w%d ", unique)
+		}
+	})
+	judge(t, scheme, docs, func(g *Group) error {
+		checkFilters(t, g)
+		if _, found := g.verifyPair(0, 1); !found {
+			t.Error("the first two documents are not found similar")
+		}
+		return nil
+	})
 }
 
 // checkFilters returns how many pairs only the long parities rule out.
 func checkFilters(t *testing.T, g *Group) (ruledOut int) {
 	entryOf := func(m uint32) entry {
-		size := g.outlines.At(int(m)).Size
+		size := g.outlines.At(int(m)).size
 		return entry{member: m, size: scale(size), reach: scale(reach(size, size, g.floor))}
 	}
 	for a := range uint32(g.members.Len()) {
-		p := g.newProbe(entryOf(a))
+		var p probe
+		g.load(&p, entryOf(a))
 		g.verifier.Hold(g.setOf(a))
 		for b := range a {
 			_, similar := g.verifier.Against(g.setOf(b))
