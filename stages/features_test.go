@@ -45,6 +45,35 @@ func TestBoilerplateSeparatesPagesOnOneTemplate(t *testing.T) {
 	}
 }
 
+func TestBoilerplateIsCountedToTheLastDocument(t *testing.T) {
+	w := newWriter(1, 1<<30)
+	justUnder, justOver := w.text(600), w.text(5000)
+	var texts []string
+	for i := range 601 {
+		texts = append(texts, []string{justOver, justUnder}[i%2]+" "+w.text(10))
+	}
+	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), numbered(texts...), 3)}, Out: t.TempDir()}
+	config.Boilerplate = 0.5
+	if summary := must(Run(t.Context(), config)); summary.Kept != 301+1 {
+		t.Errorf("%d are kept, not each page of the template that over half have and one of the other", summary.Kept)
+	}
+}
+
+func TestRepeatedIDsAreCountedWithOrWithoutAList(t *testing.T) {
+	w := newWriter(1, 1<<30)
+	var docs []doc
+	for i := range 90 {
+		docs = append(docs, doc{id: fmt.Sprint("https://example.com/", i%40), text: w.text(20)})
+	}
+	input := writeDocs(t, t.TempDir(), docs, 3)
+	for _, protect := range []string{"", writeLines(t, filepath.Join(t.TempDir(), "protect"), []string{docs[0].id})} {
+		summary := must(Run(task.WithScale(t.Context(), tiny), Config{Inputs: []string{input}, Out: t.TempDir(), Protect: protect}))
+		if summary.RepeatedIDs != 50 {
+			t.Errorf("with the list %q, %d ids are repeats", protect, summary.RepeatedIDs)
+		}
+	}
+}
+
 func TestEveryMethodRunsThroughTheJob(t *testing.T) {
 	w := newWriter(2, 1<<30)
 	var lines []string

@@ -15,13 +15,14 @@ import (
 
 // A catalogueWriter writes the id and the table's row for each row, and counts them.
 type catalogueWriter struct {
-	reader *Reader
-	note   *Note
-	ids    *idWriter
-	table  *tableWriter
-	pass   pass
-	order  plan.KeepOrder
-	buffer []byte
+	reader  *Reader
+	note    *Note
+	ids     *idWriter
+	digests *shuffle.PairSorter // in place of the ids, if those need only be counted
+	table   *tableWriter
+	pass    pass
+	order   plan.KeepOrder
+	buffer  []byte
 
 	protected *shuffle.PairSorter // in a run with --protect-where
 }
@@ -32,12 +33,17 @@ func newCatalogueWriter(reader *Reader, p pass, note *Note) *catalogueWriter {
 	if len(columns.Protect) > 0 && p != catalogueOnly {
 		protected = t.SortPairs(protectedFile, t.Reserve(3))
 	}
-	return &catalogueWriter{
+	w := &catalogueWriter{
 		protected: protected,
 		reader:    reader, note: note, pass: p, order: columns.KeepOrder(),
-		ids:   newIDWriter(reader.env, t),
 		table: newTableWriter(t, columns),
 	}
+	if onlyCountsIDs(reader.env) {
+		w.digests = t.SortPairs(digestsFile, t.ReserveRest())
+	} else {
+		w.ids = newIDWriter(t)
+	}
+	return w
 }
 
 func (w *catalogueWriter) add(r *Row) error {
@@ -83,11 +89,17 @@ func (w *catalogueWriter) count(r *Row) {
 }
 
 func (w *catalogueWriter) mention(r *Row, m Mention, details []byte) {
-	if r.ID.IsNull() {
+	switch {
+	case r.ID.IsNull():
 		w.note.NullIDs++
-		return
+	case w.digests != nil:
+		w.buffer = r.ID.AppendText(w.buffer[:0])
+		digest := xxh3.Hash128(w.buffer)
+		w.digests.Add(digest.Hi, digest.Lo)
+		w.note.Digested++
+	default:
+		w.ids.add(r, m, details)
 	}
-	w.ids.add(r, m, details)
 }
 
 // mentionForIndex says of the row's id what a night needs to know, and adds the row to the split's content.

@@ -19,7 +19,7 @@ type tally struct {
 	value   uint64 // zero while the slot is empty
 }
 
-// A pair's value is the number of the first document that it counts, and then the count. The document makes
+// A pair's value is the number of the first record that it counts, and then the count. The number makes
 // the pair differ from every other, which it must, since a sorter drops repeats.
 const (
 	countBits = 4
@@ -29,12 +29,12 @@ const (
 func countIn(value uint64) uint64 { return value & maxCount }
 
 func newCombiner(memory int, out *shuffle.PairSorter) *combiner {
-	const tallySize, mostSlots = 16, 1 << 16
+	const tallySize, mostSlots = 16, 1 << 15
 	slots := 1 << (bits.Len(uint(max(min(memory/tallySize, mostSlots), 1))) - 1)
 	return &combiner{out: out, slots: make([]tally, slots)}
 }
 
-func (c *combiner) add(shingle, document uint64) {
+func (c *combiner) add(shingle, number uint64) {
 	slot := &c.slots[shingle&uint64(len(c.slots)-1)]
 	if slot.shingle == shingle && slot.value != 0 && countIn(slot.value) < maxCount {
 		slot.value++
@@ -43,7 +43,7 @@ func (c *combiner) add(shingle, document uint64) {
 	if slot.value != 0 {
 		c.out.Add(slot.shingle, slot.value)
 	}
-	*slot = tally{shingle, document<<countBits | 1}
+	*slot = tally{shingle, number<<countBits | 1}
 }
 
 func (c *combiner) flush() {

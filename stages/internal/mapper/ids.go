@@ -2,7 +2,9 @@ package mapper
 
 // Ids go through a sort of their own, so that neither repeats nor a long --protect list have to be
 // found in memory. A record's key is the hash of an id, and its value is the id's text and a mention.
-// Only an index needs the text back, so a job without one has a second hash in place of a long text.
+//
+// A job that has neither lists nor an index need only count the repeats. There an id is one pair, its 128-bit
+// digest. Pairs form a set, so as many ids are repeats as there are fewer pairs after the sort than before it.
 
 import (
 	"bytes"
@@ -32,26 +34,23 @@ const (
 	MentionGone   Mention = index.EntryMark + 2 // a row says that the document no longer exists
 )
 
+func onlyCountsIDs(env *plan.Env) bool {
+	return env.Index == nil && env.Protect == nil && env.Deleted == nil
+}
+
 type idWriter struct {
 	out        *shuffle.RecordSorter
-	keepsText  bool
 	text, head []byte
 }
 
-func newIDWriter(env *plan.Env, t *task.Task) *idWriter {
-	return &idWriter{out: t.SortRecords(idsFile, t.ReserveRest()), keepsText: env.Index != nil}
+func newIDWriter(t *task.Task) *idWriter {
+	return &idWriter{out: t.SortRecords(idsFile, t.ReserveRest())}
 }
 
 // start returns the key of an id, and the start of its record's value, valid until the next call.
 func (w *idWriter) start(id []byte, m Mention) (key uint64, head []byte) {
-	key = xxh3.Hash(id)
-	var digest [8]byte
-	if len(id) >= len(digest) && !w.keepsText {
-		binary.LittleEndian.PutUint64(digest[:], xxh3.Hash128(id).Hi)
-		id = digest[:]
-	}
 	w.head = append(record.AppendField(w.head[:0], id), byte(m))
-	return key, w.head
+	return xxh3.Hash(id), w.head
 }
 
 func (w *idWriter) add(r *Row, m Mention, details []byte) {
@@ -91,20 +90,37 @@ func Identify(ctx context.Context, env *plan.Env, rows *Rows) (*Identities, erro
 	if err != nil {
 		return nil, err
 	}
-	identified, err := identifyStage.RunPartitioned(ctx, env, task.Hashes, task.None{}, idsFile.From(rows.IDs, lists.IDs))
+	identified, err := identifyStage.RunPartitioned(ctx, env, task.Hashes, task.None{},
+		idsFile.From(rows.IDs, lists.IDs), digestsFile.From(rows.digests))
 	if err != nil {
 		return nil, err
 	}
 	ids := &Identities{Protected: append(identified.Pairs(protectedFile), rows.Protected...), IDCounts: lists.IDCounts}
 	for _, note := range identified.Notes {
-		ids.Add(note)
+		ids.Add(note.IDCounts)
 	}
+	ids.Repeated += rows.Digested - identified.Sum(func(n identifyNote) int64 { return n.Digests })
 	return ids, nil
 }
 
-func identifyTask(_ *plan.Env, t *task.Task, _ task.None) (counts IDCounts, _ error) {
-	in := t.ReadRecords(idsFile, t.Reserve(50))
-	out := t.SortPairs(protectedFile, t.Reserve(50))
+type identifyNote struct {
+	IDCounts
+	Digests int64 `json:"digests,omitempty"` // distinct ones
+}
+
+func identifyTask(env *plan.Env, t *task.Task, _ task.None) (note identifyNote, _ error) {
+	if !onlyCountsIDs(env) {
+		note.IDCounts = joinMentions(t.ReadRecords(idsFile, t.Reserve(50)), t.SortPairs(protectedFile, t.Reserve(50)))
+		return note, nil
+	}
+	for in := t.ReadPairs(digestsFile, t.ReserveRest()); in.Next(); {
+		note.Digests++
+	}
+	return note, nil
+}
+
+// joinMentions writes the rows whose ids are protected.
+func joinMentions(in *shuffle.RecordCursor, out *shuffle.PairSorter) (counts IDCounts) {
 	var key uint64
 	var id []byte
 	var protected bool
@@ -134,5 +150,5 @@ func identifyTask(_ *plan.Env, t *task.Task, _ task.None) (counts IDCounts, _ er
 		}
 	}
 	endID()
-	return counts, nil
+	return counts
 }

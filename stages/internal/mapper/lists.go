@@ -58,7 +58,7 @@ func ReadLists(ctx context.Context, env *plan.Env) (*Lists, error) {
 // maxIDSize bounds a line of a list.
 const maxIDSize = 1 << 20
 
-func listTask(env *plan.Env, t *task.Task, args listArgs) (note listNote, _ error) {
+func listTask(_ *plan.Env, t *task.Task, args listArgs) (note listNote, _ error) {
 	s, name, err := input.Locate(t.Context(), args.Path)
 	if err != nil {
 		return note, err
@@ -67,7 +67,7 @@ func listTask(env *plan.Env, t *task.Task, args listArgs) (note listNote, _ erro
 	if err != nil {
 		return note, err
 	}
-	ids := newIDWriter(env, t)
+	ids := newIDWriter(t)
 	add := func(id string) {
 		key, value := ids.start([]byte(id), args.Mention)
 		ids.out.Add(key, value)

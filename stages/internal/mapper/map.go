@@ -23,11 +23,13 @@ const (
 	bandsFile      task.PairFile   = "bands"   // (band key, document)
 	samplesFile    task.PairFile   = "samples" // (sample key, position)
 	bodiesFile     task.RecordFile = "bodies"  // document: body
+	straysFile     task.RecordFile = "strays"  // the same, for those that a night meets out of order
 	headsFile      task.RecordFile = "heads"   // document: body, with a reference in place of its features
 	featuresFile   task.BlobFile   = "features"
 	unsketchedFile task.PairFile   = "unsketched" // (position, status)
 	selectedFile   task.PairFile   = "selected"   // (row's number, position)
 	idsFile        task.RecordFile = "ids"        // hash of id: mention
+	digestsFile    task.PairFile   = "digests"    // the halves of an id's digest
 	tableFile      task.StreamFile = "table"      // Arrow, with a row for each row of a split
 )
 
@@ -36,12 +38,15 @@ var (
 	scanStage = task.NewStage("scan", mapTask)
 
 	// Stages are all of this package's.
-	Stages = []task.Handler[*plan.Env]{mapStage, scanStage, listStage, lostStage, identifyStage, censusStage, tallyStage}
+	Stages = []task.Handler[*plan.Env]{
+		mapStage, scanStage, listStage, lostStage, identifyStage, censusStage, sumStage, siftStage, tallyStage,
+	}
 )
 
 // ScalesWithInput reports whether a stage's cost depends on the input alone, and not on its duplicates.
 func ScalesWithInput(stage string) bool {
-	return slices.Contains([]string{mapStage.Name(), identifyStage.Name(), censusStage.Name(), tallyStage.Name()}, stage)
+	stages := []string{mapStage.Name(), identifyStage.Name(), censusStage.Name(), siftStage.Name(), tallyStage.Name()}
+	return slices.Contains(stages, stage)
 }
 
 // A pass is what a task does with its rows.
@@ -170,7 +175,7 @@ func splitSpecs(in *plan.Inputs, p pass) []task.Spec[mapArgs] {
 
 func sketchesOf(mapped task.Result[Note]) *Sketches {
 	return &Sketches{
-		Keys: mapped.Pairs(bandsFile), Bodies: mapped.Records(bodiesFile),
+		Keys: mapped.Pairs(bandsFile), Bodies: slices.Concat(mapped.Records(bodiesFile), mapped.Records(straysFile)),
 		Heads: mapped.Records(headsFile), Features: mapped.Blobs(featuresFile),
 		Samples: mapped.Pairs(samplesFile), Unsketched: mapped.Pairs(unsketchedFile),
 		InvalidUTF8: mapped.Sum(func(n Note) int64 { return n.InvalidUTF8 }),

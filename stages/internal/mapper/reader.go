@@ -136,7 +136,7 @@ func (r *Reader) load(read *corpus.Row) {
 	}
 	row.Size = 0
 	for i := range row.Text {
-		row.Fields[i] = fieldOf(&row.Text[i], &r.texts[i])
+		setField(&row.Fields[i], &row.Text[i], &r.texts[i])
 		if row.Text[i].Kind == corpus.KindList && r.env.Columns.Settings.Features == "weighted" {
 			row.Fields[i].Numbers = nil // they are items to count, not weights
 		}
@@ -163,18 +163,20 @@ func (r *Reader) heedStatus() error {
 	return nil
 }
 
-// fieldOf returns what is compared of a value. Numbers, dates and the like are compared as their text.
-func fieldOf(v *corpus.Value, buffer *[]byte) sketch.Field {
+// setField sets a field to what is compared of a value. Numbers, dates and the like are compared as their text.
+func setField(f *sketch.Field, v *corpus.Value, buffer *[]byte) {
+	*f = sketch.Field{}
 	switch v.Kind {
 	case corpus.KindNull:
-		return sketch.Field{}
 	case corpus.KindText:
-		return sketch.Field{Text: v.Bytes}
+		f.Text = v.Bytes
 	case corpus.KindList, corpus.KindMap:
-		return sketch.Field{Items: v.Items, Numbers: v.Numbers}
+		f.Items = v.Items
+		f.Numbers = v.Numbers
+	default:
+		*buffer = v.AppendText((*buffer)[:0])
+		f.Text = *buffer
 	}
-	*buffer = v.AppendText((*buffer)[:0])
-	return sketch.Field{Text: *buffer}
 }
 
 func sizeOf(f *sketch.Field) int64 {

@@ -17,6 +17,8 @@ type Rows struct {
 	Protected task.Pairs       // (row's number, 0) of those that meet --protect-where
 	// Content is a digest of a night's rows, which does not depend on how they were split.
 	Content uint64
+
+	digests task.Pairs // in place of the IDs, if those need only be counted
 }
 
 // A Split is the catalogue of one split.
@@ -34,6 +36,7 @@ type Counts struct {
 	FirstBad      string `json:"first_bad,omitempty"`
 	InvalidUTF8   int64  `json:"invalid_utf8,omitempty"`
 	NullIDs       int64  `json:"null_ids,omitempty"`
+	Digested      int64  `json:"digested,omitempty"`       // ids
 	BadIDs        int64  `json:"bad_ids,omitempty"`        // bad records of which not even the id can be read
 	ProtectedRows int64  `json:"protected_rows,omitempty"` // by --protect-where
 	Unread        int64  `json:"unread,omitempty"`         // bytes that a sample has left out
@@ -46,6 +49,7 @@ func (c *Counts) add(more Counts) {
 	c.FirstBad = cmp.Or(c.FirstBad, more.FirstBad)
 	c.InvalidUTF8 += more.InvalidUTF8
 	c.NullIDs += more.NullIDs
+	c.Digested += more.Digested
 	c.BadIDs += more.BadIDs
 	c.ProtectedRows += more.ProtectedRows
 	c.Unread += more.Unread
@@ -72,7 +76,10 @@ func (r *Rows) Origins() []plan.Origin {
 
 // numberRows places each split in the whole input, now that all have been counted.
 func numberRows(in *plan.Inputs, read task.Result[Note]) *Rows {
-	rows := &Rows{InFile: map[string]int64{}, IDs: read.Records(idsFile), Protected: read.Pairs(protectedFile)}
+	rows := &Rows{
+		InFile: map[string]int64{}, IDs: read.Records(idsFile), Protected: read.Pairs(protectedFile),
+		digests: read.Pairs(digestsFile),
+	}
 	for i, note := range read.Notes {
 		parts := in.Splits[i].Parts
 		split := Split{Origin: plan.Origin{Position: rows.Documents}, Rows: note.Documents, Table: read.Of(i, i+1).Stream(tableFile)}

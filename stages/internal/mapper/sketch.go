@@ -18,11 +18,10 @@ type sketchWriter struct {
 	note     *Note
 
 	bands  *shuffle.PairSorter
-	bodies interface {
-		Add(key uint64, parts ...[]byte)
-	}
-	body record.Body
-	head []byte
+	bodies *shuffle.RecordWriter
+	next   uint64 // the least number that those can still take
+	body   record.Body
+	head   []byte
 
 	// These are set if long documents are stored apart.
 	heads    *shuffle.RecordWriter
@@ -30,6 +29,7 @@ type sketchWriter struct {
 
 	// The rest is set for a night.
 	selected   *shuffle.PairCursor
+	strays     *shuffle.RecordSorter // the bodies that come out of order, since an edited row keeps its old position
 	samples    *index.Sampler
 	unsketched *shuffle.PairSorter
 	origin     plan.Origin
@@ -41,10 +41,10 @@ func newSketchWriter(reader *Reader, args mapArgs, note *Note) (*sketchWriter, e
 	if err != nil {
 		return nil, err
 	}
-	w := &sketchWriter{reader: reader, sketcher: scheme.NewSketcher(), order: env.Columns.KeepOrder(), note: note}
+	w := &sketchWriter{reader: reader, sketcher: task.Tool(t, scheme.NewSketcher), order: env.Columns.KeepOrder(), note: note}
+	w.bodies = t.WriteRecords(bodiesFile)
 	if args.Pass == catalogueAndSketch {
 		w.bands = t.SortPairs(bandsFile, t.Reserve(33))
-		w.bodies = t.WriteRecords(bodiesFile)
 		if args.Blobs > 0 {
 			w.heads = t.WriteRecords(headsFile)
 			w.features = t.WriteBlob(featuresFile, args.Blobs)
@@ -54,7 +54,7 @@ func newSketchWriter(reader *Reader, args mapArgs, note *Note) (*sketchWriter, e
 	w.selected = t.ReadPairs(selectedFile, t.Reserve(5))
 	w.bands = t.SortPairs(bandsFile, t.Reserve(15))
 	w.samples = index.NewSampler(t.SortPairs(samplesFile, t.Reserve(15)), scheme)
-	w.bodies = t.SortRecords(bodiesFile, t.Reserve(12)) // an edited row keeps its old position
+	w.strays = t.SortRecords(straysFile, t.Reserve(12))
 	w.unsketched = t.SortPairs(unsketchedFile, t.Reserve(3))
 	w.origin = args.Origin
 	return w, nil
@@ -114,14 +114,16 @@ func (w *sketchWriter) addToIndex(r *Row, position uint64, document *sketch.Docu
 const longDocument = 128
 
 func (w *sketchWriter) write(number uint64, age record.Age, document *sketch.Document) {
-	for _, key := range document.Keys {
-		w.bands.Add(key, number)
-	}
+	w.bands.AddAll(document.Keys, number)
 	w.head = w.body.AppendHead(w.head[:0], age)
-	if w.features != nil && len(document.Features) >= longDocument {
+	switch {
+	case w.features != nil && len(document.Features) >= longDocument:
 		w.head = w.features.Add(document.Features).Append(w.head)
 		w.heads.Add(number, w.head)
-	} else {
+	case number >= w.next:
 		w.bodies.Add(number, w.head, document.Features)
+		w.next = number + 1
+	default:
+		w.strays.Add(number, w.head, document.Features)
 	}
 }

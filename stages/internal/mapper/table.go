@@ -38,7 +38,9 @@ type tableWriter struct {
 
 func newTableWriter(t *task.Task, c *plan.Columns) *tableWriter {
 	buffer := bufio.NewWriterSize(t.WriteStream(tableFile), 64<<10)
-	return &tableWriter{buffer: buffer, table: arrowio.NewTableWriter(buffer, tableColumns(c))}
+	values := make([]corpus.Value, tableCarry+len(c.Carry))
+	values[tableSource].Kind = corpus.KindText
+	return &tableWriter{buffer: buffer, table: arrowio.NewTableWriter(buffer, tableColumns(c)), values: values}
 }
 
 func (w *tableWriter) add(r *Row, status record.Status) error {
@@ -49,8 +51,9 @@ func (w *tableWriter) add(r *Row, status record.Status) error {
 		w.file = append(w.file[:0], r.File...)
 		w.source = record.AppendField(w.source, r.File)
 	}
-	w.values = append(w.values[:0], corpus.Text(w.source), *r.ID)
-	w.values = append(w.values, r.Carry...)
+	w.values[tableSource].Bytes = w.source
+	w.values[tableID] = *r.ID
+	copy(w.values[tableCarry:], r.Carry)
 	return w.table.Append(w.values)
 }
 

@@ -252,9 +252,7 @@ func rekeyTask(env *plan.Env, t *task.Task, forgetBefore int64) (task.None, erro
 			return task.None{}, index.ErrNoBody(position)
 		}
 		body := record.DecodeBody(bodies.Value)
-		for _, key := range sketcher.Keys(body.Features, body.Scope) {
-			bands.Add(key, position)
-		}
+		bands.AddAll(sketcher.Keys(body.Features, body.Scope), position)
 		samples.Add(position, sketcher.Shingles(body.Features))
 		if v.Size > 1 {
 			members.Add(uint64(v.Cluster), position)

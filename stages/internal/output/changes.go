@@ -71,7 +71,7 @@ func stageChanges(env *plan.Env, t *task.Task, folder string, wanted func(*index
 			source := record.Fields(change.Source)
 			file := source.Value().Bytes
 			row := source.Value().Int
-			values = appendVerdict(values[:0], id, file, row, &change.After)
+			values = verdictValues(values, &id, file, row, &change.After)
 			for len(source) > 0 {
 				values = append(values, source.Value())
 			}

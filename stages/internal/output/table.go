@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/record"
 	"github.com/batchdedup/batchdedup/internal/result"
@@ -56,15 +57,37 @@ var statusTexts = func() (texts [record.Statuses][]byte) {
 	return texts
 }()
 
-// appendVerdict appends the values of a result's columns, up to those that are carried.
-func appendVerdict(values []corpus.Value, id corpus.Value, file []byte, row int64, v *record.Verdict) []corpus.Value {
-	var of, similarity corpus.Value
+// verdictColumns is how many of a result's columns come before those that are carried.
+const verdictColumns = 9
+
+// verdictValues returns the values of those columns, in the memory of an earlier row's.
+func verdictValues(values []corpus.Value, id *corpus.Value, file []byte, row int64, v *record.Verdict) []corpus.Value {
+	values = slices.Grow(values[:0], verdictColumns)[:verdictColumns]
+	values[0] = *id
+	setText(&values[1], file)
+	setInt(&values[2], row)
+	setInt(&values[3], v.Cluster)
+	setInt(&values[4], v.Size)
+	values[5] = corpus.Boolean(v.Status.IsKept())
+	values[6].Kind = corpus.KindNull
+	values[7].Kind = corpus.KindNull
 	if len(v.Of) > 0 {
-		of, _ = corpus.DecodeValue(v.Of)
-		similarity = similarityValue(v.Similarity)
+		values[6], _ = corpus.DecodeValue(v.Of)
+		values[7] = similarityValue(v.Similarity)
 	}
-	return append(values, id, corpus.Text(file), corpus.Int(row), corpus.Int(v.Cluster), corpus.Int(v.Size),
-		corpus.Boolean(v.Status.IsKept()), of, similarity, corpus.Text(statusTexts[v.Status]))
+	setText(&values[8], statusTexts[v.Status])
+	return values
+}
+
+// setText and setInt write only the fields that count, which is a good part of a short row's cost.
+func setText(v *corpus.Value, text []byte) {
+	v.Kind = corpus.KindText
+	v.Bytes = text
+}
+
+func setInt(v *corpus.Value, n int64) {
+	v.Kind = corpus.KindInt
+	v.Int = n
 }
 
 func similarityValue(similarity float64) corpus.Value {

@@ -135,7 +135,7 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (note writeNote,
 			if v.Size == 1 || env.Index == nil && v.Cluster == row.Position {
 				note.Tally.Clusters++
 			}
-			values = appendVerdict(values[:0], row.ID, row.File, row.Row, &v)
+			values = verdictValues(values, &row.ID, row.File, row.Row, &v)
 			values = append(values, row.Carry...)
 			return add(values)
 		})
