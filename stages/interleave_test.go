@@ -133,31 +133,40 @@ func (x *interleaving) checkPublished(at int64, want workList) {
 	}
 }
 
-func interleave(t *testing.T, place func(try int64) string, pause func()) {
+// interleave takes a function that gives each try a place for its index, and a way to outwait a lease there.
+func interleave(t *testing.T, setUp func(*testing.T) (place string, pause func())) {
 	inputs := map[string]string{}
 	for _, ids := range []string{"abc", "bcf", "bcde", "bcdef"} {
 		inputs[ids] = writeDocs(t, t.TempDir(), pagesOf(ids), 1)
 	}
-	at := int64(1)
-	for (&interleaving{T: t, index: place(at), results: t.TempDir(), inputs: inputs}).run(at, pause) {
+	var at int64
+	for paused := true; paused; {
 		at++
+		paused = false
+		t.Run(fmt.Sprint(at), func(t *testing.T) {
+			place, pause := setUp(t)
+			paused = (&interleaving{T: t, index: place, results: t.TempDir(), inputs: inputs}).run(at, pause)
+		})
 	}
-	t.Logf("paused at %d operations", at-1)
-	if at < 100 {
-		t.Error("a night has more operations than that")
+	if at <= 100 {
+		t.Errorf("a night has more than %d operations", at-1)
 	}
 }
 
 func TestTwoWritersAndAReaderInAFolder(t *testing.T) {
-	interleave(t, func(int64) string { return t.TempDir() }, func() {})
+	t.Parallel()
+	interleave(t, func(t *testing.T) (string, func()) { return t.TempDir(), func() {} })
 }
 
 func TestTwoWritersAndAReaderOnS3(t *testing.T) {
-	s3 := storetest.StartS3(t)
-	interleave(t, func(try int64) string { return fmt.Sprint(s3.URL, "/", try) }, func() { s3.Clock.Advance(storetest.LongerThanLease) })
+	interleave(t, func(t *testing.T) (string, func()) {
+		s3 := storetest.StartS3(t)
+		return s3.URL + "/index", func() { s3.Clock.Advance(storetest.LongerThanLease) }
+	})
 }
 
 func TestAnUnpublishedNightsWorkIsInTheNextList(t *testing.T) {
+	t.Parallel()
 	inputs := map[string]string{}
 	for _, ids := range []string{"abc", "bcde", "bcdf"} {
 		inputs[ids] = writeDocs(t, t.TempDir(), pagesOf(ids), 1)
