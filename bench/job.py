@@ -7,7 +7,6 @@ the sizes of the made-up corpora.
 """
 
 import argparse
-import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -42,10 +41,8 @@ def quality(bench: Bench, _: Size) -> None:
 
 
 def kinds(bench: Bench, size: Size) -> None:
-    web, lines, eastern = bench.web(), bench.folder / "web.jsonl", bench.folder / "eastern.parquet"
+    web, lines, eastern = bench.web(), bench.web_lines(), bench.folder / "eastern.parquet"
     table = ds.dataset(web).to_table()
-    with open(lines, "w", encoding="utf-8") as file:
-        file.writelines(json.dumps(page, ensure_ascii=False) + "\n" for page in table.to_pylist())
     pq.write_table(
         table.filter(pc.match_substring_regex(table["text"], r"[\p{Han}\p{Hiragana}]{8}")), eastern, row_group_size=1000
     )

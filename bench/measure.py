@@ -1,5 +1,6 @@
 """What the benchmarks share: the corpora, the built program, and how a run is measured."""
 
+import gzip
 import json
 import os
 import shutil
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import shapes
 
@@ -72,6 +74,15 @@ class Bench:
         if not (self.folder / "web" / kind).exists():
             subprocess.run([sys.executable, ROOT / "bench/corpus.py", self.folder / "web"], check=True)
         return self.folder / "web" / kind
+
+    def web_lines(self, compressed: bool = False) -> Path:
+        """Return the web corpus as one file of JSON Lines."""
+        path = self.folder / ("web.jsonl.gz" if compressed else "web.jsonl")
+        if not path.exists():
+            with gzip.open(path, "wb", compresslevel=6) if compressed else open(path, "wb") as file:
+                for batch in ds.dataset(self.web()).to_batches():
+                    file.writelines(json.dumps(page, ensure_ascii=False).encode() + b"\n" for page in batch.to_pylist())
+        return path
 
     def shape(self, name: str, documents: int) -> Path:
         path = self.folder / f"{name}-{documents}"

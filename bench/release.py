@@ -6,13 +6,12 @@ FOLDER is as for job.py. The two binaries take turns, so that a slow spell of th
 """
 
 import argparse
-import gzip
-import json
 import os
 import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from unittest import mock
 
 import pyarrow.dataset as ds
@@ -72,14 +71,23 @@ class Racer:
 
 
 def web(racer: Racer) -> None:
+    """Go round the jobs and the scan, so that each has its turns at the same times as the others."""
     corpus = racer.bench.web()
-    scans = [scan(corpus) for _ in range(3)]
-    races = {"Default flags": racer.race(corpus), "`--workers 1`": racer.race(corpus, "--workers", 1)}
-    scans += [scan(corpus) for _ in range(3)]
-    with mock.patch.dict(os.environ, GODEBUG="cpu.avx512f=off"):
-        races["AVX2 alone"] = racer.race(corpus)
-    races["`--memory 4GiB`"] = racer.race(corpus, "--memory", "4GiB", old_rounds=1)
-    races["`--memory 256MiB`"] = racer.race(corpus, *SMALL_MEMORY)
+    jobs: dict[str, tuple[list[object], dict[str, str]]] = {
+        "Default flags": ([], {}),
+        "`--workers 1`": (["--workers", 1], {}),
+        "AVX2 alone": ([], {"GODEBUG": "cpu.avx512f=off"}),
+        "`--memory 4GiB`": (["--memory", "4GiB"], {}),
+        "`--memory 256MiB`": ([*SMALL_MEMORY], {}),
+    }
+    races, scans = {name: Race([], []) for name in jobs}, []
+    for _ in range(racer.bench.repeats):
+        scans.append(scan(corpus))
+        for name, (flags, environment) in jobs.items():
+            with mock.patch.dict(os.environ, environment):
+                race = racer.race(corpus, *flags, rounds=1)
+            races[name].old += race.old
+            races[name].new += race.new
     header("Job", "CPU s", "Scans", "Times as fast", "Wall s", "Peak MiB", "Scratch", "All written", "Scratch before")
     for name, race in races.items():
         text = race.new[0].summary["bytes"]
@@ -104,27 +112,31 @@ def paths(racer: Racer) -> None:
 
 
 def compressed(racer: Racer) -> None:
-    path = racer.bench.folder / "web.jsonl.gz"
-    if not path.exists():
-        with gzip.open(path, "wt", compresslevel=6, encoding="utf-8") as file:
-            for batch in ds.dataset(racer.bench.web()).to_batches():
-                file.writelines(json.dumps(page, ensure_ascii=False) + "\n" for page in batch.to_pylist())
+    path = racer.bench.web_lines(compressed=True)
     header("Workers", "CPU s", "Wall s", "Wall s before")
     for workers in 1, 2:
         race = racer.race(path, "--workers", workers, old_rounds=1)
         row(workers, cpu(race.new), wall(race.new), wall(race.old))
 
 
-def growth(racer: Racer, name: str, counts: dict[int, int], *flags: str, rounds: int | None = None) -> None:
-    """Print a row for each number of documents, which the earlier release runs so many times."""
-    first = 0.0
-    for count, old_rounds in counts.items():
-        race = racer.race(racer.bench.shape(name, count), *flags, rounds=rounds if first else None, old_rounds=old_rounds)
-        summary = race.new[0].summary
+def growth(racer: Racer, name: str, small: int, *flags: str, old_runs_large: bool = True) -> None:
+    """Print the cost of so many documents, and of ten times as many.
+
+    A round has ten small jobs and one large one. The best of ten short runs would find a quiet moment that no long one can.
+    """
+    folders = {count: racer.bench.shape(name, count) for count in (small, 10 * small)}
+    rounds: dict[int, list[list[Cost]]] = {count: [] for count in folders}
+    for _ in range(racer.bench.repeats):
+        for count, folder in folders.items():
+            rounds[count].append([racer.once(folder, *flags) for _ in range(10 * small // count)])
+    best = {count: min(mean(cost.cpu for cost in costs) for costs in rounds[count]) for count in folders}
+    for count, folder in folders.items():
+        costs = [cost for costs in rounds[count] for cost in costs]
+        summary = costs[0].summary
         if name in shapes.SHAPES and (summary["clusters"], summary["kept"]) != shapes.SHAPES[name][1](count):
             sys.exit(f"The answer is wrong for {count} {name}.")
-        first = first or cpu(race.new)
-        row(f"`{name}`", count, cpu(race.new), cpu(race.new) / first, peak(race.new), cpu(race.old) if race.old else "")
+        before = cpu(racer.race(folder, *flags, rounds=1).old) if count == small or old_runs_large else ""
+        row(f"`{name}`", count, best[count], best[count] / best[small], peak(costs), before)
 
 
 GROWTH = "Shape", "Documents", "CPU s", "Times the first", "Peak MiB", "CPU s before"
@@ -132,14 +144,14 @@ GROWTH = "Shape", "Documents", "CPU s", "Times the first", "Peak MiB", "CPU s be
 
 def forms(racer: Racer) -> None:
     header(*GROWTH)
-    growth(racer, "slots", {20_000: 1, 200_000: 0}, *SMALL_MEMORY)  # format 1's release takes over ten minutes
+    growth(racer, "slots", 20_000, *SMALL_MEMORY, old_runs_large=False)  # it takes over ten minutes
     for name, (_, flags) in shapes.TEXTS.items():
-        growth(racer, name, {10_000: 1, 100_000: 1}, *flags)
+        growth(racer, name, 10_000, *flags)
 
 
 def scale(racer: Racer) -> None:
     header(*GROWTH)
-    growth(racer, "planted", {2_000_000: 1, 20_000_000: 1}, *SMALL_MEMORY, rounds=1)
+    growth(racer, "planted", 2_000_000, *SMALL_MEMORY)
 
 
 TABLES = {table.__name__: table for table in (web, paths, compressed, forms, scale)}
