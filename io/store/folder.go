@@ -131,10 +131,15 @@ func (f *folder) Create(ctx context.Context, name string) (Writer, error) {
 	return w, nil
 }
 
+// uncacheStep is how much of a durable file is written between two calls of uncache. Such a file must reach the disk
+// anyway, and the job does not read it again. In the cache it would only push out scratch, and other programs' files.
+const uncacheStep = 2 << 20
+
 type fileWriter struct {
 	folder    *folder
 	path      string
 	file      *os.File
+	written   int64
 	failed    error
 	committed bool
 }
@@ -143,6 +148,11 @@ func (w *fileWriter) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
 	if err != nil {
 		w.failed = w.explain(err)
+	}
+	steps := w.written / uncacheStep
+	w.written += int64(n)
+	if w.folder.durable && w.written/uncacheStep > steps {
+		uncache(w.file)
 	}
 	return n, w.failed
 }
@@ -162,6 +172,9 @@ func (w *fileWriter) publish() error {
 	if w.folder.durable {
 		if err := w.file.Sync(); err != nil {
 			return err
+		}
+		if w.written >= uncacheStep {
+			uncache(w.file)
 		}
 	}
 	if err := w.file.Close(); err != nil {
