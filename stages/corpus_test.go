@@ -186,6 +186,8 @@ func (w writer) corpus(n int) []doc {
 			texts[i] = template + " " + w.text(4+w.IntN(14))
 		case i > 0 && w.IntN(4) > 0:
 			texts[i] = w.vary(texts[i-1-w.IntN(min(i, 8))])
+		case w.IntN(4) == 0:
+			texts[i] = w.text(80 + w.IntN(50)) // about as long as it must be to go to a blob's file
 		default:
 			texts[i] = w.text(w.IntN(50))
 		}

@@ -142,6 +142,21 @@ func (t *Task) WriteBlob(output BlobFile, expected int64) *BlobWriter {
 	return w
 }
 
+// These are the sizes from which it is cheaper to fetch a value than to sort it. To fetch one from a
+// file takes a system call, and a whole page from the disk if the cache has lost it.
+const (
+	leastInMemory = 128
+	leastInFile   = 512
+)
+
+// IsWorthAdding reports whether a value is long enough to be stored apart.
+func (w *BlobWriter) IsWorthAdding(value []byte) bool {
+	if w.limit == 0 {
+		return len(value) >= leastInFile
+	}
+	return len(value) >= leastInMemory
+}
+
 // Add adds a value.
 func (w *BlobWriter) Add(value []byte) Reference {
 	r := Reference{Digest: xxh3.Hash128(value), Offset: w.run.Bytes, Length: len(value)}

@@ -15,10 +15,15 @@ func TestABlobGoesOnToItsFileWhenMemoryIsFull(t *testing.T) {
 	}
 	r := NewRunner(WithScale(t.Context(), Scale{Resident: 2 * chunkSize}), work, Resources{Memory: 1 << 30, Workers: 1})
 	value := func(i int) []byte { return bytes.Repeat([]byte{byte(i)}, 3<<20+i) }
-	write := NewStage("write", func(_ *Runner, t *Task, _ None) (references []Reference, _ error) {
-		w := t.WriteBlob("values", 1)
+	write := NewStage("write", func(_ *Runner, task *Task, _ None) (references []Reference, _ error) {
+		w := task.WriteBlob("values", 1)
+		short := make([]byte, leastInFile-1)
+		worthInMemory := w.IsWorthAdding(short)
 		for i := range 7 {
 			references = append(references, w.Add(value(i)))
+		}
+		if !worthInMemory || w.IsWorthAdding(short) {
+			t.Error("a short value should be worth adding to memory, and not to the file")
 		}
 		return references, nil
 	})

@@ -110,14 +110,11 @@ func (w *sketchWriter) addToIndex(r *Row, position uint64, document *sketch.Docu
 	}
 }
 
-// longDocument is the size from which it is cheaper to fetch features than to sort them.
-const longDocument = 128
-
 func (w *sketchWriter) write(number uint64, age record.Age, document *sketch.Document) {
 	w.bands.AddAll(document.Keys, number)
 	w.head = w.body.AppendHead(w.head[:0], age)
 	switch {
-	case w.features != nil && len(document.Features) >= longDocument:
+	case w.features != nil && w.features.IsWorthAdding(document.Features):
 		w.head = w.features.Add(document.Features).Append(w.head)
 		w.heads.Add(number, w.head)
 	case number >= w.next:
