@@ -2,7 +2,8 @@
 
 usage: release.py FOLDER OLD_BINARY [TABLE...] [--rounds N]
 
-FOLDER is as for job.py. The two binaries take turns, so that a slow spell of the machine strikes both.
+FOLDER is as for job.py. The two binaries take turns, so that a slow spell of the machine strikes both. Times are
+the best of all rounds. A ratio with a range is the median of those within each round, which one lucky run cannot set.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from unittest import mock
 
 import pyarrow.dataset as ds
@@ -28,17 +29,35 @@ class Race:
     old: list[Cost]
     new: list[Cost]
 
+    def add(self, later: "Race") -> None:
+        self.old += later.old
+        self.new += later.new
+
     @property
-    def speedup(self) -> float:
-        return cpu(self.old) / cpu(self.new)
+    def speedup(self) -> str:
+        return ratio(cpus(self.old), cpus(self.new))
+
+
+def ratio(numerators: list[float], denominators: list[float]) -> str:
+    """Return the median and the range of the ratios of two figures, given one of each for every round."""
+    ratios = [a / b for a, b in zip(numerators, denominators, strict=True)]
+    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def cpus(costs: list[Cost]) -> list[float]:
+    return [cost.cpu for cost in costs]
+
+
+def walls(costs: list[Cost]) -> list[float]:
+    return [cost.wall for cost in costs]
 
 
 def cpu(costs: list[Cost]) -> float:
-    return min(cost.cpu for cost in costs)
+    return min(cpus(costs))
 
 
 def wall(costs: list[Cost]) -> float:
-    return min(cost.wall for cost in costs)
+    return min(walls(costs))
 
 
 def peak(costs: list[Cost]) -> int:
@@ -54,20 +73,16 @@ class Racer:
         shutil.rmtree(self.index, ignore_errors=True)
         return self.bench.once(*arguments, binary=binary)
 
-    def race(self, *arguments: object, rounds: int | None = None, old_rounds: int | None = None) -> Race:
-        """Run a job with both binaries, and stop if their verdicts differ."""
-        race = Race([], [])
-        for turn in range(rounds or self.bench.repeats):
-            if old_rounds is None or turn < old_rounds:
-                race.old.append(self.once(*arguments, binary=self.old_binary))
-                shutil.rmtree(self.old_out, ignore_errors=True)
-                self.bench.out.rename(self.old_out)
-            race.new.append(self.once(*arguments))
-        if race.old:
-            old, new = (ds.dataset(out / "clusters").to_table(VERDICT) for out in (self.old_out, self.bench.out))
-            if not old.equals(new):
-                sys.exit(f"The verdicts differ for {arguments}.")
-        return race
+    def race(self, *arguments: object) -> Race:
+        """Run a job once with each binary, and stop if their verdicts differ."""
+        old = self.once(*arguments, binary=self.old_binary)
+        shutil.rmtree(self.old_out, ignore_errors=True)
+        self.bench.out.rename(self.old_out)
+        new = self.once(*arguments)
+        before, after = (ds.dataset(out / "clusters").to_table(VERDICT) for out in (self.old_out, self.bench.out))
+        if not before.equals(after):
+            sys.exit(f"The verdicts differ for {arguments}.")
+        return Race([old], [new])
 
 
 def web(racer: Racer) -> None:
@@ -85,15 +100,15 @@ def web(racer: Racer) -> None:
         scans.append(scan(corpus))
         for name, (flags, environment) in jobs.items():
             with mock.patch.dict(os.environ, environment):
-                race = racer.race(corpus, *flags, rounds=1)
-            races[name].old += race.old
-            races[name].new += race.new
-    header("Job", "CPU s", "Scans", "Times as fast", "Wall s", "Peak MiB", "Scratch", "All written", "Scratch before")
+                races[name].add(racer.race(corpus, *flags))
+    header("Job", "CPU s", "CPU s before", "Times as fast", "Scans", "Peak MiB", "All written", "Scratch before")
     for name, race in races.items():
         text = race.new[0].summary["bytes"]
-        sizes = (f"{size / text:.3f}" for size in (race.new[0].scratch, race.new[0].written, race.old[0].scratch))
-        row(name, cpu(race.new), cpu(race.new) / min(scans), race.speedup, wall(race.new), peak(race.new), *sizes)
-    print(f"\nA scan is {min(scans):.2f} s. Sizes are times the text.")
+        sizes = (f"{size / text:.3f}" for size in (race.new[0].written, race.old[0].scratch))
+        row(name, cpu(race.new), cpu(race.old), race.speedup, ratio(cpus(race.new), scans), peak(race.new), *sizes)
+    print(f"\nA scan is {min(scans):.2f} s at best. Sizes are times the text.")
+    one, two = (walls(races[name].new) for name in ("`--workers 1`", "Default flags"))
+    print(f"All workers are {ratio(one, two)} times as fast as one.")
 
 
 def paths(racer: Racer) -> None:
@@ -105,18 +120,27 @@ def paths(racer: Racer) -> None:
         "2 million `planted`": [planted],
         "and their first night": [planted, "--index", racer.index],
     }
+    races = {name: Race([], []) for name in jobs}
+    for _ in range(racer.bench.repeats):
+        for name, arguments in jobs.items():
+            races[name].add(racer.race(*arguments))
     header("Job", "CPU s", "CPU s before", "Times as fast")
-    for name, arguments in jobs.items():
-        race = racer.race(*arguments)
+    for name, race in races.items():
         row(name, cpu(race.new), cpu(race.old), race.speedup)
+    *_, plain, night = (cpus(race.new) for race in races.values())
+    print(f"\nThe first night takes {ratio(night, plain)} times a plain run.")
 
 
 def compressed(racer: Racer) -> None:
     path = racer.bench.web_lines(compressed=True)
+    races = {workers: Race([], []) for workers in (1, 2)}
+    for _ in range(racer.bench.repeats):
+        for workers, race in races.items():
+            race.add(racer.race(path, "--workers", workers))
     header("Workers", "CPU s", "Wall s", "Wall s before")
-    for workers in 1, 2:
-        race = racer.race(path, "--workers", workers, old_rounds=1)
+    for workers, race in races.items():
         row(workers, cpu(race.new), wall(race.new), wall(race.old))
+    print(f"\nTwo workers are {ratio(walls(races[1].new), walls(races[2].new))} times as fast as one.")
 
 
 def growth(racer: Racer, name: str, small: int, *flags: str, old_runs_large: bool = True) -> None:
@@ -135,7 +159,7 @@ def growth(racer: Racer, name: str, small: int, *flags: str, old_runs_large: boo
         summary = costs[0].summary
         if name in shapes.SHAPES and (summary["clusters"], summary["kept"]) != shapes.SHAPES[name][1](count):
             sys.exit(f"The answer is wrong for {count} {name}.")
-        before = cpu(racer.race(folder, *flags, rounds=1).old) if count == small or old_runs_large else ""
+        before = cpu(racer.race(folder, *flags).old) if count == small or old_runs_large else ""
         row(f"`{name}`", count, best[count], best[count] / best[small], peak(costs), before)
 
 
