@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/batchdedup/batchdedup/internal/result"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/parquetio"
 	"github.com/batchdedup/batchdedup/stages"

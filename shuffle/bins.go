@@ -1,6 +1,6 @@
 package shuffle
 
-import "github.com/batchdedup/batchdedup/internal/pool"
+import "github.com/batchdedup/batchdedup/internal/base/pool"
 
 const (
 	binBits  = 8

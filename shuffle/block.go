@@ -30,8 +30,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/batchdedup/batchdedup/internal/ahead"
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/ahead"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 )
 
 const (

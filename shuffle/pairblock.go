@@ -8,7 +8,7 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 )
 
 // A PairCursor reads the merge of some runs of pairs.

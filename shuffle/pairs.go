@@ -3,7 +3,7 @@ package shuffle
 import (
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 )
 
 // A Pair is a fixed-width record. Pairs are ordered by key, then value, and form a set: a pair

@@ -3,7 +3,7 @@ package shuffle
 import (
 	"math/bits"
 
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 )
 
 const (

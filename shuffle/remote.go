@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/batchdedup/batchdedup/internal/ahead"
+	"github.com/batchdedup/batchdedup/internal/base/ahead"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
 	"github.com/batchdedup/batchdedup/sketch/internal/sample"
 )

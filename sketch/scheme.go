@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 )
 
 // A Scheme is a checked Config. It never changes, so goroutines may share it.

@@ -3,7 +3,7 @@ package sketch
 import (
 	"math"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 )
 
 // A measure is one way to judge a pair: see the methods of Verifier.

@@ -3,7 +3,7 @@ package stages
 import (
 	"errors"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"

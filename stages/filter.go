@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/result"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -91,11 +91,11 @@ func (o FilterOptions) check(of *Summary) error {
 	isWeight := func(column string) bool { return strings.HasPrefix(column+"=", output.WeightColumn+"=") }
 	switch {
 	case o.All && len(o.Add) == 0:
-		return corpus.Errorf("--all without --add would copy the input as it is; mark the rows, as with --add keep,duplicate_of")
+		return corpus.BadInputf("--all without --add would copy the input as it is; mark the rows, as with --add keep,duplicate_of")
 	case of.Passages != nil && slices.ContainsFunc(o.Add, isWeight):
-		return corpus.Errorf("--add weight needs a result of run")
+		return corpus.BadInputf("--add weight needs a result of run")
 	case of.Index != nil && slices.ContainsFunc(o.Add, isWeight):
-		return corpus.Errorf("--add weight needs the result of a run without --index, as a night lacks the rows of earlier ones")
+		return corpus.BadInputf("--add weight needs the result of a run without --index, as a night lacks the rows of earlier ones")
 	}
 	return nil
 }
@@ -108,15 +108,15 @@ func (o FilterOptions) passages(sources *result.Sources) (*output.Passages, erro
 	}
 	switch {
 	case sources.Command == "" && (o.Cut || o.MinLeft != nil):
-		return nil, corpus.Errorf("--cut and --min-left need a result of spans or leaks")
+		return nil, corpus.BadInputf("--cut and --min-left need a result of spans or leaks")
 	case sources.Command == "":
 		return nil, nil
 	case p.MinLeft < 0 || o.MinLeft != nil && !p.Cut:
-		return nil, corpus.Errorf("--min-left is a number of words, and for a result of leaks needs --cut")
+		return nil, corpus.BadInputf("--min-left is a number of words, and for a result of leaks needs --cut")
 	case !p.Cut:
 		return p, nil
 	case len(sources.Text) != 1:
-		return nil, corpus.Errorf("passages can be cut from one column, but --text named %d", len(sources.Text))
+		return nil, corpus.BadInputf("passages can be cut from one column, but --text named %d", len(sources.Text))
 	}
 	p.Text = sources.Text[0]
 	for file := range sources.All() {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 	"github.com/batchdedup/batchdedup/stages/internal/rehearsal"

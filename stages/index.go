@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/batchdedup/batchdedup/internal/result"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/nightly"

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/batchdedup/batchdedup/internal/index"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/sketch"
 )
 

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/batchdedup/batchdedup/internal/index"
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/nightly"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
@@ -54,10 +54,10 @@ func start(ctx context.Context, c Config, operation plan.Operation, where place)
 		c.Workers = 1
 	}
 	if len(c.Inputs) == 0 && (c.Index == "" || c.Snapshot || c.SnapshotAll) {
-		return nil, corpus.Errorf("no input: name a file, a folder or a glob")
+		return nil, corpus.BadInputf("no input: name a file, a folder or a glob")
 	}
 	if c.Out == "" {
-		return nil, corpus.Errorf("--out is missing: name a folder for the result")
+		return nil, corpus.BadInputf("--out is missing: name a folder for the result")
 	}
 	session, err := openSession(ctx, &c, c.Out, c.Work)
 	if err != nil {
@@ -133,7 +133,7 @@ func (j *Job) prepare(ctx context.Context, c *Config, p *plan.Plan) error {
 	if x := j.inputs.Index; x != nil {
 		holdsLastNight := published.Index != nil && published.Index.Location == p.Index.Location && published.Index.Night == x.Nights
 		if p.DryRun && (x.Last.Out == p.Out || holdsLastNight && !published.Index.DryRun) {
-			return corpus.Errorf("%s holds the last night's work list, which a --dry-run must not replace; choose another --out", c.Out)
+			return corpus.BadInputf("%s holds the last night's work list, which a --dry-run must not replace; choose another --out", c.Out)
 		}
 		if p.TakeOver, err = nightly.MustTakeOver(ctx, j.env.IndexStore, x.Manifest, p.Out, holdsLastNight); err != nil {
 			return err
@@ -147,7 +147,7 @@ func (j *Job) prepare(ctx context.Context, c *Config, p *plan.Plan) error {
 		j.summary = &published // that run has only failed to clear up
 		return nil
 	case finished && !c.Overwrite && c.SkipDone:
-		return corpus.Errorf("%s holds a finished result, but the inputs, the settings or an index differ; --overwrite replaces it", c.Out)
+		return corpus.BadInputf("%s holds a finished result, but the inputs, the settings or an index differ; --overwrite replaces it", c.Out)
 	case finished && !c.Overwrite:
 		return result.ErrFinished(c.Out)
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 )
 
 // writeGzipped writes documents as JSON Lines in one gzip member.

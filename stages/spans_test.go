@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 )
 
 // spellings has the ways to write each word of a small vocabulary. Many change length when normalised.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/batchdedup/batchdedup/internal/record"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -71,7 +71,7 @@ func (j *Job) Next(ctx context.Context) (stage string, tasks int, err error) {
 func (j *Job) RunTask(ctx context.Context, stage string, number int) error {
 	err := task.RunOne(ctx, j.env, allStages, stage, number)
 	if errors.Is(err, task.ErrNoSuchTask) {
-		return corpus.Errorf("the job in %s has no task %d in stage %q; ask batchdedup task next", j.Work(), number, stage)
+		return corpus.BadInputf("the job in %s has no task %d in stage %q; ask batchdedup task next", j.Work(), number, stage)
 	}
 	if err != nil && (j.session.Runner.WithdrawWriter(ctx, err) || j.withdraw(ctx, err)) {
 		return nil

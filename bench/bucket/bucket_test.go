@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/io/store/storetest"
 )

@@ -25,7 +25,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/stages"
 )
 

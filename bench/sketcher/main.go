@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/batchdedup/batchdedup/internal/result"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/sketch"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/export"
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/search"
+	"github.com/batchdedup/batchdedup/internal/consume/export"
+	"github.com/batchdedup/batchdedup/internal/consume/search"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -48,7 +48,7 @@ After a failure, the same command finishes the work.
 				return f.applyToTable(cmd, args[0])
 			}
 			if cmd.Flags().Changed("memory") {
-				return corpus.Errorf("--memory does not apply with --to")
+				return corpus.BadInputf("--memory does not apply with --to")
 			}
 			return f.applyToEngine(cmd, args[0])
 		},
@@ -79,7 +79,7 @@ type engineOutcome struct {
 
 func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 	if f.work.Action == export.Restore {
-		return corpus.Errorf("batchdedup has no texts to feed a search engine with; list their ids with --missing FILE")
+		return corpus.BadInputf("batchdedup has no texts to feed a search engine with; list their ids with --missing FILE")
 	}
 	fail := func(id, reason string) {
 		printError(cmd.ErrOrStderr(), "failed", fmt.Sprintf("%q: %s", id, reason), "id", id)
@@ -95,7 +95,7 @@ func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 		f.work.To = "solr"
 	}
 	if cmd.Flags().Changed("field") && !f.work.IsUpdate() || cmd.Flags().Changed("key") && !target.IsSolr() {
-		return corpus.Errorf("--field is for --action cluster or group, and --key for Solr")
+		return corpus.BadInputf("--field is for --action cluster or group, and --key for Solr")
 	}
 	var outcome engineOutcome
 	if f.missing != "" { // first, so that no page is deleted before its stand-in is on the list
@@ -135,7 +135,7 @@ func (f *applyFlags) listMissing(cmd *cobra.Command, target *search.Target, coun
 		restores := export.Changes(cmd.Context(), list, new(export.Summary))
 		err := target.Missing(cmd.Context(), restores, func(c *search.Change) error {
 			if strings.ContainsAny(c.ID, "\r\n") {
-				return corpus.Errorf("--missing: the id %q has a line break, so a list would show it as two ids", c.ID)
+				return corpus.BadInputf("--missing: the id %q has a line break, so a list would show it as two ids", c.ID)
 			}
 			*count++
 			_, err := fmt.Fprintln(w, c.ID)

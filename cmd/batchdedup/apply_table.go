@@ -6,8 +6,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/prune"
-	"github.com/batchdedup/batchdedup/internal/table"
+	"github.com/batchdedup/batchdedup/internal/consume/prune"
+	"github.com/batchdedup/batchdedup/io/table"
 )
 
 // applyToTable removes a result's dropped rows from the table that it was read from.

@@ -61,10 +61,10 @@ numeric, a JSON array or numbers separated by spaces or lines.`,
 				config.Features = "html"
 			}
 			if config.Boilerplate != 0 {
-				return corpus.Errorf("--boilerplate is counted over a corpus, so compare cannot use it")
+				return corpus.BadInputf("--boilerplate is counted over a corpus, so compare cannot use it")
 			}
 			if names[0] == "-" && names[1] == "-" {
-				return corpus.Errorf("only one of the two documents can be standard input")
+				return corpus.BadInputf("only one of the two documents can be standard input")
 			}
 			scheme, err := sketch.New(config)
 			if err != nil {
@@ -73,7 +73,7 @@ numeric, a JSON array or numbers separated by spaces or lines.`,
 			var features [2][]byte
 			for i, name := range names {
 				if features[i], err = readFeatures(cmd, scheme, name); err != nil {
-					return corpus.Errorf("%s: %w", name, err)
+					return corpus.BadInputf("%s: %w", name, err)
 				}
 			}
 			c := scheme.Compare(features[0], features[1])

@@ -20,13 +20,13 @@ import (
 func applyConfig(cmd *cobra.Command, location string) error {
 	text, err := readList(cmd, location)
 	if errors.Is(err, fs.ErrNotExist) {
-		return corpus.Errorf("--config: there is no file %s", location)
+		return corpus.BadInputf("--config: there is no file %s", location)
 	} else if err != nil {
 		return fmt.Errorf("--config: %w", err)
 	}
 	entries, err := parseConfig(text)
 	if err != nil {
-		return corpus.Errorf("%s: %w", location, err)
+		return corpus.BadInputf("%s: %w", location, err)
 	}
 	seen := map[string]bool{}
 	for i := 0; i < len(entries); i += 2 {
@@ -43,7 +43,7 @@ func applyConfig(cmd *cobra.Command, location string) error {
 			err = setFlag(cmd.Flags(), flag, value)
 		}
 		if err != nil {
-			return corpus.Errorf("%s: line %d: %w", location, key.Line, err)
+			return corpus.BadInputf("%s: line %d: %w", location, key.Line, err)
 		}
 		seen[name] = true
 	}

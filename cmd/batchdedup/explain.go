@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/explain"
+	"github.com/batchdedup/batchdedup/internal/consume/explain"
 )
 
 func newExplain() *cobra.Command {

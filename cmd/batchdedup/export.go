@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/export"
-	"github.com/batchdedup/batchdedup/internal/redirect"
+	"github.com/batchdedup/batchdedup/internal/consume/export"
+	"github.com/batchdedup/batchdedup/internal/consume/redirect"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -36,7 +36,7 @@ For a result of moves it writes a web server's redirects, with the corrections i
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if asJSON && o.Out == "" {
-				return corpus.Errorf("--json needs --out, as the export itself would go to standard output")
+				return corpus.BadInputf("--json needs --out, as the export itself would go to standard output")
 			}
 			o.From = args[0]
 			o.Stdout = cmd.OutOrStdout()
@@ -47,13 +47,13 @@ For a result of moves it writes a web server's redirects, with the corrections i
 			}
 			for _, flag := range foreign {
 				if cmd.Flags().Changed(flag) {
-					return corpus.Errorf("--%s does not apply to --to %s", flag, o.To)
+					return corpus.BadInputf("--%s does not apply to --to %s", flag, o.To)
 				}
 			}
 			if o.To == "sql" {
 				return exportSQL(cmd, o, table, asJSON)
 			} else if table != "" {
-				return corpus.Errorf("--table does not apply to --to %s", o.To)
+				return corpus.BadInputf("--table does not apply to --to %s", o.To)
 			}
 			if redirects {
 				redirectOptions.Format = o.To

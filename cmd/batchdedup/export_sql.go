@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/export"
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/prune"
+	"github.com/batchdedup/batchdedup/internal/consume/export"
+	"github.com/batchdedup/batchdedup/internal/consume/prune"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -41,7 +41,7 @@ func exportSQL(cmd *cobra.Command, o export.Options, table string, asJSON bool) 
 func onlyFlags(cmd *cobra.Command, when string, allowed ...string) (err error) {
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed && !slices.Contains(allowed, flag.Name) {
-			err = corpus.Errorf("--%s does not apply %s", flag.Name, when)
+			err = corpus.BadInputf("--%s does not apply %s", flag.Name, when)
 		}
 	})
 	return err

@@ -8,12 +8,12 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/internal/moves"
-	"github.com/batchdedup/batchdedup/internal/task"
-	"github.com/batchdedup/batchdedup/internal/weburl"
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages"
+	"github.com/batchdedup/batchdedup/stages/moves"
 )
 
 func newMoves() *cobra.Command {
@@ -33,7 +33,7 @@ export, a sitemap, a list or an access log will do. Titles and text make it sure
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if config.Out == "" {
-				return corpus.Errorf("--out is missing: name a folder for the result")
+				return corpus.BadInputf("--out is missing: name a folder for the result")
 			}
 			if err := limitHeap(config.Memory); err != nil {
 				return err

@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/internal/redirect"
+	"github.com/batchdedup/batchdedup/internal/consume/redirect"
 )
 
 func newMovesCheck() *cobra.Command {

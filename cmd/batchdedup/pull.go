@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/search"
+	"github.com/batchdedup/batchdedup/internal/consume/search"
 )
 
 const credentialsHelp = `Credentials come from the environment: BATCHDEDUP_SEARCH_USER and BATCHDEDUP_SEARCH_PASSWORD,

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/batchdedup/batchdedup/internal/index"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/sketch"
 )
@@ -44,13 +44,13 @@ indexed id, with exact scores. By containment it finds those that quote the quer
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.Containment = f.measure == "containment"
 			if !f.Containment && f.measure != "jaccard" {
-				return corpus.Errorf("--measure is jaccard or containment, not %q", f.measure)
+				return corpus.BadInputf("--measure is jaccard or containment, not %q", f.measure)
 			}
 			if f.Threshold > 1 {
-				return corpus.Errorf("--threshold is at most 1, not %v", f.Threshold)
+				return corpus.BadInputf("--threshold is at most 1, not %v", f.Threshold)
 			}
 			if cmd.Flags().Changed("id") && len(args) > 0 {
-				return corpus.Errorf("give either --id or a file")
+				return corpus.BadInputf("give either --id or a file")
 			}
 			reader, err := index.Open(cmd.Context(), f.location)
 			if err != nil {
@@ -92,7 +92,7 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 			document, err = searcher.Sketch(fields, f.Scope)
 		}
 		if err != nil {
-			return corpus.Errorf("%s: line %d: %w", name, max(line, 1), err)
+			return corpus.BadInputf("%s: line %d: %w", name, max(line, 1), err)
 		}
 		f.Features = slices.Clone(document.Features)
 		return f.search(cmd, searcher, line)
@@ -108,7 +108,7 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 	}
 	data, err := readDocument(cmd.Context(), cmd.InOrStdin(), name)
 	if err != nil {
-		return corpus.Errorf("%s: %w", name, err)
+		return corpus.BadInputf("%s: %w", name, err)
 	}
 	return ask(data, 0)
 }
@@ -121,7 +121,7 @@ func (f *queryFlags) takeIndexed(reader *index.Reader) error {
 		d, err = reader.Document(entry.Position)
 	}
 	if d == nil {
-		return cmp.Or(err, corpus.Errorf("the index has no document with the id %q", f.id))
+		return cmp.Or(err, corpus.BadInputf("the index has no document with the id %q", f.id))
 	}
 	f.Features, f.Except = slices.Clone(d.Features), slices.Clone(d.ID)
 	if f.Scope == nil {
@@ -134,7 +134,7 @@ func eachLine(in io.Reader, name string, each func(data []byte, line int) error)
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
-			return corpus.Errorf("%w", err)
+			return corpus.BadInputf("%w", err)
 		}
 		defer file.Close()
 		in = file
@@ -148,7 +148,7 @@ func eachLine(in io.Reader, name string, each func(data []byte, line int) error)
 		}
 	}
 	if lines.Err() != nil {
-		return corpus.Errorf("%s: line %d: %w", name, line, lines.Err())
+		return corpus.BadInputf("%s: line %d: %w", name, line, lines.Err())
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/cmd/batchdedup/internal/report"
+	"github.com/batchdedup/batchdedup/internal/consume/report"
 )
 
 func newReport() *cobra.Command {

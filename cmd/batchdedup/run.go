@@ -12,10 +12,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/internal/index"
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/spark"
+	"github.com/batchdedup/batchdedup/internal/runner/spark"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages"
 )
@@ -109,10 +109,10 @@ func addRunningFlags(cmd *cobra.Command, f *jobFlags) {
 // complete adds what the arguments and the file of inputs say.
 func (f *jobFlags) complete(cmd *cobra.Command, args []string) error {
 	if f.engine != "local" && f.engine != "spark" && f.engine != "tasks" {
-		return corpus.Errorf("--engine is local, spark or tasks, not %q", f.engine)
+		return corpus.BadInputf("--engine is local, spark or tasks, not %q", f.engine)
 	}
 	if f.SkipDone && f.engine == "tasks" {
-		return corpus.Errorf("--skip-done does not apply to --engine tasks, which only plans")
+		return corpus.BadInputf("--skip-done does not apply to --engine tasks, which only plans")
 	}
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 && f.engine == "spark" {
 		args, f.submit = args[:dash], args[dash:]
@@ -121,7 +121,7 @@ func (f *jobFlags) complete(cmd *cobra.Command, args []string) error {
 	if f.inputsFrom != "" {
 		list, err := readList(cmd, f.inputsFrom)
 		if errors.Is(err, fs.ErrNotExist) {
-			return corpus.Errorf("--inputs-from: there is no file %s", f.inputsFrom)
+			return corpus.BadInputf("--inputs-from: there is no file %s", f.inputsFrom)
 		} else if err != nil {
 			return err
 		}

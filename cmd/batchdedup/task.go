@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/internal/spark"
+	"github.com/batchdedup/batchdedup/internal/runner/spark"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages"
 )
@@ -94,7 +94,7 @@ func newTask() *cobra.Command {
 		text := cmp.Or(append(args[2:], os.Getenv("SLURM_ARRAY_TASK_ID"), os.Getenv("JOB_COMPLETION_INDEX"), os.Getenv("AWS_BATCH_JOB_ARRAY_INDEX"))...)
 		number, err := strconv.Atoi(text)
 		if err != nil {
-			return corpus.Errorf("give the task's number, from 0, not %q", text)
+			return corpus.BadInputf("give the task's number, from 0, not %q", text)
 		}
 		return job.RunTask(ctx, args[1], number)
 	})

@@ -1,6 +1,6 @@
 package arrowio
 
-import "github.com/batchdedup/batchdedup/internal/pool"
+import "github.com/batchdedup/batchdedup/internal/base/pool"
 
 // pooled is an allocator that reuses the memory of each batch for the next.
 type pooled struct{}

@@ -35,5 +35,5 @@ func Clashes(have, added string) bool {
 
 // Taken is the fault of a file that has a column of the name that a copy is to add.
 func Taken(name string) error {
-	return Errorf("it has a column %q already: add that under another name, as in --add %s=dedup_%s", name, name, name)
+	return BadInputf("it has a column %q already: add that under another name, as in --add %s=dedup_%s", name, name, name)
 }

@@ -17,7 +17,7 @@ func IsInputError(err error) bool {
 	return is
 }
 
-// Errorf formats an InputError.
-func Errorf(format string, args ...any) error {
+// BadInputf formats an InputError, which ends the command with exit code 2.
+func BadInputf(format string, args ...any) error {
 	return &InputError{fmt.Errorf(format, args...)}
 }

@@ -132,5 +132,5 @@ func Parse(text []byte, t Type) (Value, bool) {
 
 // Misfit is the fault of a value that Parse refused.
 func Misfit(c Column, text []byte) error {
-	return Errorf("%q is %.40q, but the first records made that column %s: give it one type throughout", c.Name, text, c.Type)
+	return BadInputf("%q is %.40q, but the first records made that column %s: give it one type throughout", c.Name, text, c.Type)
 }

@@ -64,7 +64,7 @@ func AppendCut(dst, text []byte, cuts []Cut) []byte {
 
 // CannotCut is the refusal to cut passages from a column.
 func CannotCut(column, why string) error {
-	return Errorf("passages cannot be cut from column %q: %s", column, why)
+	return BadInputf("passages cannot be cut from column %q: %s", column, why)
 }
 
 // AppendLines joins values, and the items of lists, by newlines. The spans of a row count in that text.

@@ -10,7 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/batchdedup/batchdedup/internal/ordered"
+	"github.com/batchdedup/batchdedup/internal/base/ordered"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/batchdedup/batchdedup/internal/ordered"
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/ordered"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 

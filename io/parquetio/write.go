@@ -16,7 +16,7 @@ import (
 	"github.com/xitongsys/parquet-go/layout"
 	"github.com/xitongsys/parquet-go/parquet"
 
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -62,7 +62,7 @@ func NewWriter(w io.Writer, columns []corpus.Column) (*Writer, error) {
 	}
 	for _, c := range columns {
 		if !c.Type.Scalar() {
-			return nil, corpus.Errorf("column %q is a %s, and a result holds only single values", c.Name, c.Type)
+			return nil, corpus.BadInputf("column %q is a %s, and a result holds only single values", c.Name, c.Type)
 		}
 		schema := resultSchema(c)
 		t.footer.Schema = append(t.footer.Schema, schema)

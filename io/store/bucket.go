@@ -49,7 +49,7 @@ func openBucket(ctx context.Context, location string) (Store, error) {
 		return nil, fmt.Errorf("%s names no bucket: %w", location, fs.ErrNotExist)
 	}
 	if scheme != s3Scheme && listedIn(RequesterPaysVariable, name) {
-		return nil, corpus.Errorf("%s: --requester-pays works only for S3", location)
+		return nil, corpus.BadInputf("%s: --requester-pays works only for S3", location)
 	}
 	opened, err := clouds[scheme](ctx, name)
 	if err != nil {

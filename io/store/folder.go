@@ -46,7 +46,7 @@ func (f *folder) Stat(_ context.Context, name string) (Entry, error) {
 	case err != nil:
 		return Entry{}, err
 	case !info.Mode().IsRegular():
-		return Entry{}, corpus.Errorf("%s is a pipe or device, which cannot be read twice: save it to a file", f.URL(name))
+		return Entry{}, corpus.BadInputf("%s is a pipe or device, which cannot be read twice: save it to a file", f.URL(name))
 	}
 	return entryOf(name, info), nil
 }
@@ -112,7 +112,7 @@ func (f *folder) Create(ctx context.Context, name string) (Writer, error) {
 	}
 	w := &fileWriter{folder: f, path: f.URL(name)}
 	if info, err := os.Stat(w.path); err == nil && info.IsDir() {
-		return nil, corpus.Errorf("%s is a folder, where a file is to be written", w.path)
+		return nil, corpus.BadInputf("%s is a folder, where a file is to be written", w.path)
 	}
 	dir := filepath.Dir(w.path)
 	var err error

@@ -30,14 +30,14 @@ func Resolve(location string) (string, error) {
 		host, escaped, _ := strings.Cut(location[len(scheme):], "/")
 		name, err := url.PathUnescape(escaped)
 		if err != nil || host != "" && host != "localhost" {
-			return "", corpus.Errorf("%s is not the URL of a local file, such as file:///data/docs", location)
+			return "", corpus.BadInputf("%s is not the URL of a local file, such as file:///data/docs", location)
 		}
 		if filepath.VolumeName(name) == "" {
 			name = "/" + name
 		}
 		return filepath.FromSlash(name), nil
 	}
-	return "", corpus.Errorf("%s: %s is not supported; give a local path or an s3://, gs://, az:// or abfss:// URL", location, scheme)
+	return "", corpus.BadInputf("%s: %s is not supported; give a local path or an s3://, gs://, az:// or abfss:// URL", location, scheme)
 }
 
 // IsURL reports whether location names something remote.

@@ -17,7 +17,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/batchdedup/batchdedup/internal/ordered"
+	"github.com/batchdedup/batchdedup/internal/base/ordered"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 

@@ -14,7 +14,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
-	"github.com/batchdedup/batchdedup/internal/words"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/sketch/internal/markup"
 )
 

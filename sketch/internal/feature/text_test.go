@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 )
 
 func TestCharactersAreShingledAcrossChunks(t *testing.T) {

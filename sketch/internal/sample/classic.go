@@ -5,7 +5,7 @@ import (
 	"hash/crc64"
 	"math/bits"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
 )
 

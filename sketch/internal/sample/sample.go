@@ -6,7 +6,7 @@ package sample
 import (
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
 )
 

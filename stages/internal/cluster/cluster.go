@@ -18,7 +18,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )

@@ -4,7 +4,7 @@ package cluster
 // the others is a bucket, of which only the first member is ever held.
 
 import (
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -62,7 +62,7 @@ func ReadItems(ctx context.Context, env *plan.Env, in *plan.Inputs) (*Items, err
 		return nil, err
 	}
 	if len(read.Records(itemsFile)) == 0 {
-		return nil, corpus.Errorf("--reference has no items")
+		return nil, corpus.BadInputf("--reference has no items")
 	}
 	stock, err := stockStage.RunPartitioned(ctx, env, task.Hashes, task.None{}, phrasesFile.From(read.Pairs(phrasesFile)))
 	room := int64(tableOnCluster)

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"

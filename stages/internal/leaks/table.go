@@ -13,8 +13,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/batchdedup/batchdedup/internal/record"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -172,6 +172,6 @@ func (w *catalogueWriter) dateOf(r *Row) (time.Time, error) {
 	if r.Status == record.Skipped {
 		return env.Date, nil
 	}
-	cause := corpus.Errorf("%q in column %q is not a date such as 2026-01-31 or 2026-01-31T08:00:00Z", text, env.Columns.Date.Name)
+	cause := corpus.BadInputf("%q in column %q is not a date such as 2026-01-31 or 2026-01-31T08:00:00Z", text, env.Columns.Date.Name)
 	return env.Date, w.reader.reject(cause)
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 
-	"github.com/batchdedup/batchdedup/internal/record"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
@@ -91,7 +91,7 @@ func listTask(_ *plan.Env, t *task.Task, args listArgs) (note listNote, _ error)
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return note, corpus.Errorf("%s: line %d is longer than 1 MiB, so it is no id", args.Path, line)
+		return note, corpus.BadInputf("%s: line %d is longer than 1 MiB, so it is no id", args.Path, line)
 	}
 	return note, lines.Err()
 }

@@ -3,7 +3,7 @@ package mapper
 // These are for jobs that read the input in stages of their own.
 
 import (
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -154,7 +154,7 @@ func (r *Reader) heedStatus() error {
 	}
 	status, ok := plan.ParseStatus(row.HTTPStatus)
 	if !ok {
-		return r.reject(corpus.Errorf("%q in column %q is not an HTTP status", row.HTTPStatus.AppendText(nil), column))
+		return r.reject(corpus.BadInputf("%q in column %q is not an HTTP status", row.HTTPStatus.AppendText(nil), column))
 	}
 	if status != http.StatusOK {
 		row.Status = record.Skipped
@@ -212,7 +212,7 @@ func (r *Reader) reject(cause error) error {
 	}
 	row := &r.row
 	row.Status = record.Skipped
-	row.Bad = corpus.Errorf("%s: row %d: %w", row.File, r.rowsBefore+row.RowInPart, cause)
+	row.Bad = corpus.BadInputf("%s: row %d: %w", row.File, r.rowsBefore+row.RowInPart, cause)
 	if r.env.SkipBad == 0 {
 		return row.Bad
 	}

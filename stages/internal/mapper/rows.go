@@ -3,7 +3,7 @@ package mapper
 import (
 	"cmp"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -113,7 +113,7 @@ func power(base uint64, n int64) uint64 {
 
 func (r *Rows) checkBad(allowed float64) error {
 	if float64(r.Bad) > allowed*float64(r.Documents) {
-		return corpus.Errorf("%d of %d records are unreadable, more than --skip-bad %v allows; the first is %s",
+		return corpus.BadInputf("%d of %d records are unreadable, more than --skip-bad %v allows; the first is %s",
 			r.Bad, r.Documents, allowed, r.FirstBad)
 	}
 	return nil

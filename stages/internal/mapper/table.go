@@ -10,8 +10,8 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/arrowio"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchdedup/batchdedup/internal/index"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -137,7 +137,7 @@ func (c *Compaction) Write(ctx context.Context, env *plan.Env, x *plan.Index) (e
 	m := merge{tonight: task.Files{}, segments: len(x.Segments), forgetBefore: forgetBefore(x.Manifest)}
 	if c.Erase {
 		if !c.published {
-			return corpus.Errorf("the result of the last night was never published, and its deletes would be erased too; " +
+			return corpus.BadInputf("the result of the last night was never published, and its deletes would be erased too; " +
 				"run a night first")
 		}
 		m.forgetBefore = eraseAll

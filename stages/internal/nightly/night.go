@@ -23,7 +23,7 @@ package nightly
 import (
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"

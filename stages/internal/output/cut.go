@@ -9,9 +9,9 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/words"
+	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
 // Passages says what a copy does with the passages of a result of spans or leaks.
@@ -82,7 +82,7 @@ func (c *cutter) complete(edit *corpus.Edit) (enough bool, _ error) {
 		return true, err
 	}
 	if edit.Cut[len(edit.Cut)-1].End > len(text) {
-		return false, corpus.Errorf("a row's text is shorter than when its passages were found; run the job again")
+		return false, corpus.BadInputf("a row's text is shorter than when its passages were found; run the job again")
 	}
 	c.cuts = append(c.cuts[:0], edit.Cut...)
 	c.left = append(c.left[:0], text[:c.cuts[0].Start]...)

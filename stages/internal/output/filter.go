@@ -13,10 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -111,11 +111,11 @@ func (a *filterArgs) resolveAdded(ctx context.Context, given []string) error {
 			for _, column := range offered {
 				names = append(names, column.Name)
 			}
-			return corpus.Errorf("--add: the result has no column %q; choose among: %s", from, strings.Join(names, ", "))
+			return corpus.BadInputf("--add: the result has no column %q; choose among: %s", from, strings.Join(names, ", "))
 		}
 		column := corpus.Column{Name: cmp.Or(name, from), Type: offered[at].Type}
 		if slices.ContainsFunc(a.Add, func(other corpus.Column) bool { return strings.EqualFold(other.Name, column.Name) }) {
-			return corpus.Errorf("--add names the column %q twice", column.Name)
+			return corpus.BadInputf("--add names the column %q twice", column.Name)
 		}
 		switch column.Type.Kind() { // the kinds of value that every format, and a dataset's features, can tell apart
 		case corpus.KindInt:
@@ -185,7 +185,7 @@ func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, _ 
 			edit, err, ok := next()
 			rows++
 			if !ok || rows > source.Rows {
-				return edit, corpus.Errorf("%s has more rows than the result has verdicts for; run the job again", source.Name)
+				return edit, corpus.BadInputf("%s has more rows than the result has verdicts for; run the job again", source.Name)
 			}
 			return edit, err
 		}}
@@ -202,7 +202,7 @@ func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, _ 
 		case err != nil:
 			return note, err
 		case rows != source.Rows:
-			return note, corpus.Errorf("%s has %d rows, but had %d; run the job again", source.Name, rows, source.Rows)
+			return note, corpus.BadInputf("%s has %d rows, but had %d; run the job again", source.Name, rows, source.Rows)
 		default:
 			note.Files = append(note.Files, file)
 		}

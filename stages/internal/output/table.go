@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/parquetio"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"

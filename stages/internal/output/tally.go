@@ -1,6 +1,6 @@
 package output
 
-import "github.com/batchdedup/batchdedup/internal/record"
+import "github.com/batchdedup/batchdedup/internal/stored/record"
 
 // A Tally counts the rows of a result.
 type Tally struct {

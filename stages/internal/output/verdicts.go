@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/result"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 )
 
@@ -37,7 +37,7 @@ func (s verdictSource) locate(ctx context.Context, part result.Part) (string, er
 	}
 	location, err := result.Folder{Store: folder}.Locate(ctx, part.File, s.Place == Staged)
 	if s.Place == Published && errors.Is(err, result.ErrDamaged) {
-		err = corpus.Errorf("%s is not as the job wrote it; run the job again", folder.URL(part.Name))
+		err = corpus.BadInputf("%s is not as the job wrote it; run the job again", folder.URL(part.Name))
 	}
 	return location, err
 }

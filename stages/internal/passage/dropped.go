@@ -4,8 +4,8 @@ import (
 	"context"
 	"sort"
 
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
@@ -44,7 +44,7 @@ func FindDropped(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapp
 		specs = append(specs, task.Spec[droppedArgs]{Part: task.Part{Weight: part.Size}, Args: args})
 	}
 	if env.After != nil && position != rows.Documents {
-		return nil, corpus.Errorf("%s has verdicts for %d rows, but its input has %d; run that job again", env.After.Location, position, rows.Documents)
+		return nil, corpus.BadInputf("%s has verdicts for %d rows, but its input has %d; run that job again", env.After.Location, position, rows.Documents)
 	}
 	found, err := droppedStage.Run(ctx, env, specs)
 	return found.Pairs(DroppedFile), err

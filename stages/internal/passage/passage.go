@@ -3,8 +3,8 @@
 package passage
 
 import (
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/words"
+	"github.com/batchdedup/batchdedup/internal/base/words"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 )

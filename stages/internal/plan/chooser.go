@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchdedup/batchdedup/internal/input"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
 // A chooser finds columns by name, in any letter case, and keeps the first failure.
@@ -25,7 +25,7 @@ const (
 )
 
 func (c *chooser) fail(format string, args ...any) {
-	c.err = cmp.Or(c.err, corpus.Errorf(format, args...))
+	c.err = cmp.Or(c.err, corpus.BadInputf(format, args...))
 }
 
 func (c *chooser) find(name string) int {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/weburl"
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
@@ -52,7 +52,7 @@ func resolveColumns(s schema.Settings, date, status string, offered []corpus.Col
 	c.Carry, s.Carry = choose.all("--carry", s.Carry, singleValue)
 	for i, name := range s.Carry {
 		if corpus.Find(resultColumns(corpus.String, corpus.String, c.Carry[:i]), name) >= 0 {
-			return nil, corpus.Errorf("--carry: the result already has a column %q", name)
+			return nil, corpus.BadInputf("--carry: the result already has a column %q", name)
 		}
 	}
 	if s.Scope != "" {
@@ -93,7 +93,7 @@ func resolveMatching(s schema.Settings) (sketch.Config, error) {
 	}
 	scheme, err := sketch.New(s.Config)
 	if err != nil {
-		return sketch.Config{}, corpus.Errorf("%w", err)
+		return sketch.Config{}, corpus.BadInputf("%w", err)
 	}
 	return scheme.Config(), nil
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -81,7 +81,7 @@ func (e *Env) SchemeFor(t *task.Task) (*sketch.Scheme, error) {
 		return e.Scheme, nil
 	}
 	if most := e.runner.Heap / 6 / boilerplateCost; task.Count(runs) > most {
-		return nil, corpus.Errorf("more than %d shingles count as boilerplate; raise --boilerplate or --memory", most)
+		return nil, corpus.BadInputf("more than %d shingles count as boilerplate; raise --boilerplate or --memory", most)
 	}
 	e.mutex.Lock()
 	defer e.mutex.Unlock()

@@ -75,7 +75,7 @@ func takeSettings(given schema.Settings, from *Index, free ...string) (schema.Se
 			continue
 		}
 		if flag.isSet() && !strings.EqualFold(flag.String(), was.String()) {
-			return given, corpus.Errorf("--%s %s conflicts with the index in %s, where it is %s; leave the flag out, or start another index",
+			return given, corpus.BadInputf("--%s %s conflicts with the index in %s, where it is %s; leave the flag out, or start another index",
 				name, flag, from.Given, was)
 		}
 		flag.Set(was.Value)

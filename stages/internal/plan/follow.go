@@ -10,10 +10,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/batchdedup/batchdedup/internal/index"
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
@@ -98,14 +98,14 @@ func repeatsLastNight(ctx context.Context, c *schema.Config, x *Index) (bool, er
 // narrow leaves out the files that an earlier version had. It changes nothing if it fails.
 func narrow(ctx context.Context, p *Plan, in *Inputs, base *index.SeenTable) error {
 	if base.Flags != p.Follows.Seen.Flags {
-		return corpus.Errorf("--against, --protect-where or --status is not as on the last night")
+		return corpus.BadInputf("--against, --protect-where or --status is not as on the last night")
 	}
 	earlier, err := input.ListVersion(ctx, base.Table)
 	if err != nil {
 		return err
 	}
 	if len(earlier) == 0 || digestFiles(earlier) != base.Files {
-		return corpus.Errorf("its version %d is no longer the one that the index saw", base.Table.Version)
+		return corpus.BadInputf("its version %d is no longer the one that the index saw", base.Table.Version)
 	}
 	if err := input.CheckSameSchema(ctx, earlier[0].Table, p.Follows.Seen.Table); err != nil {
 		return err

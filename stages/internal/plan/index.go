@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/batchdedup/batchdedup/internal/index"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -90,7 +90,7 @@ func openIndexes(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (er
 		const day = 24 * time.Hour
 		last := in.Index.Last.Date
 		if date, ok := ParseDate(c.Date); ok && !in.Index.Last.Undated && date.Before(last.Truncate(day)) {
-			return corpus.Errorf("--date %s is before the last night of the index in %s, which was on %s; nights must come in order",
+			return corpus.BadInputf("--date %s is before the last night of the index in %s, which was on %s; nights must come in order",
 				c.Date, c.Index, last.Format(time.DateOnly))
 		}
 	}
@@ -100,7 +100,7 @@ func openIndexes(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (er
 			return err
 		}
 		if p.Index != nil && p.Index.Location == state.Location {
-			return corpus.Errorf("--against and --index name the same index")
+			return corpus.BadInputf("--against and --index name the same index")
 		}
 		in.References = append(in.References, reference)
 		p.References = append(p.References, *state)
@@ -130,7 +130,7 @@ func refuseIndexAsInput(ctx context.Context, inputs []string) error {
 			continue // listing it will say what is wrong
 		}
 		if m, _ := index.Load(ctx, s); m != nil {
-			return corpus.Errorf("%s is an index, and no input; name it with --index or --against", location)
+			return corpus.BadInputf("%s is an index, and no input; name it with --index or --against", location)
 		}
 	}
 	return nil

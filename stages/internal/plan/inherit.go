@@ -3,8 +3,8 @@ package plan
 // A job with an index or a reference takes its settings from it.
 
 import (
-	"github.com/batchdedup/batchdedup/internal/input"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
@@ -28,7 +28,7 @@ func inherit(c *schema.Config, in *Inputs, offered []corpus.Column, warn func(st
 	}
 	if own != nil {
 		if !columns.HasID() && len(offered) > 0 {
-			return nil, corpus.Errorf("--index needs an id for each document, but the input has no column id, _id or url; name one with --id")
+			return nil, corpus.BadInputf("--index needs an id for each document, but the input has no column id, _id or url; name one with --id")
 		}
 		if corpus.Find(offered, "_routing") >= 0 && corpus.Find(columns.Carry, "_routing") < 0 {
 			warn("the input has _routing, but this index does not carry it, so exported deletes may miss their shards; " +
@@ -42,7 +42,7 @@ func inherit(c *schema.Config, in *Inputs, offered []corpus.Column, warn func(st
 		columns.Of = corpus.Unify(columns.Of, reference.ID.Type)
 	}
 	if columns.Settings.Boilerplate > 0 && len(in.References) > 0 && (own != nil || len(in.References) > 1) {
-		return nil, corpus.Errorf("--against cannot be combined with --index or another --against under --boilerplate, as each index has its own")
+		return nil, corpus.BadInputf("--against cannot be combined with --index or another --against under --boilerplate, as each index has its own")
 	}
 	return columns, nil
 }
@@ -96,7 +96,7 @@ func (c *Columns) widen(own *Index) error {
 		kind := c.Keep[i].Type.Kind()
 		sortsOtherwise := kind != was.Kind() || kind == corpus.KindText && now.Kind() != kind
 		if was != corpus.Null && now != corpus.Null && sortsOtherwise {
-			return corpus.Errorf("--keep: column %q is %s tonight but %s in the index, so the two cannot be ordered", c.Keep[i].Name, now, was)
+			return corpus.BadInputf("--keep: column %q is %s tonight but %s in the index, so the two cannot be ordered", c.Keep[i].Name, now, was)
 		}
 	}
 	return nil

@@ -32,7 +32,7 @@ func parseKeepRules(texts []string) (rules []keepRule, err error) {
 	for _, text := range texts {
 		rule, ok := parseKeepRule(text)
 		if !ok {
-			return nil, corpus.Errorf("--keep takes first, longest, shortest, canonical, COLUMN:asc, COLUMN:desc, "+
+			return nil, corpus.BadInputf("--keep takes first, longest, shortest, canonical, COLUMN:asc, COLUMN:desc, "+
 				"COLUMN:version or COLUMN=GLOB, not %q", text)
 		}
 		rules = append(rules, rule)

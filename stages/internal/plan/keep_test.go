@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"testing"
 
-	"github.com/batchdedup/batchdedup/internal/weburl"
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/batchdedup/batchdedup/internal/input"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
 // A List is a file of ids, one a line.
@@ -27,7 +27,7 @@ func findList(ctx context.Context, flag, path string) (*List, error) {
 	}
 	entry, err := s.Stat(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, corpus.Errorf("%s: there is no file %s", flag, path)
+		return nil, corpus.BadInputf("%s: there is no file %s", flag, path)
 	}
 	return &List{s.URL(name), entry.Fingerprint, entry.Size}, err
 }

@@ -9,7 +9,7 @@ package plan
 import (
 	"strconv"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 

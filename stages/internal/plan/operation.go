@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"
@@ -38,7 +38,7 @@ func (o Operation) Resolve(ctx context.Context, c *schema.Config, sizes task.Siz
 		return p, in, nil
 	}
 	if in.Index.IsEmpty() {
-		return nil, nil, corpus.Errorf("the index in %s has no documents, so its next night may give any flags", c.Index)
+		return nil, nil, corpus.BadInputf("the index in %s has no documents, so its next night may give any flags", c.Index)
 	}
 	p.Columns.Settings, err = retune(p.Columns.Settings, c.Settings)
 	if err != nil {
@@ -46,7 +46,7 @@ func (o Operation) Resolve(ctx context.Context, c *schema.Config, sizes task.Siz
 	}
 	scheme, err := sketch.New(p.Columns.Settings.Config)
 	if err != nil {
-		return nil, nil, corpus.Errorf("%w", err)
+		return nil, nil, corpus.BadInputf("%w", err)
 	}
 	p.Columns.Settings.Config = scheme.Config()
 	for _, warning := range scheme.Warnings() {
@@ -96,7 +96,7 @@ func retune(stored, given schema.Settings) (schema.Settings, error) {
 }
 
 func errNeedsInput(flag string, value any) error {
-	return corpus.Errorf("--%s %v needs the documents as they were read, which an index does not keep; start another index",
+	return corpus.BadInputf("--%s %v needs the documents as they were read, which an index does not keep; start another index",
 		flag, value)
 }
 

@@ -7,10 +7,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
@@ -82,7 +82,7 @@ func takeRunResult(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (
 		return nil, err
 	}
 	if c.Format != "" || c.TableVersion != nil || c.Catalog != "" {
-		return nil, corpus.Errorf("%s is a result, whose input has been chosen: leave out --format, --table-version and --catalog", c.Inputs[0])
+		return nil, corpus.BadInputf("%s is a result, whose input has been chosen: leave out --format, --table-version and --catalog", c.Inputs[0])
 	}
 	p.After = &RunResult{s.URL(""), summary.Job}
 	in.Files = slices.Collect(sources.All())
@@ -98,7 +98,7 @@ func takeRunResult(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (
 	return &flags, nil
 }
 
-var errHTML = corpus.Errorf("the input is HTML, in which passages can be neither located nor cut; " +
+var errHTML = corpus.BadInputf("the input is HTML, in which passages can be neither located nor cut; " +
 	"extract the pages' text first, and name its column with --text")
 
 func resolvePassages(ctx context.Context, c *schema.Config, p *Plan, in *Inputs, warn func(string)) (err error) {
@@ -125,16 +125,16 @@ func checkPassageFlags(c *schema.Config) error {
 	for name, values := range flagsOf(&c.Settings, &none) {
 		heeded := slices.Contains([]string{"text", "id", "carry"}, name) || c.Spans != nil && (name == "keep" || name == "scope")
 		if values[0].isSet() && !heeded {
-			return corpus.Errorf("--%s is a flag of run, and does not apply here", name)
+			return corpus.BadInputf("--%s is a flag of run, and does not apply here", name)
 		}
 	}
 	switch {
 	case c.Spans != nil && c.Leaks != nil:
-		return corpus.Errorf("a job looks for either spans or leaks")
+		return corpus.BadInputf("a job looks for either spans or leaks")
 	case c.Index != "" || len(references(c)) > 0 || c.WritePairs || c.WriteKept || c.MaxDrop != nil || c.Measure != "":
-		return corpus.Errorf("--index, --against, --measure, --write-pairs, --write-kept and --max-drop are flags of run, and do not apply here")
+		return corpus.BadInputf("--index, --against, --measure, --write-pairs, --write-kept and --max-drop are flags of run, and do not apply here")
 	case c.Leaks != nil && (c.Protect != "" || len(c.ProtectWhere) > 0):
-		return corpus.Errorf("--protect and --protect-where do not apply to leaks")
+		return corpus.BadInputf("--protect and --protect-where do not apply to leaks")
 	}
 	return nil
 }
@@ -149,13 +149,13 @@ func resolveSpans(s schema.SpansConfig) (*schema.SpansConfig, error) {
 	s.MinWords = cmp.Or(s.MinWords, 5)
 	switch {
 	case s.Unit != UnitWindow && s.Unit != UnitLine && s.Unit != UnitParagraph:
-		return nil, corpus.Errorf("--unit is window, line or paragraph, not %q", s.Unit)
+		return nil, corpus.BadInputf("--unit is window, line or paragraph, not %q", s.Unit)
 	case s.Cut != CutLater && s.Cut != CutAll:
-		return nil, corpus.Errorf("--cut is later or all, not %q", s.Cut)
+		return nil, corpus.BadInputf("--cut is later or all, not %q", s.Cut)
 	case s.MinWords < 1 || s.MinWords > maxPassageFlag:
-		return nil, corpus.Errorf("--min-words is from 1 to %d, not %d", maxPassageFlag, s.MinWords)
+		return nil, corpus.BadInputf("--min-words is from 1 to %d, not %d", maxPassageFlag, s.MinWords)
 	case s.MinCount < 2 || s.MinCount > maxPassageFlag:
-		return nil, corpus.Errorf("--min-count is from 2 to %d, not %d", maxPassageFlag, s.MinCount)
+		return nil, corpus.BadInputf("--min-count is from 2 to %d, not %d", maxPassageFlag, s.MinCount)
 	}
 	return &s, nil
 }
@@ -164,13 +164,13 @@ func resolveLeaks(ctx context.Context, c *schema.Config, warn func(string)) (*Le
 	l := &Leaks{LeaksConfig: *c.Leaks}
 	switch {
 	case len(l.Reference) == 0:
-		return nil, nil, corpus.Errorf("--reference is missing: name the files of a benchmark")
+		return nil, nil, corpus.BadInputf("--reference is missing: name the files of a benchmark")
 	case !isShare(l.MinShare):
-		return nil, nil, corpus.Errorf("--min-share is a share from 0 to 1, not %v", l.MinShare)
+		return nil, nil, corpus.BadInputf("--min-share is a share from 0 to 1, not %v", l.MinShare)
 	case l.Ngram < 0 || l.Ngram > maxPassageFlag:
-		return nil, nil, corpus.Errorf("--ngram is from 1 to %d, not %d", maxPassageFlag, l.Ngram)
+		return nil, nil, corpus.BadInputf("--ngram is from 1 to %d, not %d", maxPassageFlag, l.Ngram)
 	case l.Ngram > 0 && l.MinShare > 0:
-		return nil, nil, corpus.Errorf("--ngram and --min-share are two rules for what a leak is; give one")
+		return nil, nil, corpus.BadInputf("--ngram and --min-share are two rules for what a leak is; give one")
 	case l.Ngram == 0:
 		l.MinShare = cmp.Or(l.MinShare, defaultMinShare)
 	}

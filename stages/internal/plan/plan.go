@@ -12,11 +12,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/batchdedup/batchdedup/internal/index"
-	"github.com/batchdedup/batchdedup/internal/input"
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
@@ -205,7 +205,7 @@ func listFiles(ctx context.Context, c *schema.Config, warn func(string)) ([]corp
 	files, err := input.List(ctx, c.Inputs, ours, options...)
 	for _, file := range files {
 		if index.IsFile(file.Path) {
-			return nil, corpus.Errorf("%s is part of an index, and no input; name the index with --index or --against", file.Name)
+			return nil, corpus.BadInputf("%s is part of an index, and no input; name the index with --index or --against", file.Name)
 		}
 	}
 	return files, err
@@ -223,7 +223,7 @@ func chooseColumns(ctx context.Context, c *schema.Config, in *Inputs, offered []
 		}
 	}
 	if c.Protect != "" && !columns.HasID() && len(offered) > 0 {
-		return nil, corpus.Errorf("--protect lists ids, but the input has no id column; name one with --id")
+		return nil, corpus.BadInputf("--protect lists ids, but the input has no id column; name one with --id")
 	}
 	if columns.Protect, err = resolveConditions(c.ProtectWhere, offered); err != nil {
 		return nil, err
@@ -255,7 +255,7 @@ func split(ctx context.Context, survey *input.Survey, files []corpus.File, colum
 	case err != nil:
 		return nil, err
 	case len(splits) > maxSplits:
-		return nil, corpus.Errorf("the input makes %d splits, and a job can have %d; divide it among several jobs", len(splits), maxSplits)
+		return nil, corpus.BadInputf("the input makes %d splits, and a job can have %d; divide it among several jobs", len(splits), maxSplits)
 	case len(splits) == 0:
 		return make([]corpus.Split, 1), nil // so that the result has a file, and with it a schema
 	}

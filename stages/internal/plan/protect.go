@@ -35,7 +35,7 @@ func resolveConditions(given []string, offered []corpus.Column) (conditions []Co
 	for _, text := range given {
 		name, value, ok := cutCondition(text)
 		if !ok {
-			return nil, corpus.Errorf("--protect-where takes COLUMN=VALUE, such as split=test, and not %q", text)
+			return nil, corpus.BadInputf("--protect-where takes COLUMN=VALUE, such as split=test, and not %q", text)
 		}
 		column := choose.one("--protect-where", name, anyShape)
 		column.Optional = true

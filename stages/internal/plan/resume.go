@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/batchdedup/batchdedup/internal/result"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"
@@ -27,9 +27,9 @@ func Load(ctx context.Context, work store.Store) (*Plan, error) {
 	p := new(Plan)
 	switch err := task.Load(ctx, work, result.PlanFile, p); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, corpus.Errorf("%s holds no planned job; plan one with: batchdedup run --engine tasks", work.URL(""))
+		return nil, corpus.BadInputf("%s holds no planned job; plan one with: batchdedup run --engine tasks", work.URL(""))
 	case p.Version != version && !errors.Is(err, task.ErrDamaged) && p.ID != "":
-		return nil, corpus.Errorf("the job in %s was planned by another release of batchdedup", work.URL(""))
+		return nil, corpus.BadInputf("the job in %s was planned by another release of batchdedup", work.URL(""))
 	default:
 		return p, err
 	}

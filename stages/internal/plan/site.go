@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/batchdedup/batchdedup/internal/weburl"
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/lookup"

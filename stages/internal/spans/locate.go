@@ -6,9 +6,9 @@ package spans
 import (
 	"encoding/binary"
 
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/task"
-	"github.com/batchdedup/batchdedup/internal/words"
+	"github.com/batchdedup/batchdedup/internal/base/words"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"

@@ -6,8 +6,8 @@ import (
 	"context"
 	"encoding/binary"
 
-	"github.com/batchdedup/batchdedup/internal/record"
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"

@@ -19,7 +19,7 @@ package spans
 import (
 	"context"
 
-	"github.com/batchdedup/batchdedup/internal/task"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"

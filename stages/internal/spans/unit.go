@@ -6,7 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/batchdedup/batchdedup/internal/words"
+	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 	"github.com/batchdedup/batchdedup/stages/internal/schema"

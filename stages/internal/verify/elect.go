@@ -3,8 +3,8 @@ package verify
 import (
 	"errors"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
-	"github.com/batchdedup/batchdedup/internal/paged"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/paged"
 	"github.com/batchdedup/batchdedup/sketch"
 )
 

@@ -10,8 +10,8 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 )
 
 type (

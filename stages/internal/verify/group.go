@@ -18,10 +18,10 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/batchdedup/batchdedup/internal/budget"
-	"github.com/batchdedup/batchdedup/internal/kernel"
-	"github.com/batchdedup/batchdedup/internal/paged"
-	"github.com/batchdedup/batchdedup/internal/pool"
+	"github.com/batchdedup/batchdedup/internal/base/budget"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/paged"
+	"github.com/batchdedup/batchdedup/internal/base/pool"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/sketch"
 )

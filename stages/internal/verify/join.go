@@ -3,7 +3,7 @@ package verify
 import (
 	"sort"
 
-	"github.com/batchdedup/batchdedup/internal/paged"
+	"github.com/batchdedup/batchdedup/internal/base/paged"
 )
 
 // A link is a found pair that joined two clusters.

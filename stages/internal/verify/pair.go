@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/batchdedup/batchdedup/internal/kernel"
+import "github.com/batchdedup/batchdedup/internal/base/kernel"
 
 // A memo remembers the latest verifications, since two members meet once in each bucket that
 // they share, and again when keepers are chosen.

@@ -17,7 +17,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/batchdedup/batchdedup/internal/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 )
 
 // slack keeps rounding from ever excluding a pair that is exactly at the threshold.

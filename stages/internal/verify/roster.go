@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/batchdedup/batchdedup/internal/kernel"
+import "github.com/batchdedup/batchdedup/internal/base/kernel"
 
 // A roster holds the parities of the first entries of a block side by side. Going through those costs a
 // fraction of fetching each from among the whole group's.

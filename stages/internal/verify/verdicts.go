@@ -3,7 +3,7 @@ package verify
 import (
 	"math"
 
-	"github.com/batchdedup/batchdedup/internal/paged"
+	"github.com/batchdedup/batchdedup/internal/base/paged"
 )
 
 // A cluster is counted at its root.

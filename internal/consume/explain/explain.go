@@ -1,0 +1,153 @@
+// Package explain says why a document is kept or dropped, in a result or in an index.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// excerptSize is how many bytes of a document's words are shown.
+const excerptSize = 300
+
+// A Verdict has the columns of a result of the same names.
+type Verdict struct {
+	Keep        bool     `json:"keep"`
+	Status      string   `json:"status"`
+	DuplicateOf any      `json:"duplicate_of"`
+	Similarity  *float64 `json:"similarity"`
+}
+
+// A Document is one document, with its verdict.
+type Document struct {
+	ID   any    `json:"id"`
+	File string `json:"file"`
+	Row  int64  `json:"row"`
+	Verdict
+	Cluster     int64  `json:"cluster_id"`
+	ClusterSize int64  `json:"cluster_size"`
+	Words       string `json:"words,omitempty"` // the first that were compared; only an index has them
+}
+
+// An Event is a night on which a document's keep or keeper changed.
+type Event struct {
+	Date  time.Time       `json:"date"`
+	Night int             `json:"night"`
+	Event index.EventKind `json:"event"`
+	Verdict
+}
+
+// An Explanation is all that is known of one id.
+type Explanation struct {
+	Document
+	Reason    string     `json:"reason"`
+	Keeper    *Document  `json:"keeper"`
+	OtherRows []Document `json:"other_rows,omitempty"` // of a result, with the same id
+
+	Protected bool      `json:"protected,omitempty"`
+	FirstSeen time.Time `json:"first_seen,omitzero"`
+	LastSeen  time.Time `json:"last_seen,omitzero"`
+	History   []Event   `json:"history,omitempty"`
+}
+
+// Explain looks an id up in a result or an index.
+func Explain(ctx context.Context, location, id string) (*Explanation, error) {
+	s, err := store.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	switch manifest, err := index.Load(ctx, s); {
+	case err != nil:
+		return nil, err
+	case manifest == nil:
+		return inResult(ctx, s, id)
+	}
+	return inIndex(ctx, location, id)
+}
+
+func inIndex(ctx context.Context, location, id string) (_ *Explanation, err error) {
+	r, err := index.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, r.Close()) }()
+	var settings stages.Settings
+	if err := json.Unmarshal(r.Settings, &settings); err != nil {
+		return nil, err
+	}
+	d, entry, err := lookUp(r, id)
+	if err != nil {
+		return nil, err
+	}
+	if d == nil {
+		return nil, corpus.BadInputf("the index in %s has no id %q: it never saw it, or has forgotten its removal", location, id)
+	}
+	x := &Explanation{Document: *d, Protected: entry.Protected}
+	x.FirstSeen = time.Unix(entry.FirstSeen, 0).UTC()
+	x.LastSeen = time.Unix(entry.LastSeen, 0).UTC()
+	x.Reason = x.reason(&settings)
+	events, err := r.History(entry.Position)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range events {
+		x.History = append(x.History, Event{e.Date, e.Night, e.Kind, verdictOf(&e.Verdict)})
+	}
+	if x.Status == record.Duplicate.String() {
+		x.Keeper, _, err = lookUp(r, textOf(x.DuplicateOf))
+	}
+	return x, err
+}
+
+// lookUp returns nil for an id that the index lacks.
+func lookUp(r *index.Reader, id string) (*Document, index.Entry, error) {
+	entry, found, err := r.Entry([]byte(id))
+	if err != nil || !found {
+		return nil, entry, err
+	}
+	stored, err := r.Document(entry.Position)
+	if stored == nil {
+		return nil, entry, err
+	}
+	d := &Document{ID: plain(stored.IDValue()), Cluster: stored.Cluster, ClusterSize: stored.Size}
+	d.Verdict = verdictOf(&stored.Verdict)
+	d.File, d.Row, _ = stored.Origin(nil)
+	if slices.Contains([]string{"words", "html", "chars", "code"}, r.Matching.Features) {
+		d.Words = strings.ToValidUTF8(string(stored.Features[:min(len(stored.Features), excerptSize)]), "")
+	}
+	return d, entry, nil
+}
+
+func verdictOf(stored *record.Verdict) Verdict {
+	v := Verdict{Keep: stored.Status.IsKept(), Status: stored.Status.String()}
+	if len(stored.Of) > 0 {
+		of, _ := corpus.DecodeValue(stored.Of)
+		v.DuplicateOf = plain(of)
+		if !math.IsNaN(stored.Similarity) {
+			v.Similarity = new(stored.Similarity)
+		}
+	}
+	return v
+}
+
+// plain returns an id as JSON should have it.
+func plain(id corpus.Value) any {
+	if id.IsNull() {
+		return nil
+	}
+	text := string(id.AppendText(nil))
+	if id.Kind == corpus.KindInt && json.Valid([]byte(text)) {
+		return json.Number(text)
+	}
+	return text
+}

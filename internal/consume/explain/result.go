@@ -1,0 +1,87 @@
+package explain
+
+import (
+	"context"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// mostRows bounds how many rows of one id are shown.
+const mostRows = 100
+
+func inResult(ctx context.Context, s store.Store, id string) (*Explanation, error) {
+	folder := result.Folder{Store: s}
+	var summary stages.Summary
+	if _, err := folder.ReadSources(ctx, &summary); err != nil {
+		return nil, err
+	}
+	rows, err := rowsOf(ctx, folder, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(rows) == 0 && summary.Index != nil:
+		return nil, corpus.BadInputf("this night says nothing of %q; ask its index, %s", id, summary.Index.Location)
+	case len(rows) == 0:
+		return nil, corpus.BadInputf("%s has no id %q", s.URL(""), id)
+	}
+	x := &Explanation{Document: rows[0], OtherRows: rows[1:]}
+	x.Reason = x.reason(&summary.Settings)
+	if x.Status != record.Duplicate.String() {
+		return x, nil
+	}
+	keepers, err := rowsOf(ctx, folder, textOf(x.DuplicateOf))
+	for _, keeper := range keepers {
+		if keeper.Keep && keeper.Cluster == x.Cluster {
+			x.Keeper = &keeper
+		}
+	}
+	return x, err
+}
+
+// rowsOf returns the rows that have an id in a result's clusters or, failing that, in its changes.
+func rowsOf(ctx context.Context, folder result.Folder, id string) (rows []Document, _ error) {
+	names, err := folder.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	columns := []string{"id", "file", "row", "cluster_id", "cluster_size", "keep", "duplicate_of", "similarity", "status"}
+	limits := corpus.Limits{Memory: 256 << 20, Document: 64 << 20}
+	var text []byte
+	collect := func(values []corpus.Value) error {
+		text = values[0].AppendText(text[:0])
+		if string(text) == id && len(rows) < mostRows {
+			rows = append(rows, documentOf(values))
+		}
+		return nil
+	}
+	for _, table := range []string{"clusters/", "changes/"} {
+		for _, name := range names {
+			if !strings.HasPrefix(name, table) {
+				continue
+			}
+			if err := result.ReadTable(ctx, folder.URL(name), columns, limits, collect); err != nil {
+				return nil, err
+			}
+		}
+		if len(rows) > 0 {
+			break
+		}
+	}
+	return rows, nil
+}
+
+func documentOf(values []corpus.Value) Document {
+	d := Document{ID: plain(values[0]), File: string(values[1].Bytes), Row: values[2].Int}
+	d.Cluster = values[3].Int
+	d.ClusterSize = values[4].Int
+	d.Verdict = Verdict{Keep: values[5].Int != 0, DuplicateOf: plain(values[6]), Status: string(values[8].Bytes)}
+	if !values[7].IsNull() {
+		d.Similarity = new(values[7].Float)
+	}
+	return d
+}

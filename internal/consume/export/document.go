@@ -1,0 +1,89 @@
+package export
+
+import (
+	"encoding/binary"
+
+	"github.com/batchdedup/batchdedup/internal/consume/search"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
+)
+
+// A rank orders the rows of one document. The first row decides whether it is deleted.
+type rank byte
+
+const (
+	rankHeld rank = iota // no row, but a line of --have
+	rankKept
+	rankRemoved
+	rankSkipped // counts as kept, unless it only tells of a removal
+	rankDropped
+	rankFormer // removed from an index, where the id may have returned at a later position
+)
+
+func (r rank) isKept() bool { return r == rankKept || r == rankSkipped }
+
+func rankOf(r *row) rank {
+	switch {
+	case r.status == record.Removed && r.mayHaveReturned:
+		return rankFormer
+	case r.status == record.Removed:
+		return rankRemoved
+	case r.status == record.Skipped:
+		return rankSkipped
+	case r.status.IsKept():
+		return rankKept
+	}
+	return rankDropped
+}
+
+// A document is what a format needs of one row.
+type document struct {
+	id, index []byte
+	rank      rank
+	routing   []byte
+	cluster   int64
+	version   search.Version
+	group     []byte
+	keeper    []byte // the bytes of its keeper's document, where that was looked for
+}
+
+// set names a row as a format does. It reuses the document's buffers.
+func (d *document) set(r *row, f *format) {
+	name := &r.id
+	if f.byEngineID && r.engineID != nil {
+		name = r.engineID
+	}
+	d.id = name.AppendText(d.id[:0])
+	if f.byIndex {
+		d.index = r.index.AppendText(d.index[:0])
+	}
+	d.rank = rankOf(r)
+	d.routing = r.routing.AppendText(d.routing[:0])
+	d.cluster = r.cluster
+	d.version = r.version
+}
+
+// append appends bytes that sort by id, index and rank.
+func (d *document) append(dst []byte) []byte {
+	dst = record.AppendField(dst, d.id)
+	dst = record.AppendField(dst, d.index)
+	dst = append(dst, byte(d.rank))
+	dst = record.AppendField(dst, d.routing)
+	dst = binary.AppendVarint(dst, d.cluster)
+	dst = binary.AppendVarint(dst, d.version.Number)
+	dst = binary.AppendVarint(dst, d.version.Term)
+	return record.AppendField(dst, d.group)
+}
+
+// decodeDocument reads what append wrote. The document points into the same bytes.
+func decodeDocument(f *record.Fields) *document {
+	var d document
+	d.id = f.Field()
+	d.index = f.Field()
+	d.rank = rank(f.Byte())
+	d.routing = f.Field()
+	d.cluster = f.Varint()
+	d.version.Number = f.Varint()
+	d.version.Term = f.Varint()
+	d.group = f.Field()
+	return &d
+}

@@ -1,0 +1,124 @@
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/batchdedup/batchdedup/internal/consume/search"
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+)
+
+// A row is one verdict.
+type row struct {
+	id, duplicateOf corpus.Value
+	file            string
+	number, cluster int64
+	status          record.Status
+	standing        bool // the engine has been told of it already
+	mayHaveReturned bool // if it is removed, another row may have its id
+
+	index, routing corpus.Value
+	engineID       *corpus.Value // the carried _id, if there is that column
+	version        search.Version
+}
+
+// place sets what an engine knows the row by, from what it carries.
+func (r *row) place(names []string, carried []corpus.Value) {
+	r.routing = corpus.Value{}
+	for i, name := range names {
+		switch name {
+		case "_index":
+			r.index = carried[i]
+		case "_id":
+			r.engineID = &carried[i]
+		case "_routing", "_route_":
+			if !carried[i].IsNull() {
+				r.routing = carried[i]
+			}
+		case "_seq_no", "_version_":
+			r.version.Number = wholeNumber(carried[i])
+		case "_primary_term":
+			r.version.Term = wholeNumber(carried[i])
+		}
+	}
+}
+
+// wholeNumber gives 0 for any other value.
+func wholeNumber(v corpus.Value) int64 {
+	if v.Kind == corpus.KindInt {
+		return v.Int
+	}
+	n, _ := strconv.ParseInt(string(v.AppendText(nil)), 10, 64)
+	return n
+}
+
+// appendGroup appends the id of the kept document that stands for the row.
+func (r *row) appendGroup(dst []byte) []byte {
+	if r.duplicateOf.IsNull() {
+		return r.id.AppendText(dst)
+	}
+	return r.duplicateOf.AppendText(dst)
+}
+
+func tableRows(ctx context.Context, location string, carry []string, each func(*row) error) error {
+	columns := []string{"id", "file", "row", "cluster_id", "status", "duplicate_of"}
+	limits := corpus.Limits{Memory: 256 << 20, Document: 64 << 20}
+	var r row
+	return result.ReadTable(ctx, location, slices.Concat(columns, carry), limits, func(values []corpus.Value) error {
+		if r.file != string(values[1].Bytes) {
+			r.file = string(values[1].Bytes)
+		}
+		r.id = values[0]
+		r.number = values[2].Int
+		r.cluster = values[3].Int
+		for r.status = 0; r.status.String() != string(values[4].Bytes); {
+			r.status++
+			if r.status == record.Statuses {
+				return corpus.BadInputf("%s has the unknown status %q", location, values[4].Bytes)
+			}
+		}
+		r.duplicateOf = values[5]
+		r.place(carry, values[len(columns):])
+		return each(&r)
+	})
+}
+
+// readIDs calls each for every line of the list of --have. Spaces around an id may or may not be part of it.
+func readIDs(ctx context.Context, location string, each func(id []byte)) error {
+	s, name, err := input.Locate(ctx, location)
+	if err != nil {
+		return err
+	}
+	entry, err := s.Stat(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return corpus.BadInputf("--have: there is no file %s", location)
+	} else if err != nil {
+		return err
+	}
+	lines := bufio.NewScanner(transform.NewReader(task.Open(ctx, s, entry), unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, 1<<20)
+	for lines.Scan() {
+		for line := range bytes.SplitSeq(lines.Bytes(), []byte("\r")) {
+			each(line)
+			if trimmed := bytes.TrimSpace(line); len(trimmed) < len(line) {
+				each(trimmed)
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return corpus.BadInputf("--have: %s has a line of over 1 MiB, so it is no list of ids", location)
+	}
+	return lines.Err()
+}

@@ -1,0 +1,152 @@
+package export
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"path"
+	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
+)
+
+const (
+	// largestRequest is what Elasticsearch accepts by default.
+	largestRequest = 100_000_000
+	// folderRequest is the size at which a folder's requests are cut. Larger ones are no faster to apply.
+	folderRequest = 10_000_000
+)
+
+// requests cuts a series of documents into requests.
+type requests struct {
+	*format
+	next    func() *document
+	err     func() error
+	pending []byte // the first document of the next request
+}
+
+// more reports whether any document is left.
+func (r *requests) more() bool {
+	if r.pending == nil {
+		if d := r.next(); d != nil {
+			r.pending = r.document(d)
+		}
+	}
+	return r.pending != nil
+}
+
+// write writes one request of at most limit bytes, or of one document.
+func (r *requests) write(to io.Writer, limit int) error {
+	w := bufio.NewWriter(to) // which keeps its first error for Flush
+	_, _ = w.WriteString(r.start)
+	for size, separator := len(r.start)+len(r.end), ""; r.more(); separator = r.separator {
+		first := size == len(r.start)+len(r.end)
+		size += len(separator) + len(r.pending)
+		if size > limit && !first {
+			break
+		}
+		_, _ = w.WriteString(separator)
+		_, _ = w.Write(r.pending)
+		r.pending = nil
+	}
+	if err := r.err(); err != nil {
+		return err
+	}
+	_, _ = w.WriteString(r.end)
+	return w.Flush()
+}
+
+func (o *Options) write(ctx context.Context, r *requests, summary *Summary) error {
+	switch {
+	case o.Out == "":
+		return r.write(o.Stdout, math.MaxInt)
+	case r.extension == "":
+		return o.writeFile(ctx, r, math.MaxInt, summary)
+	case slices.Contains([]string{".json", ".ndjson", ".jsonl"}, path.Ext(o.Out)):
+		return o.writeFile(ctx, r, cmp.Or(o.requestSize, largestRequest), summary)
+	}
+	return o.writeFolder(ctx, r, summary)
+}
+
+func (o *Options) exists() error {
+	return corpus.BadInputf("%s already exists; replace it with --overwrite, or choose another --out", o.Out)
+}
+
+func (o *Options) writeFile(ctx context.Context, r *requests, limit int, summary *Summary) error {
+	summary.Files = []string{o.Out}
+	return o.Create(ctx, func(w io.Writer) error {
+		if err := r.write(w, limit); err != nil || !r.more() {
+			return err
+		}
+		return corpus.BadInputf("this is too much for one request; give --out a folder, for several")
+	})
+}
+
+// Create writes the one file Out, whole or not at all.
+func (o *Options) Create(ctx context.Context, write func(io.Writer) error) error {
+	s, name, err := input.Locate(ctx, o.Out)
+	if err != nil {
+		return err
+	}
+	if _, err := s.Stat(ctx, name); err == nil && !o.Overwrite {
+		return o.exists()
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	w, err := s.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if err := write(w); err != nil {
+		return err
+	}
+	return w.Commit()
+}
+
+// writeFolder replaces all of an earlier export, as a request left over would delete what is now kept.
+func (o *Options) writeFolder(ctx context.Context, r *requests, summary *Summary) (err error) {
+	session, err := result.Open(ctx, o.Out, "", task.Resources{Workers: 1})
+	if err != nil {
+		return err
+	}
+	if err := session.Lock(ctx); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, session.Close()) }()
+	folder := session.Out
+	if err := folder.CheckFree(ctx, ""); err != nil {
+		return err
+	}
+	if earlier, err := folder.Files(ctx); err != nil || len(earlier) > 0 && !o.Overwrite {
+		return cmp.Or(err, o.exists())
+	}
+	return session.CompleteAfresh(ctx, result.Steps{
+		Stage:   func(ctx context.Context) ([]result.File, error) { return o.stageRequests(ctx, folder, r, summary) },
+		Publish: func(ctx context.Context, files []result.File) error { return folder.Replace(ctx, "part-", files) },
+	})
+}
+
+func (o *Options) stageRequests(
+	ctx context.Context, folder result.Folder, r *requests, summary *Summary,
+) (files []result.File, _ error) {
+	for r.more() {
+		name := fmt.Sprintf("part-%05d%s", len(files), r.extension)
+		file, err := folder.Stage(ctx, name, func(w io.Writer) error { return r.write(w, cmp.Or(o.requestSize, folderRequest)) })
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+		summary.Files = append(summary.Files, store.Join(o.Out, name))
+	}
+	return files, r.err()
+}

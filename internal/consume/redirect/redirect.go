@@ -1,0 +1,178 @@
+// Package redirect turns moves into a web server's rules, and checks a site against them.
+//
+// Rules are matched here as a server will match them, so that none leads to another, and none
+// catches a live page. They are held in memory, as the server will hold them; live URLs are streamed.
+package redirect
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/stages/moves"
+)
+
+// A format is a value of --to, and what its server can do.
+type format struct {
+	write       func(*Rules, *bufio.Writer) // it need not check its writes
+	ignoresCase bool
+	noPatterns  bool
+	keepsQuery  bool // always
+	// limit is the most rules that the server takes, or 0, and pastLimit says so.
+	limit     int
+	pastLimit string
+}
+
+const vercelLimit = "Vercel takes at most 2,048"
+
+var formats = map[string]format{
+	"nginx":      {write: nginx},
+	"apache":     {write: apache},
+	"htaccess":   {write: htaccess},
+	"caddy":      {write: caddy},
+	"iis":        {write: iis},
+	"netlify":    {write: netlify, keepsQuery: true},
+	"cloudflare": {write: cloudflare, limit: 10_000, pastLimit: "Cloudflare's free plan takes at most 10,000"},
+	"vercel":     {write: vercel, keepsQuery: true, limit: 2048, pastLimit: vercelLimit},
+	"nextjs":     {write: nextJS, keepsQuery: true, ignoresCase: true, limit: 2048, pastLimit: vercelLimit},
+	"wordpress":  {write: wordPress, ignoresCase: true},
+	"csv":        {write: table, noPatterns: true},
+}
+
+// Formats returns the names of the formats.
+func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
+
+// Parent is the value of Options.GoneTo for the nearest live folder.
+const Parent = "parent"
+
+// Options have a field for each flag that shapes the rules.
+type Options struct {
+	Format    string
+	Gone      bool   // answer 410 for what has no successor
+	GoneTo    string // Parent, or empty
+	Target    string // the site that the rules point to, in place of the one crawled
+	Status    int    // 301 if zero
+	Patterns  bool
+	DropQuery bool
+
+	ignoresCase bool // as the format does
+}
+
+func (o *Options) check() error {
+	statuses := []int{http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect}
+	if o.Status == 0 {
+		o.Status = http.StatusMovedPermanently
+	}
+	o.ignoresCase = formats[o.Format].ignoresCase
+	_, targetErr := weburl.Parse(o.Target)
+	switch {
+	case !slices.Contains(statuses, o.Status):
+		return corpus.BadInputf("--status is 301, 302, 307 or 308, not %d", o.Status)
+	case o.GoneTo != "" && o.GoneTo != Parent:
+		return corpus.BadInputf("--gone-to is %s, not %q", Parent, o.GoneTo)
+	case o.Target != "" && (targetErr != nil || strings.ContainsAny(o.Target, "?#")):
+		return corpus.BadInputf("--target is a site's URL, such as https://example.org, not %q", o.Target)
+	case o.Patterns && formats[o.Format].noPatterns:
+		return corpus.BadInputf("--patterns does not apply to --to %s, which lists every URL", o.Format)
+	case o.DropQuery && (formats[o.Format].keepsQuery || o.Format == "csv" || o.Format == "wordpress"):
+		return corpus.BadInputf("--drop-query does not apply to --to %s, whose rules cannot say what becomes of a query", o.Format)
+	case o.Format == "iis" && o.Status == http.StatusPermanentRedirect:
+		return corpus.BadInputf("--status 308 does not apply to --to iis, whose rules have 301, 302 and 307")
+	case o.Format == "netlify" && o.Status > http.StatusFound:
+		return corpus.BadInputf("--status %d does not apply to --to netlify, whose rules have 301 and 302", o.Status)
+	}
+	return nil
+}
+
+// Rules are the redirects of one site, and a summary of them.
+type Rules struct {
+	Redirects int      `json:"redirects"` // of single URLs
+	Gone      int      `json:"gone"`
+	Review    int      `json:"review"`
+	Patterns  int      `json:"patterns"`
+	Warnings  []string `json:"warnings"`
+
+	options  Options
+	list     []*rule // in the order of their old URLs
+	patterns []pattern
+	byHost   bool // some path means different things on different hosts
+	written  int  // rules in the file, where a format needs several for a URL
+}
+
+// Read returns the rules for a result of moves.
+func Read(ctx context.Context, dir string, o Options) (*Rules, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	r := &Rules{Warnings: []string{}, options: o}
+	all, err := moves.Read(ctx, dir, func(message string) { r.warn("%s", message) })
+	if err != nil {
+		return nil, err
+	}
+	return r, r.build(all, func(each func(string)) error { return moves.Live(ctx, dir, each) })
+}
+
+// Write writes the rules in the format of their options, and counts them.
+func (r *Rules) Write(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	format := formats[r.options.Format]
+	format.write(r, out)
+	r.Patterns = len(r.patterns)
+	for _, each := range r.list {
+		if each.isGone() {
+			r.Gone++
+		} else {
+			r.Redirects++
+		}
+	}
+	if format.limit > 0 && r.written > format.limit {
+		r.warn("there are %d rules, and %s; --patterns may make them fewer", r.written, format.pastLimit)
+	}
+	return out.Flush()
+}
+
+func (r *Rules) warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (r *Rules) leaveOut(left *rule, why string) { r.warn("no rule for %.200s: %s", left.old, why) }
+
+// drop leaves out the rules for which fault gives a reason.
+func (r *Rules) drop(fault func(*rule) string) {
+	r.list = slices.DeleteFunc(r.list, func(each *rule) bool {
+		why := fault(each)
+		if why != "" {
+			r.leaveOut(each, why)
+		}
+		return why != ""
+	})
+}
+
+// status returns what a rule answers.
+func (r *Rules) status(of *rule) int {
+	if of.isGone() {
+		return http.StatusGone
+	}
+	return r.options.Status
+}
+
+// keepsQuery reports whether a rule passes the visitor's query on. One that names a query has used it up.
+func (r *Rules) keepsQuery(of *rule) bool { return of.anyQuery && !of.isGone() && !r.options.DropQuery }
+
+// hostOf returns the host that a request must have, or "" if any will do.
+func (r *Rules) hostOf(p place) string {
+	if r.byHost {
+		return p.host
+	}
+	return ""
+}
+
+// subject returns what a request's host and unescaped path must be, without a last slash.
+func (r *Rules) subject(of *rule) string { return r.hostOf(of.place) + of.path }

@@ -1,0 +1,89 @@
+package redirect
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/batchdedup/batchdedup/stages/moves"
+)
+
+const host = "https://site.example"
+
+// export takes lines of an old path, a verdict and any new path, or of one live path.
+func export(o Options, lines ...string) (text string, warnings []string, err error) {
+	r, err := rulesOf(o, lines...)
+	var out strings.Builder
+	if err == nil {
+		err = r.Write(&out)
+	}
+	return strings.ReplaceAll(out.String(), host, ""), r.Warnings, err
+}
+
+func rulesOf(o Options, lines ...string) (*Rules, error) {
+	var all []moves.Move
+	var live []string
+	for _, line := range lines {
+		if words := append(strings.Fields(line), ""); len(words) > 2 {
+			all = append(all, moves.Move{Old: host + words[0], Verdict: words[1], New: host + words[2]})
+		} else {
+			live = append(live, host+line)
+		}
+	}
+	err := o.check()
+	r := &Rules{options: o}
+	if err != nil {
+		return r, err
+	}
+	return r, r.build(all, func(each func(string)) error {
+		for _, url := range live {
+			each(url)
+		}
+		return nil
+	})
+}
+
+func TestRules(t *testing.T) {
+	for name, c := range map[string]struct {
+		lines         []string
+		gone          bool
+		want, warning string
+	}{
+		"a chain": {lines: []string{"/a moved /b/", "/b moved /c?x=1", "/c moved /d"},
+			want: "/a,/d,301 /b,/d,301 /c,/d,301"},
+		"a chain to nothing": {lines: []string{"/a moved /b", "/b gone"}, warning: "its target is gone"},
+		"410":                {lines: []string{"/a moved /b", "/b gone"}, gone: true, want: "/a,,410 /b,,410"},
+		"a doubt":            {lines: []string{"/a review /b"}, gone: true},
+		"a live page":        {lines: []string{"/a%2Fb moved /c", "/a/b/"}, warning: "would hide the live page"},
+		"a live query":       {lines: []string{"/a moved /a?page=1", "/a?page=1"}, want: "/a,/a?page=1,301"},
+		"two names, one place": {lines: []string{"/a/b moved /c", "/a//b moved /d"}, want: "/a/b,/c,301",
+			warning: "cannot tell it from"},
+	} {
+		text, warnings, err := export(Options{Format: "csv", Gone: c.gone}, c.lines...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(strings.Fields(text)[1:], " "); got != c.want {
+			t.Errorf("%s: rules %q, want %q", name, got, c.want)
+		}
+		if said := strings.Join(warnings, "\n"); !strings.Contains(said, c.warning) || c.warning == "" && said != "" {
+			t.Errorf("%s: warnings %q, want %q", name, said, c.warning)
+		}
+	}
+}
+
+func TestLoopsAreRefused(t *testing.T) {
+	for _, lines := range [][]string{{"/a moved /b", "/b moved /a"}, {"/a moved /a/"}, {"/a moved /a?x=1"}} {
+		if _, _, err := export(Options{Format: "nginx"}, lines...); err == nil || !strings.Contains(err.Error(), "loop") {
+			t.Errorf("%q: got %v, want a loop", lines, err)
+		}
+	}
+}
+
+func TestNetlify(t *testing.T) {
+	text, warnings, err := export(Options{Format: "netlify", Gone: true},
+		"/p moved /all", "/p?id=1 moved /one", "/:a/* moved /é", "/old gone", "/shop moved /store", "/shop?item=1")
+	if want := "/p id=1 /one 301!\n/%3Aa/%2A /%C3%A9 301\n/old /404.html 410\n/p /all 301\n"; err != nil || text != want ||
+		len(warnings) != 1 {
+		t.Errorf("got %q, %q, %v; want %q and a warning about /shop", text, warnings, err, want)
+	}
+}

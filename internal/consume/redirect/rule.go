@@ -1,0 +1,120 @@
+package redirect
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
+)
+
+// A place is a URL as servers see it, which unescape a path and merge its slashes before they match it.
+type place struct{ host, path, query string }
+
+func (r *Rules) placeOf(raw string) place {
+	u, _ := weburl.Parse(raw) // package moves has checked it
+	plain, _ := url.PathUnescape(u.Path)
+	if r.options.ignoresCase {
+		plain = strings.ToLower(plain)
+	}
+	return place{(&url.URL{Host: u.Host}).Hostname(), strings.TrimSuffix(path.Clean("/"+plain), "/"), u.Query}
+}
+
+// bare returns the place without its query.
+func (p place) bare() place { return place{p.host, p.path, ""} }
+
+// parents returns the places above this one, the nearest first.
+func (p place) parents() (above []place) {
+	if p.query != "" {
+		above = append(above, p.bare())
+	}
+	for folder := p.path; folder != ""; {
+		folder = folder[:strings.LastIndexByte(folder, '/')]
+		above = append(above, place{p.host, folder, ""})
+	}
+	return above
+}
+
+// An address is an absolute URL in its parts, with each spelled as it was given, but escaped.
+type address struct {
+	origin, path string
+	query        string // without its question mark
+	fragment     string // with its number sign
+}
+
+func addressOf(raw string) address {
+	var a address
+	rest := weburl.Escape(strings.TrimSpace(raw))
+	if at := strings.IndexByte(rest, '#'); at >= 0 {
+		a.fragment = rest[at:]
+		rest = rest[:at]
+	}
+	a.origin, a.query, _ = strings.Cut(rest, "?")
+	hostStart := strings.Index(a.origin, "://") + len("://")
+	if at := strings.IndexByte(a.origin[hostStart:], '/'); at >= 0 {
+		a.path = a.origin[hostStart+at:]
+		a.origin = a.origin[:hostStart+at]
+	}
+	return a
+}
+
+// requestURI returns the path and the query.
+func (a address) requestURI() string {
+	if a.query == "" {
+		return cmp.Or(a.path, "/")
+	}
+	return cmp.Or(a.path, "/") + "?" + a.query
+}
+
+// joiner returns the sign that puts more parameters after the request URI.
+func (a address) joiner() string {
+	if a.query == "" {
+		return "?"
+	}
+	return "&"
+}
+
+type rule struct {
+	place
+	old      string
+	target   string // empty if the page is gone
+	anyQuery bool   // it has no query and no live page has its path, so it can catch links with any
+}
+
+func (r *rule) isGone() bool { return r.target == "" }
+
+// queries returns the ways in which requests spell the rule's query, which servers do not normalise.
+func (r *rule) queries() []string {
+	address, _, _ := strings.Cut(r.old, "#")
+	_, crawled, _ := strings.Cut(address, "?")
+	spellings := []string{weburl.Escape(crawled), weburl.Escape(weburl.WithoutTracking(crawled)), r.query}
+	if !strings.ContainsFunc(crawled, func(c rune) bool { return c <= ' ' }) {
+		spellings = append(spellings, crawled)
+	}
+	slices.Sort(spellings)
+	return slices.Compact(spellings)
+}
+
+// unprintable is a fault for servers that match unescaped paths, whose rules use such bytes as separators.
+func unprintable(r *rule) string {
+	if strings.ContainsFunc(r.path, func(c rune) bool { return c < ' ' }) {
+		return "its path has a control character"
+	}
+	return ""
+}
+
+// hidesLiveQuery is a fault for servers whose rules match any query that they do not name.
+func hidesLiveQuery(r *rule) string {
+	if r.query == "" && !r.anyQuery {
+		return "on this server it would hide a live page that has the same path and a query"
+	}
+	return ""
+}
+
+// sortSpecificFirst puts the rules with more parameters first, for servers that take the first that matches.
+func (r *Rules) sortSpecificFirst() {
+	parameters := func(each *rule) int { return strings.Count(each.query, "=") }
+	slices.SortStableFunc(r.list, func(a, b *rule) int { return parameters(b) - parameters(a) })
+}

@@ -1,0 +1,204 @@
+// Package report shows a result as one HTML page that needs nothing else.
+//
+// A page cannot hold a corpus, so it holds exact tallies and bounded samples. The result's table is
+// streamed twice, to count and sample and then to find the samples' keepers. A window on the input is
+// read twice, to find what lies under the threshold and then to fetch texts. Nothing that is held
+// grows with the corpus, and the same result always gives the same page.
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/sketch"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// Name is the report's file in the folder of a result.
+const Name = "report.html"
+
+// A Config has the flags of the command.
+type Config struct {
+	Result  string
+	Out     string   // Name in Result by default
+	IDs     []string // documents, or old URLs, to show whether or not they are sampled
+	Memory  int64
+	Workers int
+}
+
+// An Outcome is what report --json prints.
+type Outcome struct {
+	File       string      `json:"file"`
+	Bytes      int         `json:"bytes"`
+	Thresholds []Threshold `json:"thresholds,omitempty"`
+	Warnings   []string    `json:"warnings,omitempty"` // why texts are missing
+}
+
+// Write writes the report of a finished result of run or moves.
+func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
+	resources, err := task.Share(config.Memory, config.Workers)
+	if err != nil {
+		return nil, err
+	}
+	session, err := result.Open(ctx, config.Result, "", resources)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, session.Close()) }()
+	s := session.Out.Store
+	memory := int64(resources.TaskMemory())
+	from := folder{session.Out, corpus.Limits{Memory: max(memory/2, 8<<20), Document: memory / 12}}
+	var summary struct{ Command string }
+	if finished, err := from.ReadSummary(ctx, &summary); err != nil || !finished {
+		return nil, cmp.Or(err, corpus.BadInputf("%s holds no finished result of batchdedup run or moves", s.URL("")))
+	}
+	to, name := s, Name
+	if config.Out != "" {
+		to, name, err = input.Locate(ctx, config.Out)
+	} else {
+		err = session.Lock(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := checkOurs(ctx, to, name); err != nil {
+		return nil, err
+	}
+
+	var p *page
+	switch summary.Command {
+	case "moves":
+		p, err = movesPage(ctx, from, config.IDs)
+	case "spans", "leaks":
+		if len(config.IDs) > 0 {
+			return nil, corpus.BadInputf("--id does not apply to a result of %s; its table has every document's passages", summary.Command)
+		}
+		p, err = passagesPage(ctx, from)
+	default:
+		p, err = runPage(ctx, from, resources, config.IDs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	html, err := p.render(config.Result)
+	if err != nil {
+		return nil, err
+	}
+	outcome := &Outcome{cmp.Or(config.Out, store.Join(config.Result, Name)), len(html), p.thresholds, p.Missing}
+	if config.Out != "" {
+		return outcome, store.WriteFile(ctx, to, name, html)
+	}
+	staged, err := from.Stage(ctx, Name, func(w io.Writer) error {
+		_, err := w.Write(html)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return outcome, from.Replace(ctx, Name, []result.File{staged}) // which enters it in the ledger, so that the next result removes it
+}
+
+// checkOurs refuses to replace anything but an earlier report.
+func checkOurs(ctx context.Context, s store.Store, name string) error {
+	start := make([]byte, len(preamble))
+	_, err := s.ReadAt(ctx, name, start, 0)
+	if errors.Is(err, fs.ErrNotExist) || bytes.Equal(start, []byte(preamble)) {
+		return nil
+	}
+	if _, statErr := s.Stat(ctx, name); statErr != nil {
+		return cmp.Or(err, statErr)
+	}
+	return corpus.BadInputf("%s exists, and is not a report; name another file with --out", s.URL(name))
+}
+
+// A folder is a finished result.
+type folder struct {
+	result.Folder
+	limits corpus.Limits
+}
+
+// readTable calls each with the named columns of every row in a subfolder, valid during the call.
+func (f folder) readTable(ctx context.Context, subfolder string, columns []string, each func([]corpus.Value)) error {
+	names, err := f.Files(ctx)
+	for _, name := range names {
+		if err == nil && strings.HasPrefix(name, subfolder+"/") {
+			err = result.ReadTable(ctx, f.URL(name), columns, f.limits, func(values []corpus.Value) error {
+				each(values)
+				return ctx.Err()
+			})
+		}
+	}
+	return err
+}
+
+// A study is what has been learnt about a result of run.
+type study struct {
+	stages.Summary
+	*verdicts
+	inputs  *inputs
+	survey  *survey
+	scheme  *sketch.Scheme // the run's own
+	earlier earlier
+	ids     map[string]bool // that were asked for
+}
+
+func (s *study) hasReference() bool { return len(s.Options.Against) > 0 || s.matched > 0 }
+
+func (s *study) byContainment() bool { return s.Options.Measure == "containment" }
+
+func runPage(ctx context.Context, from folder, resources task.Resources, ids []string) (_ *page, err error) {
+	s := study{ids: map[string]bool{}}
+	for _, id := range ids {
+		s.ids[id] = true
+	}
+	sources, err := from.ReadSources(ctx, &s.Summary)
+	if err != nil {
+		return nil, err
+	}
+	if s.scheme, err = sketch.New(s.Settings.Config); err != nil {
+		return nil, corpus.BadInputf("%s: %w", from.URL(result.Summary), err)
+	}
+	s.inputs = newInputs(sources, &s.Summary, from.limits, resources)
+	if s.verdicts, err = readVerdicts(ctx, from, s.inputs, s.ids); err != nil {
+		return nil, err
+	}
+	if s.Index != nil {
+		if err := s.readEarlier(ctx, from); err != nil {
+			return nil, err
+		}
+	}
+	for _, id := range ids {
+		if len(s.asked) < maxAnswers && !slices.ContainsFunc(s.asked, func(a answer) bool { return a.id == id }) {
+			return nil, corpus.BadInputf("--id: %s says nothing of %q", from.URL(""), id)
+		}
+	}
+	if s.survey, err = newSurvey(ctx, &s); err != nil {
+		return nil, err
+	}
+	var shown []int64
+	for _, a := range s.asked {
+		s.inputs.demanded[a.position] = true
+		s.inputs.demanded[a.keeper.position] = true
+		shown = append(shown, a.position)
+	}
+	for _, p := range s.pairs() {
+		shown = append(shown, p.position, p.keeper.position)
+	}
+	if err := s.inputs.fetch(ctx, s.survey.scheme, s.survey.wanted(), shown); err != nil {
+		return nil, err
+	}
+	s.survey.measure()
+	s.readStored(ctx, slices.Concat(s.pairs(), s.earlier.pairs))
+	return s.page(), nil
+}

@@ -1,0 +1,224 @@
+// Package result looks after an output folder, so that it never holds part of a result that looks
+// whole, and never loses a whole one before the next is ready.
+//
+// Tasks stage their files out of sight. Only when all are there does [Folder.Replace] withdraw the
+// summary and move them into place, which takes no space and can be repeated after a crash. The
+// summary comes last. A ledger names the files that are ours; no others are ever removed.
+package result
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
+)
+
+const (
+	// Summary is the file that marks a result complete.
+	Summary = "summary.json"
+
+	ledger  = input.Ledger
+	staging = task.Folder + "/staged"
+)
+
+// ErrDamaged reports a file that is missing or is not as it was written.
+var ErrDamaged = errors.New("the file is missing or damaged")
+
+// A Folder is where a result goes.
+type Folder struct{ store.Store }
+
+// A File is one file of a result.
+type File struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	Sum  uint64 `json:"sum"`
+}
+
+// ReadSummary decodes the summary into v, and reports whether there is one.
+func (f Folder) ReadSummary(ctx context.Context, v any) (finished bool, err error) {
+	return f.ReadJSON(ctx, Summary, v)
+}
+
+// ReadJSON decodes a file into v, and reports whether there is one.
+func (f Folder) ReadJSON(ctx context.Context, name string, v any) (exists bool, err error) {
+	data, err := store.ReadFile(ctx, f, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if err := json.Unmarshal(data, v); err != nil {
+		return true, corpus.BadInputf("%s is not as batchdedup wrote it: %w", f.URL(name), err)
+	}
+	return true, nil
+}
+
+// WriteSummary marks the result complete.
+func (f Folder) WriteSummary(ctx context.Context, v any) error {
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	return store.WriteFile(ctx, f, Summary, append(data, '\n'))
+}
+
+// Files returns the names of the result's files, in the order they were staged.
+func (f Folder) Files(ctx context.Context) (names []string, err error) {
+	_, err = f.ReadJSON(ctx, ledger, &names)
+	for _, name := range names {
+		if !fs.ValidPath(name) {
+			return nil, corpus.BadInputf("%s names %q, which is outside the result", f.URL(ledger), name)
+		}
+	}
+	return names, err
+}
+
+// CheckFree refuses subfolders with files that are not ours, which would be replaced or be taken
+// for part of the result.
+func (f Folder) CheckFree(ctx context.Context, subfolders ...string) error {
+	names, err := f.Files(ctx)
+	if err != nil {
+		return err
+	}
+	ours := setOf(names)
+	for _, subfolder := range subfolders {
+		entries, err := f.List(ctx, subfolder)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if !ours[entry.Name] && !strings.ContainsAny(path.Base(entry.Name)[:1], "._") {
+				return corpus.BadInputf("%s was not written here by this command; move it away, or write to another folder", f.URL(entry.Name))
+			}
+		}
+	}
+	return nil
+}
+
+// stagedName returns the name that a file has until it is moved into place.
+func stagedName(name string) string { return staging + "/" + name }
+
+// Stage writes one file of the next result. Writing the same file again does no harm.
+func (f Folder) Stage(ctx context.Context, name string, write func(io.Writer) error) (File, error) {
+	w, err := f.Create(ctx, stagedName(name))
+	if err != nil {
+		return File{}, err
+	}
+	defer w.Abort()
+	sum := &summer{Hasher: xxh3.New()}
+	buffer := bufio.NewWriterSize(io.MultiWriter(w, sum), 256<<10)
+	if err := write(buffer); err != nil {
+		return File{}, err
+	}
+	if err := buffer.Flush(); err != nil {
+		return File{}, err
+	}
+	return File{name, sum.size, sum.Sum64()}, w.Commit()
+}
+
+type summer struct {
+	*xxh3.Hasher
+	size int64
+}
+
+func (s *summer) Write(p []byte) (int, error) {
+	s.size += int64(len(p))
+	return s.Hasher.Write(p)
+}
+
+// Verify checks that each file is whole, staged or already in place.
+func (f Folder) Verify(ctx context.Context, files []File) error {
+	return task.EachFile(ctx, "check", len(files), func(ctx context.Context, i int) error {
+		_, err := f.Locate(ctx, files[i], true)
+		return err
+	})
+}
+
+// Locate returns the path or URL of a file that is in place or, if it may be, staged, after checking
+// that it is whole. On a disk it reads the file; a bucket, which guards its own bytes, is only asked
+// for its size.
+func (f Folder) Locate(ctx context.Context, file File, staged bool) (string, error) {
+	entry, err := store.Entry{}, fs.ErrNotExist
+	if staged {
+		entry, err = f.Stat(ctx, stagedName(file.Name))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		entry, err = f.Stat(ctx, file.Name)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	whole := err == nil && entry.Size == file.Size
+	if whole && !store.IsURL(f.URL("")) {
+		sum := xxh3.New()
+		if _, err := io.Copy(sum, task.Open(ctx, f, entry)); err != nil {
+			return "", err
+		}
+		whole = sum.Sum64() == file.Sum
+	}
+	if !whole {
+		return "", fmt.Errorf("%s: %w", f.URL(file.Name), ErrDamaged)
+	}
+	return f.URL(entry.Name), nil
+}
+
+// Replace moves staged files into place, and removes the earlier files whose names start with
+// prefix. With no prefix it replaces the whole result, which then lacks its summary.
+func (f Folder) Replace(ctx context.Context, prefix string, files []File) error {
+	earlier, err := f.Files(ctx)
+	if err != nil {
+		return err
+	}
+	if prefix == "" {
+		if err := f.Remove(ctx, Summary); err != nil {
+			return err
+		}
+	}
+	var names, stale []string
+	for _, file := range files {
+		names = append(names, file.Name)
+	}
+	next := setOf(names)
+	var others []string
+	for _, name := range earlier {
+		if !strings.HasPrefix(name, prefix) {
+			others = append(others, name)
+		} else if !next[name] {
+			stale = append(stale, name)
+		}
+	}
+	if err := task.Remove(ctx, f.Store, stale); err != nil {
+		return err
+	}
+	if err := store.WriteFile(ctx, f, ledger, task.Encode(append(others, names...))); err != nil {
+		return err
+	}
+	return task.EachFile(ctx, "move", len(names), func(ctx context.Context, i int) error {
+		err := f.Move(ctx, stagedName(names[i]), names[i])
+		if errors.Is(err, fs.ErrNotExist) {
+			_, err = f.Stat(ctx, names[i]) // moved before a crash
+		}
+		return err
+	})
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

@@ -1,0 +1,114 @@
+package result
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+)
+
+// SourcesFile holds the Sources of a result of run.
+const SourcesFile = "_sources.json"
+
+// Sources ties the rows of a result to the files that they were read from. Both lists are in input order.
+type Sources struct {
+	Command string          `json:"command,omitempty"` // spans or leaks; empty for run
+	Text    []corpus.Column `json:"text"`              // what was compared
+	Files   []Source        `json:"files,omitempty"`
+	Parts   []Part          `json:"parts"` // of the folder clusters, or documents
+	// Followed is set after a night whose index holds the rows of this table, of which Files may be only a part.
+	Followed corpus.Table `json:"followed,omitzero"`
+}
+
+// All yields the input files.
+func (s *Sources) All() iter.Seq[corpus.File] {
+	return func(yield func(corpus.File) bool) {
+		for _, source := range s.Files {
+			if !yield(source.File) {
+				return
+			}
+		}
+	}
+}
+
+// Write writes the sources as JSON, a file at a time, as there may be many.
+func (s *Sources) Write(w io.Writer) error {
+	rest := *s
+	rest.Files = nil
+	text := append(bytes.TrimSuffix(task.Encode(rest), []byte("}")), `,"files":[`...)
+	for i := range s.Files {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		if _, err := w.Write(append(text, task.Encode(&s.Files[i])...)); err != nil {
+			return err
+		}
+		text = text[:0]
+	}
+	_, err := w.Write(append(text, "]}"...))
+	return err
+}
+
+// A Source is an input file.
+type Source struct {
+	corpus.File
+	Rows int64 `json:"rows"`
+}
+
+// A Part is a file of a result's table.
+type Part struct {
+	File
+	Rows int64 `json:"rows"`
+}
+
+// ReadSources decodes the summary of a finished result of run, and returns its sources.
+func (f Folder) ReadSources(ctx context.Context, summary any) (*Sources, error) {
+	sources, err := f.ReadAnySources(ctx, summary)
+	if err == nil && sources.Command != "" {
+		return nil, corpus.BadInputf("%s is a result of %s, which only filter and report take; use the copy that filter writes", f.URL(""), sources.Command)
+	}
+	return sources, err
+}
+
+// ReadAnySources is ReadSources for a result of spans or leaks too.
+func (f Folder) ReadAnySources(ctx context.Context, summary any) (*Sources, error) {
+	sources := new(Sources)
+	exists, err := f.ReadSummary(ctx, summary)
+	if exists && err == nil {
+		if exists, err = f.ReadJSON(ctx, SourcesFile, sources); !exists && err == nil {
+			err = corpus.BadInputf("%s is not a result of batchdedup run; one of moves exports to nginx, apache, netlify or csv", f.URL(""))
+		}
+	}
+	if !exists && err == nil {
+		err = corpus.BadInputf("%s holds no finished result of batchdedup run", f.URL(""))
+	}
+	return sources, err
+}
+
+// ReadTable calls each with the named columns of every row of a result's Parquet file, valid during the call.
+func ReadTable(ctx context.Context, location string, names []string, limits corpus.Limits, each func([]corpus.Value) error) error {
+	files, err := input.List(ctx, []string{location}, nil, input.OwnOutput())
+	if err != nil {
+		return err
+	}
+	offered, err := input.Columns(ctx, files)
+	if err != nil {
+		return err
+	}
+	columns := make([]corpus.Column, len(names))
+	for i, name := range names {
+		columns[i].Name = name // if the file lacks it, Splits says so
+		if at := corpus.Find(offered, name); at >= 0 {
+			columns[i] = offered[at]
+		}
+	}
+	splits, err := input.Splits(ctx, files, columns, func(total int64) int64 { return total + 1 })
+	for i := 0; i < len(splits) && err == nil; i++ {
+		err = input.Read(ctx, splits[i], columns, limits, func(row *corpus.Row) error { return each(row.Values) })
+	}
+	return err
+}

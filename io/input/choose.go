@@ -1,0 +1,235 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/fileio"
+)
+
+// asset stands for the format of a file that comes with documents but is none.
+const asset = "asset"
+
+var formatByExtension = func() map[string]string {
+	formats := map[string]string{}
+	for format, extensions := range map[string]string{
+		formatParquet: ".parquet .parq .pq",
+		formatArrow:   ".arrow .arrows .feather .ipc",
+		formatJSONL:   ".jsonl .ndjson .jsonlines .json",
+		formatCSV:     ".csv .tsv .tab",
+		formatWARC:    ".warc .wet .wacz .arc",
+		formatHTML:    ".html .htm .xhtml",
+		formatText:    ".txt .text .md .rst",
+		asset:         ".css .js .map .svg .png .jpg .jpeg .gif .webp .ico .woff .woff2 .ttf .eot .pdf .zip .mp4",
+	} {
+		for extension := range strings.FieldsSeq(extensions) {
+			formats[extension] = format
+		}
+	}
+	return formats
+}()
+
+var compressedExtensions = strings.Fields(".gz .gzip .bgz .zst .zstd .xz .lzma .bz2 .lz4 .snappy .sz .br .deflate .zz")
+
+// unreadExtensions are those of tables and archives that are not read, and must not lose to a README beside them.
+var unreadExtensions = strings.Fields(".orc .avro .xlsx .xls .sqlite .db .bson .tar .tgz .zip .7z .rar")
+
+// extension gives the name's last extension before any for compression, in lower case.
+func extension(name string) (ext string, compressed bool) {
+	name = strings.ToLower(name)
+	ext = path.Ext(name)
+	inner := path.Ext(strings.TrimSuffix(name, ext))
+	if slices.Contains(compressedExtensions, ext) || ext == ".zip" && isTable(formatByExtension[inner]) {
+		return inner, true
+	}
+	return ext, false
+}
+
+var jsonStart = regexp.MustCompile(`^\x{feff}?\s*(\[\s*)?\{\s*"`)
+
+// formatOf goes by the file's name or, if that says nothing, by its first bytes.
+func formatOf(ctx context.Context, file corpus.File) (string, error) {
+	ext, _ := extension(file.Relative)
+	if format := formatByExtension[ext]; format != "" {
+		return format, nil
+	}
+	var head []byte
+	err := with(ctx, file, func(s *session) error {
+		head, _ = fileio.Head(s.source()) // what cannot be decompressed is mere bytes
+		return nil
+	})
+	switch media := http.DetectContentType(head); {
+	case len(head) == 0:
+		return formatBytes, err
+	case bytes.HasPrefix(head, []byte("PAR1")):
+		return formatParquet, err
+	case bytes.HasPrefix(head, []byte("ARROW1")):
+		return formatArrow, err
+	case bytes.HasPrefix(head, []byte("WARC/")) || bytes.HasPrefix(head, []byte("filedesc:")):
+		return formatWARC, err
+	case jsonStart.Match(head):
+		return formatJSONL, err
+	case strings.HasPrefix(media, "text/html") || strings.HasPrefix(media, "text/xml") && bytes.Contains(head, []byte("html")):
+		return formatHTML, err
+	case strings.HasPrefix(media, "text/"):
+		return formatText, err
+	}
+	return formatBytes, err
+}
+
+func isTable(format string) bool {
+	return slices.Contains([]string{formatParquet, formatArrow, formatJSONL, formatJSON, formatCSV, formatWARC}, format)
+}
+
+// isDataset is false for CSV and plain .json, which also lie in sites and beside data sets.
+func isDataset(f corpus.File) bool {
+	ext, compressed := extension(f.Relative)
+	format := formatByExtension[ext]
+	return isTable(format) && format != formatCSV && (ext != ".json" || compressed)
+}
+
+const unknownFormat = "convert a table to Parquet, JSON Lines or CSV, unpack an archive, name the format with --format, " +
+	"or pass --features bytes to compare whole files"
+
+// formatOfNamed gives the format of a file that the user named, which is never left out.
+func (l *lister) formatOfNamed(ctx context.Context, file corpus.File) (string, error) {
+	if l.format != "" {
+		return l.format, nil
+	}
+	format, err := formatOf(ctx, file)
+	switch {
+	case err != nil || isTable(format):
+		return format, err
+	case l.wholeFiles:
+		return formatBytes, nil
+	case format == asset || format == formatBytes && file.Size > 0:
+		return "", corpus.BadInputf("%s is in no format that is read as text: %s", file.Name, unknownFormat)
+	case format == formatBytes:
+		return formatText, nil
+	}
+	return format, nil
+}
+
+// choose sets the formats of a folder's files and keeps those of one sort, as a folder also has
+// a README beside its tables, or images beside its pages. Data sets' formats win outright.
+// Then pages, tables and texts are tried in turn, and need a quarter of the files of those sorts.
+func (l *lister) choose(ctx context.Context, pattern string, files []corpus.File) ([]corpus.File, error) {
+	if l.format != "" {
+		return l.allInFormat(pattern, files), nil
+	}
+	hasDataset := slices.ContainsFunc(files, isDataset)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(16, probesAtOnce(files)))
+	for i, file := range files {
+		if ext, _ := extension(file.Relative); formatByExtension[ext] != "" || hasDataset && ext != "" {
+			files[i].Format = formatByExtension[ext]
+			continue
+		}
+		group.Go(func() (err error) {
+			files[i].Format, err = formatOf(ctx, file)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	count := func(is func(corpus.File) bool) (n int) {
+		for _, f := range files {
+			if is(f) {
+				n++
+			}
+		}
+		return n
+	}
+	table := func(f corpus.File) bool { return isTable(f.Format) }
+	page := func(f corpus.File) bool { return f.Format == formatHTML }
+	text := func(f corpus.File) bool { return f.Format == formatText }
+	tables := count(table)
+	pages := count(page)
+	texts := count(text)
+	var chosen func(corpus.File) bool
+	switch voters := tables + pages + texts; {
+	case l.wholeFiles && (!hasDataset || 2*tables < len(files)) && tables < len(files):
+		for i := range files {
+			files[i].Format = formatBytes
+		}
+		return files, nil
+	case hasDataset:
+		chosen = func(f corpus.File) bool {
+			ext, _ := extension(f.Relative)
+			return isDataset(f) || ext == "" && table(f)
+		}
+	case voters == 0:
+		return nil, corpus.BadInputf("%s has no files that are read as text: %s", pattern, unknownFormat)
+	case 4*pages >= voters:
+		chosen = page
+	case 4*tables >= voters:
+		chosen = table
+	default:
+		chosen = text
+		if unread := dominantUnread(files); unread != "" {
+			return nil, corpus.BadInputf("%s is in no format that is read as text: %s", unread, unknownFormat)
+		}
+	}
+	return l.only(pattern, files, chosen, "their format"), nil
+}
+
+// only keeps the chosen files, and warns of the others.
+func (l *lister) only(pattern string, files []corpus.File, chosen func(corpus.File) bool, reason string) []corpus.File {
+	isLeftOut := func(f corpus.File) bool { return !chosen(f) }
+	kept := slices.DeleteFunc(slices.Clone(files), isLeftOut)
+	if first := slices.IndexFunc(files, isLeftOut); first >= 0 {
+		l.warn(fmt.Sprintf("%s: left out %d of %d files for %s, such as %s",
+			pattern, len(files)-len(kept), len(files), reason, files[first].Relative))
+	}
+	return kept
+}
+
+var aboutTheData = regexp.MustCompile(`(?i)(^|/)(readme|licen[cs]e)(\.\w+)?$`)
+
+// allInFormat gives a folder's files the format that the user named. A README or a licence is no file of rows.
+func (l *lister) allInFormat(pattern string, files []corpus.File) []corpus.File {
+	for i := range files {
+		files[i].Format = l.format
+	}
+	if l.format == formatText || l.format == formatBytes {
+		return files
+	}
+	return l.only(pattern, files, func(f corpus.File) bool { return !aboutTheData.MatchString(f.Relative) }, "their names")
+}
+
+// dominantUnread names a table or archive that is not read, if the folder's only texts are about it.
+func dominantUnread(files []corpus.File) (name string) {
+	for _, f := range files {
+		if ext, _ := extension(f.Relative); slices.Contains(unreadExtensions, ext) {
+			name = f.Name
+		} else if f.Format == formatText && !aboutTheData.MatchString(f.Relative) {
+			return ""
+		}
+	}
+	return name
+}
+
+// withoutUnderscored leaves out the files of a table that lie under a name with a leading underscore, as Spark
+// and pyarrow do. A Hive folder, or a name that the glob spells out, is read. So is a table that has no other files.
+func (l *lister) withoutUnderscored(pattern, glob string, files []corpus.File) []corpus.File {
+	isVisible := func(f corpus.File) bool {
+		return !isTable(f.Format) || !slices.ContainsFunc(strings.Split(f.Relative, "/"), func(element string) bool {
+			return strings.HasPrefix(element, "_") && !strings.Contains(element, "=") && !spellsOut(glob, element)
+		})
+	}
+	if !slices.ContainsFunc(files, isVisible) {
+		return files
+	}
+	return l.only(pattern, files, isVisible, "a leading underscore")
+}

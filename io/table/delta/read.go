@@ -1,0 +1,142 @@
+package delta
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/table"
+)
+
+// An entry is what a plan keeps of a file's add action.
+type entry struct {
+	Partition map[string]*string `json:"partition,omitempty"` // by physical name
+	Vector    *vector            `json:"vector,omitempty"`
+}
+
+func entryOf(file corpus.File) (e entry, err error) {
+	err = json.Unmarshal([]byte(cmp.Or(file.Entry, "{}")), &e)
+	return e, err
+}
+
+// fingerprint changes when a file's live rows do.
+func fingerprint(add *fileAction) string { return fmt.Sprint(add.Size, " ", add.DeletionVector.id()) }
+
+// List gives the files of one version of the table at an absolute root, oldest first. Their names are left empty.
+func List(ctx context.Context, root string, selection table.Selection) ([]corpus.File, error) {
+	type dated struct {
+		location, entry, fingerprint string
+		size, modified               int64
+	}
+	var found []dated
+	s, err := replay(ctx, root, selection, func(location string, add *fileAction) error {
+		encoded, err := json.Marshal(entry{add.PartitionValues, add.DeletionVector})
+		text := strings.TrimPrefix(string(encoded), "{}")
+		found = append(found, dated{location, text, fingerprint(add), add.Size, add.ModificationTime})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	d, err := newDefinition(root, s.metadata)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(found, func(a, b dated) int {
+		return cmp.Or(cmp.Compare(a.modified, b.modified), strings.Compare(a.location, b.location))
+	})
+	version := corpus.Table{Format: corpus.Delta, Name: root, Version: s.version, Definition: s.definedIn}
+	files := make([]corpus.File, len(found))
+	for i, f := range found {
+		files[i] = corpus.File{Path: f.location, Size: f.size, Fingerprint: f.fingerprint, Table: version, Entry: f.entry}
+		if files[i].Relative, err = d.relative(files[i]); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+type definition struct {
+	root       string
+	fields     []table.Field
+	partitions []table.Field
+}
+
+// Open reads the definition of a version that List gave.
+func Open(ctx context.Context, version corpus.Table) (table.Definition, error) {
+	var found *metadata
+	err := readActions(ctx, version.Definition, func(a *action) error {
+		if found = a.MetaData; found != nil {
+			return errEnough
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if found == nil {
+		return nil, corpus.BadInputf("%s no longer has the table's schema", version.Definition)
+	}
+	return newDefinition(version.Name, found)
+}
+
+func newDefinition(root string, m *metadata) (*definition, error) {
+	fields, err := m.fields()
+	if err != nil {
+		return nil, corpus.BadInputf("%s: %w", root, err)
+	}
+	d := &definition{root: root, fields: fields}
+	for _, name := range m.PartitionColumns {
+		at := slices.IndexFunc(fields, func(f table.Field) bool { return strings.EqualFold(f.Name, name) })
+		if at < 0 {
+			return nil, corpus.BadInputf("%s is partitioned by %q, which its schema lacks", root, name)
+		}
+		d.partitions = append(d.partitions, fields[at])
+	}
+	return d, nil
+}
+
+func (d *definition) Fields() []table.Field { return d.fields }
+
+// relative gives a file's place in a plain copy of the table.
+func (d *definition) relative(file corpus.File) (string, error) {
+	e, err := entryOf(file)
+	var elements []string
+	for _, field := range d.partitions {
+		elements = append(elements, table.PartitionFolder(field.Name, e.Partition[field.Stored[0]]))
+	}
+	return path.Join(append(elements, filepath.Base(file.Path))...), err
+}
+
+func (d *definition) Constants(file corpus.File) (map[string]corpus.Value, error) {
+	e, err := entryOf(file)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]corpus.Value{}
+	for _, field := range d.partitions {
+		values[field.Name] = corpus.Value{}
+		if text := e.Partition[field.Stored[0]]; text != nil && *text != "" { // the empty string is null, whatever the type
+			if values[field.Name], err = table.Parse(*text, field.Type); err != nil {
+				return nil, fmt.Errorf("partition column %q: %w", field.Name, err)
+			}
+		}
+	}
+	return values, nil
+}
+
+func (d *definition) Deleted(ctx context.Context, file corpus.File, _, _ int64, limit corpus.Limits) (*roaring64.Bitmap, error) {
+	e, err := entryOf(file)
+	if err != nil {
+		return nil, err
+	}
+	return e.Vector.load(ctx, d.root, limit)
+}

@@ -1,0 +1,106 @@
+package delta
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/table"
+)
+
+// A dataType is the name of a primitive type, or else a struct, an array or a map.
+type dataType struct {
+	Type        string        `json:"type"`
+	Fields      []structField `json:"fields"`
+	ElementType *dataType     `json:"elementType"`
+	KeyType     *dataType     `json:"keyType"`
+	ValueType   *dataType     `json:"valueType"`
+}
+
+func (t *dataType) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &t.Type) == nil {
+		return nil
+	}
+	type plain dataType
+	return json.Unmarshal(data, (*plain)(t))
+}
+
+type structField struct {
+	Name     string   `json:"name"`
+	Type     dataType `json:"type"`
+	Metadata struct {
+		ID           int32  `json:"delta.columnMapping.id"`
+		PhysicalName string `json:"delta.columnMapping.physicalName"`
+	} `json:"metadata"`
+}
+
+var primitives = map[string]corpus.Type{
+	"string": corpus.String, "binary": corpus.Binary, "boolean": corpus.Bool, "void": corpus.Null,
+	"byte": corpus.Int8, "short": corpus.Int16, "integer": corpus.Int32, "long": corpus.Int64,
+	"float": corpus.Float32, "double": corpus.Float64,
+	"date": corpus.Date, "timestamp": corpus.MicrosUTC, "timestamp_ntz": corpus.MicrosLocal,
+}
+
+// scalar gives the type of a primitive, or "".
+func (t *dataType) scalar() corpus.Type {
+	if t == nil {
+		return ""
+	}
+	if precision, scale := corpus.Type(strings.ReplaceAll(t.Type, " ", "")).Decimal(); precision > 0 {
+		return corpus.DecimalType(precision, scale)
+	}
+	return primitives[t.Type]
+}
+
+// A mappingMode says how a table's columns are found in its files.
+type mappingMode string
+
+const (
+	byName         mappingMode = "none"
+	byPhysicalName mappingMode = "name"
+	byID           mappingMode = "id"
+)
+
+// fields gives the table's leaves under their dotted names. Variants, and maps of anything but scalars, are left out.
+func (m *metadata) fields() ([]table.Field, error) {
+	mode := mappingMode(strings.ToLower(cmp.Or(m.Configuration["delta.columnMapping.mode"], string(byName))))
+	if mode != byName && mode != byPhysicalName && mode != byID {
+		return nil, fmt.Errorf("the column mapping mode %q is unknown", mode)
+	}
+	var schema dataType
+	if err := json.Unmarshal([]byte(m.SchemaString), &schema); err != nil {
+		return nil, fmt.Errorf("cannot read the table's schema: %w", err)
+	}
+	return mode.flatten(&schema, table.Field{Stored: []string{""}}), nil
+}
+
+// flatten gives the leaves of a type that stands at the given field, whose Type is List if it lies in an array.
+func (mode mappingMode) flatten(t *dataType, at table.Field) (fields []table.Field) {
+	switch {
+	case t.scalar() != "":
+		at.Type = cmp.Or(at.Type, t.scalar())
+		return []table.Field{at}
+	case t.ElementType != nil:
+		at.Type = corpus.List
+		return mode.flatten(t.ElementType, at)
+	case t.KeyType.scalar() != "" && t.ValueType.scalar() != "" && at.Type == "":
+		at.Type = corpus.Map
+		return []table.Field{at}
+	}
+	for _, member := range t.Fields {
+		stored := member.Name
+		if mode != byName {
+			stored = cmp.Or(member.Metadata.PhysicalName, stored)
+		}
+		inner := at
+		inner.Name = table.Nested(at.Name, member.Name)
+		inner.Stored = []string{table.Nested(at.Stored[0], stored)}
+		if mode == byID {
+			inner.FieldID = member.Metadata.ID
+		}
+		fields = append(fields, mode.flatten(&member.Type, inner)...)
+	}
+	return fields
+}

@@ -1,0 +1,216 @@
+package moves
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
+)
+
+// Only so much of a page counts, in bytes, so that any two fit in the least memory.
+const (
+	maxText    = 256 << 10
+	maxTitle   = 300
+	maxExcerpt = 600
+)
+
+// A side is the input that a row comes from. The first two are the crawls.
+type side uint64
+
+const (
+	before side = iota
+	after
+	redirectList
+	trafficList
+	sides
+)
+
+// noAnswer is the status that crawlers record for a timeout or a refused connection.
+const noAnswer = 0
+
+// A page is what travels with a URL to the end of the job.
+type page struct {
+	URL     string // as crawled
+	Number  uint64
+	Folder  uint64 // a hash of its host and folder
+	Section uint64 // a hash of its host and first folder
+	Title   string
+	Excerpt string
+	// From an index these are Unix seconds. Otherwise they are the sides that have the URL.
+	FirstSeen, LastSeen int64
+	// Retired marks a page of an index that has vanished. It may have been an earlier page's target.
+	Retired bool
+}
+
+func (p *page) fields(c *codec) {
+	c.text(&p.URL)
+	codeNumber(c, &p.Number)
+	codeNumber(c, &p.Folder)
+	codeNumber(c, &p.Section)
+	c.text(&p.Title)
+	c.text(&p.Excerpt)
+	codeNumber(c, &p.FirstSeen)
+	codeNumber(c, &p.LastSeen)
+	c.flag(&p.Retired)
+}
+
+// A link is a URL that a page points to. Without a URL, there is none.
+type link struct {
+	URL    string
+	Number uint64
+}
+
+func (l *link) fields(c *codec) {
+	c.text(&l.URL)
+	codeNumber(c, &l.Number)
+}
+
+// A capture is what one row of an input says of a URL.
+type capture struct {
+	page
+	Side      side
+	Normal    weburl.URL
+	Status    int
+	Order     int64 // in the input
+	Visits    int64
+	Redirect  link
+	Canonical link
+	NotText   bool // it answers, but there is nothing to read
+	NoIndex   bool
+	ErrorPage bool   // it says itself that it is an error or login page
+	Indexed   bool   // its text is only the words that an index has kept
+	Summary   string // its heading and description
+	Text      []byte
+}
+
+func (c *capture) fields(to *codec) {
+	c.page.fields(to)
+	codeNumber(to, &c.Side)
+	to.text(&c.Normal.Host)
+	to.text(&c.Normal.Path)
+	to.text(&c.Normal.Query)
+	codeNumber(to, &c.Status)
+	codeNumber(to, &c.Order)
+	codeNumber(to, &c.Visits)
+	c.Redirect.fields(to)
+	c.Canonical.fields(to)
+	to.flag(&c.NotText)
+	to.flag(&c.NoIndex)
+	to.flag(&c.ErrorPage)
+	to.flag(&c.Indexed)
+	to.text(&c.Summary)
+	to.bytes(&c.Text)
+}
+
+// numberOf returns an even hash of a URL, which leaves the last bit for a side.
+func numberOf(u weburl.URL) uint64 { return xxh3.HashString(u.Key()) &^ 1 }
+
+// locate sets all that follows from the capture's URL.
+func (c *capture) locate(raw string, mappings []weburl.Mapping) error {
+	u, err := weburl.Parse(raw)
+	c.URL = strings.TrimSpace(raw)
+	if !utf8.ValidString(c.URL) {
+		c.URL = weburl.Escape(c.URL)
+	}
+	c.Normal = u.Map(mappings)
+	c.Number = numberOf(c.Normal)
+	folder := path.Dir(c.stem())
+	section, _, _ := strings.Cut(folder[1:], "/")
+	c.Folder = xxh3.HashString(c.Normal.Host + folder)
+	c.Section = xxh3.HashString(c.Normal.Host + "/" + section)
+	return err
+}
+
+// linkTo resolves a reference on the page. One that is malformed, or names the page itself, is no link.
+func (c *capture) linkTo(reference string, mappings []weburl.Mapping) link {
+	if reference == "" {
+		return link{}
+	}
+	address := weburl.Resolve(c.URL, reference)
+	u, err := weburl.Parse(address)
+	if number := numberOf(u.Map(mappings)); err == nil && number != c.Number {
+		return link{address, number}
+	}
+	return link{}
+}
+
+var pageExtensions = strings.Fields(".html .htm .xhtml .shtml .php .php3 .php4 .php5 .asp .aspx .jsp .cfm .md .rst .txt")
+
+// stem is the path without what only says that it is a page, so that its last segment is the page's name.
+func (c *capture) stem() string {
+	stem := c.Normal.Path
+	if extension := path.Ext(stem); slices.Contains(pageExtensions, strings.ToLower(extension)) {
+		stem = strings.TrimSuffix(stem, extension)
+	}
+	folder, name := path.Split(stem)
+	if strings.EqualFold(name, "index") || strings.EqualFold(name, "default") && stem != c.Normal.Path {
+		stem = strings.TrimSuffix(folder, "/")
+	}
+	return cmp.Or(stem, "/")
+}
+
+func (c *capture) isHome() bool { return c.stem() == "/" && c.Normal.Query == "" }
+
+// answers reports whether there is a capture, and its URL served something.
+func (c *capture) answers() bool {
+	return c != nil && (c.Status/100 == 2 || c.Status == http.StatusNotModified)
+}
+
+// readable reports whether there is a capture with a page in it.
+func (c *capture) readable() bool { return c.answers() && !c.NotText }
+
+// mayExist reports whether there is a capture that does not rule out a page at its URL.
+func (c *capture) mayExist() bool { return c.answers() || c != nil && c.Status == noAnswer }
+
+func (c *capture) redirects() bool { return c != nil && c.Status/100 == 3 && !c.answers() }
+
+// merit grades how much a capture says of its URL.
+func (c *capture) merit() int {
+	switch {
+	case c.readable() && !c.ErrorPage && len(c.Text) > 0:
+		return 6
+	case c.readable() && !c.ErrorPage && c.Title != "":
+		return 5
+	case c.readable() && !c.ErrorPage:
+		return 4
+	case c.answers():
+		return 3
+	case !c.redirects():
+		return 2
+	case c.Redirect.URL != "":
+		return 1
+	}
+	return 0
+}
+
+// outranks reports whether c says more of a URL than another capture of the same crawl, or is the
+// better spelling of it.
+func (c *capture) outranks(other *capture) bool {
+	length := func(c *capture) int { return len(c.URL) - strings.Index(strings.TrimRight(c.URL, "/"), ":") }
+	return other == nil || cmp.Or(c.merit()-other.merit(), length(other)-length(c), cmp.Compare(c.Order, other.Order)) > 0
+}
+
+// clip returns at most limit bytes of text, as valid UTF-8 with single spaces.
+func clip(text []byte, limit int) string {
+	if len(text) == 0 {
+		return ""
+	}
+	clipped := make([]byte, 0, min(len(text), limit))
+	for word := range bytes.FieldsSeq(text[:min(len(text), 8*limit)]) {
+		if len(clipped) >= limit {
+			break
+		}
+		if len(clipped) > 0 {
+			clipped = append(clipped, ' ')
+		}
+		clipped = append(clipped, word...)
+	}
+	return strings.ToValidUTF8(string(clipped[:min(len(clipped), limit)]), "")
+}

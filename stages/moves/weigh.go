@@ -1,0 +1,165 @@
+package moves
+
+// Weigh decides for each URL whether it is lost, live or a target, and writes the profiles.
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/shuffle"
+)
+
+// An absence is what has become of a lost page's URL.
+type absence uint8
+
+const (
+	notFound absence = iota
+	nowErrorPage
+	nowRedirects
+	nowFails // it answers with an error that may pass, or not at all
+	nowOtherContent
+	neverAnswered // in the old crawl
+	oldRedirect   // it was no page, but a redirect
+)
+
+// A finding is what the inputs say of a lost page's URL, apart from its content.
+type finding struct {
+	Absence  absence
+	Status   int
+	Redirect link
+	Visits   int64
+}
+
+func (f *finding) fields(c *codec) {
+	codeNumber(c, &f.Absence)
+	codeNumber(c, &f.Status)
+	f.Redirect.fields(c)
+	codeNumber(c, &f.Visits)
+}
+
+// describe returns the start of the column reason.
+func (f *finding) describe() string {
+	switch {
+	case f.Absence == nowErrorPage:
+		return "now an error or login page"
+	case f.Absence == nowRedirects:
+		return "redirects already"
+	case f.Absence == nowFails && f.Status == noAnswer:
+		return "now gives no answer"
+	case f.Absence == nowFails:
+		return fmt.Sprintf("now answers %d", f.Status)
+	case f.Absence == nowOtherContent:
+		return "now holds different content"
+	case f.Absence == neverAnswered:
+		return "gave no answer in the old crawl"
+	}
+	return ""
+}
+
+func findingOf(h history) finding {
+	f := finding{Visits: h.visits}
+	switch {
+	case h.now.answers() && !h.now.Retired:
+		f.Absence = nowErrorPage
+	case h.now.redirects():
+		f.Absence = nowRedirects
+		f.Redirect = h.now.Redirect
+	case h.listed != nil:
+		f.Absence = nowRedirects
+		f.Redirect = h.listed.Redirect
+	case h.now != nil && !h.now.Retired && !isMissing(h.now.Status):
+		f.Absence = nowFails
+		f.Status = h.now.Status
+	case !h.was.answers():
+		f.Absence = neverAnswered
+	}
+	return f
+}
+
+type weighNote struct {
+	ErrorPages, Replaced int64
+	Targets, TargetBytes int64 // of their URLs, titles and excerpts
+}
+
+type weigher struct {
+	profiler
+	codec                        codec
+	lost, targets, live, carried *shuffle.RecordWriter
+	note                         weighNote
+}
+
+func weighTask(_ *task.Runner, t *task.Task, pages [2]int64) (weighNote, error) {
+	w := weigher{
+		profiler: profiler{tokenizer: newTokenizer(), pages: pages, rarities: [2]map[float32]float32{{}, {}}},
+		lost:     t.WriteRecords(lost), targets: t.WriteRecords(targets), live: t.WriteRecords(live), carried: t.WriteRecords(answers),
+	}
+	w.countsIn = [2]*shuffle.PairCursor{t.ReadPairs(oldCounts, t.Reserve(12)), t.ReadPairs(newCounts, t.Reserve(12))}
+	screened := t.ReadPairs(errorPages, t.Reserve(6))
+	err := eachURL(t, func(h history) {
+		isErrorPage := h.now.readable() && (h.now.ErrorPage || screened.Seek(h.now.Number))
+		var target *profile
+		if isErrorPage {
+			w.note.ErrorPages++
+		} else if h.now.answers() {
+			target = w.addTarget(h)
+		}
+		// A login page that was one before has not taken another page's place.
+		hasLostPage := isErrorPage && h.was.readable() && !h.was.ErrorPage
+		switch {
+		case h.now.answers() && !h.now.Retired && !hasLostPage:
+			w.live.Add(h.now.Number, []byte(h.now.URL))
+			w.checkContent(h, target)
+		case h.was.mayExist():
+			p := w.profile(h.was)
+			p.Finding = findingOf(h)
+			w.lost.Add(p.Number, w.codec.encode(p))
+		default:
+			w.carryRedirect(h)
+		}
+	})
+	return w.note, err
+}
+
+func (w *weigher) addTarget(h history) *profile {
+	if h.was.answers() {
+		h.now.FirstSeen = min(h.now.FirstSeen, h.was.FirstSeen)
+	}
+	p := w.profile(h.now)
+	if !h.now.NoIndex {
+		w.targets.Add(p.Number, w.codec.encode(p))
+		w.note.Targets++
+		w.note.TargetBytes += int64(len(p.URL) + len(p.Title) + len(p.Excerpt))
+	}
+	return p
+}
+
+// checkContent counts a live URL's old page as lost if the new one has next to nothing of it.
+func (w *weigher) checkContent(h history, now *profile) {
+	if now == nil || !h.was.readable() || !h.now.readable() || now.Home {
+		return
+	}
+	if h.was.Title == h.now.Title && h.was.Summary == h.now.Summary && bytes.Equal(h.was.Text, h.now.Text) {
+		return
+	}
+	was := w.profile(h.was)
+	if differs(was, now) {
+		w.note.Replaced++
+		was.Finding = finding{Absence: nowOtherContent, Visits: h.visits}
+		w.lost.Add(was.Number, w.codec.encode(was))
+	}
+}
+
+// carryRedirect lists a URL that was only a redirect. Where it leads now is known once all pages are judged.
+func (w *weigher) carryRedirect(h history) {
+	for _, c := range [...]*capture{h.listed, h.was} {
+		if c != nil && c.Redirect.URL != "" {
+			a := answer{Page: c.page, Finding: finding{Absence: oldRedirect, Redirect: c.Redirect, Visits: h.visits}}
+			if h.now.redirects() && h.now.Redirect.URL != "" {
+				a.Finding.Redirect = h.now.Redirect
+			}
+			w.carried.Add(c.Number, w.codec.encode(&a))
+			return
+		}
+	}
+}
