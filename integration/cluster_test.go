@@ -25,6 +25,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/batchdedup/batchdedup/io/store"
+	_ "github.com/batchdedup/batchdedup/io/store/clouds"
 )
 
 func init() {

@@ -8,13 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/io/store"
+	_ "github.com/batchdedup/batchdedup/io/store/clouds" // links S3, Google Cloud Storage and Azure
 )
 
 // addStorageFlags gives every command the flags that say how to reach a bucket.
 func addStorageFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.Var(bucketList(store.PublicBucketsVariable), "public-bucket", "reach this `bucket` without credentials; may be repeated")
-	flags.Var(bucketList(store.RequesterPaysVariable), "requester-pays", "accept the charges of this S3 `bucket`; may be repeated")
+	flags.Var(bucketList(store.PublicBucketsVariable), "public-bucket", "Reach this `BUCKET` without credentials. May be repeated.")
+	flags.Var(bucketList(store.RequesterPaysVariable), "requester-pays", "Accept the charges of this S3 `BUCKET`. May be repeated.")
 }
 
 // A bucketList is a flag that adds to the environment variable of this name.

@@ -4,27 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
 	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/johannesboyne/gofakes3"
-	"github.com/johannesboyne/gofakes3/backend/s3mem"
-
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/io/store/storetest"
 )
 
 func TestInputsInABucket(t *testing.T) {
 	var requests atomic.Int64
 	var fetched atomic.Int64
 	var failing atomic.Bool
-	fake := gofakes3.New(s3mem.New(), gofakes3.WithAutoBucket(true)).Server()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	t.Setenv("AWS_MAX_ATTEMPTS", "1")
+	server := storetest.StartS3(t)
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, fake http.Handler) {
 		requests.Add(1)
 		if failing.Load() && r.Header.Get("Range") != "" {
 			panic(http.ErrAbortHandler) // drops the connection
@@ -38,16 +35,8 @@ func TestInputsInABucket(t *testing.T) {
 			return
 		}
 		fake.ServeHTTP(w, r)
-	}))
-	defer server.Close()
-	for _, setting := range []string{
-		"AWS_ENDPOINT_URL_S3=" + server.URL, "AWS_ENDPOINT_URL=" + server.URL, "AWS_MAX_ATTEMPTS=1", "AWS_EC2_METADATA_DISABLED=true", "AWS_PROFILE=",
-		"AWS_ACCESS_KEY_ID=a", "AWS_SECRET_ACCESS_KEY=b", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-	} {
-		name, value, _ := strings.Cut(setting, "=")
-		t.Setenv(name, value)
-	}
-	lake := fmt.Sprint("s3://lake", server.URL[strings.LastIndexByte(server.URL, ':')+1:]) // stores are kept by bucket
+	})
+	lake := server.URL
 	bucket := must(store.Open(t.Context(), lake))
 	for name, content := range map[string]string{
 		"t/k=1/a.parquet": parquetOf([]document{{1, "one"}}), "t/k=2/b.jsonl.gz": gzipped(`{"id":2,"text":"two"}`), "t/_SUCCESS": "",

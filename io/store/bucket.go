@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,31 +14,30 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/store/internal/service"
 )
-
-// Connections is how many requests a store keeps connections to its bucket open for.
-const Connections = 64
-
-// PartSize is how much of a file goes to a bucket in one request. S3 takes 10,000 parts, so a file may have 78 GiB.
-const PartSize = 8 << 20
 
 const (
-	batchSize    = 1000 // of the objects that S3 deletes in one request
-	attempts     = 6    // of a request, unless AWS_MAX_ATTEMPTS says otherwise
-	bodyAttempts = 3    // of a response that breaks off
-	readTimeout  = 10 * time.Minute
-	contentType  = "application/octet-stream"
-)
+	// Connections is how many requests a store keeps connections to its bucket open for.
+	Connections = service.Connections
+	// PartSize is how much of a file goes to a bucket in one request. S3 takes 10,000 parts, so a file may have 78 GiB.
+	PartSize = service.PartSize
+	// PublicBucketsVariable is the environment variable that lists, with commas, the buckets to reach without credentials.
+	PublicBucketsVariable = service.PublicBucketsVariable
+	// RequesterPaysVariable likewise lists the buckets whose charges the user accepts.
+	RequesterPaysVariable = service.RequesterPaysVariable
 
-// clouds opens a bucket for each scheme.
-var clouds = map[string]func(ctx context.Context, bucket string) (service, error){
-	s3Scheme: openS3, "gs://": openGCS, "az://": openAzure, "abfs://": openAzure, "abfss://": openAzure,
-}
+	batchSize    = 1000 // the most objects that S3 deletes in one request
+	bodyAttempts = 3    // how often a response that breaks off is asked for
+	readTimeout  = 10 * time.Minute
+)
 
 // A bucket is a store under a prefix of a cloud's bucket.
 type bucket struct {
-	service service
+	service service.Bucket
 	root    string // the scheme and the bucket's name
 	prefix  string
 }
@@ -48,10 +48,13 @@ func openBucket(ctx context.Context, location string) (Store, error) {
 	if name == "" {
 		return nil, fmt.Errorf("%s names no bucket: %w", location, fs.ErrNotExist)
 	}
-	if scheme != s3Scheme && listedIn(RequesterPaysVariable, name) {
+	if scheme != s3Scheme && service.ListedIn(RequesterPaysVariable, name) {
 		return nil, corpus.BadInputf("%s: --requester-pays works only for S3", location)
 	}
-	opened, err := clouds[scheme](ctx, name)
+	if service.Openers[scheme] == nil {
+		return nil, fmt.Errorf(`%s: to open buckets, a program must import _ "github.com/batchdedup/batchdedup/io/store/clouds"`, location)
+	}
+	opened, err := service.Openers[scheme](ctx, name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", location, err)
 	}
@@ -72,11 +75,11 @@ func (b *bucket) explain(op, name string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case b.service.status(err) == http.StatusMovedPermanently:
+	case b.service.Status(err) == http.StatusMovedPermanently:
 		err = fmt.Errorf("the bucket is in another region: set AWS_REGION (%w)", fs.ErrPermission)
-	case b.service.status(err) == http.StatusNotFound:
+	case b.service.Status(err) == http.StatusNotFound:
 		err = fs.ErrNotExist
-	case b.service.status(err) == http.StatusForbidden:
+	case b.service.Status(err) == http.StatusForbidden:
 		err = fmt.Errorf("%w: %w", fs.ErrPermission, err)
 	}
 	return &fs.PathError{Op: op, Path: b.URL(name), Err: err}
@@ -87,8 +90,8 @@ func (b *bucket) ReadAt(ctx context.Context, name string, p []byte, offset int64
 	defer cancel()
 	n := 0
 	for attempt := 1; n < len(p); attempt++ {
-		r, size, err := b.service.read(ctx, b.key(name), offset+int64(n), int64(len(p)-n))
-		if b.service.status(err) == http.StatusRequestedRangeNotSatisfiable {
+		r, size, err := b.service.Read(ctx, b.key(name), offset+int64(n), int64(len(p)-n))
+		if b.service.Status(err) == http.StatusRequestedRangeNotSatisfiable {
 			return n, io.EOF
 		} else if err != nil {
 			return n, b.explain("read", name, err)
@@ -107,40 +110,40 @@ func (b *bucket) ReadAt(ctx context.Context, name string, p []byte, offset int64
 	return n, nil
 }
 
-func objectEntry(name string, size int64, etag string, modified time.Time) Entry {
-	return Entry{name, size, fmt.Sprintf("%d@%s", size, strings.Trim(etag, `"`)), modified.UTC().Truncate(time.Second)}
+func objectEntry(name string, e service.Entry) Entry {
+	return Entry{name, e.Size, fmt.Sprintf("%d@%s", e.Size, strings.Trim(e.Version, `"`)), e.Modified.UTC().Truncate(time.Second)}
 }
 
 func (b *bucket) Stat(ctx context.Context, name string) (Entry, error) {
 	if name == "" {
 		return Entry{}, b.explain("stat", name, fs.ErrNotExist)
 	}
-	entry, err := b.service.stat(ctx, b.key(name))
+	entry, err := b.service.Stat(ctx, b.key(name))
 	if err != nil {
 		return Entry{}, b.explain("stat", name, err)
 	}
-	entry.Name = name
-	return entry, nil
+	return objectEntry(name, entry), nil
 }
 
 func (b *bucket) List(ctx context.Context, prefix string) ([]Entry, error) {
 	below := func(key string) string { return strings.TrimPrefix(key+"/", "/") }
-	entries, err := b.service.list(ctx, below(b.key(strings.Trim(prefix, "/"))))
+	objects, err := b.service.List(ctx, below(b.key(strings.Trim(prefix, "/"))))
 	if err != nil {
 		return nil, b.explain("list", prefix, err)
 	}
-	// Consoles make objects whose names end in a slash, to show a folder.
-	entries = slices.DeleteFunc(entries, func(e Entry) bool { return strings.HasSuffix(e.Name, "/") })
-	for i := range entries {
-		entries[i].Name = entries[i].Name[len(below(b.prefix)):]
+	var entries []Entry
+	for _, object := range objects {
+		if !strings.HasSuffix(object.Key, "/") { // consoles make such objects, to show a folder
+			entries = append(entries, objectEntry(object.Key[len(below(b.prefix)):], object))
+		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	return entries, nil
 }
 
 func (b *bucket) Remove(ctx context.Context, name string) error {
-	err := b.service.remove(ctx, b.key(name), "")
-	if b.service.status(err) == http.StatusNotFound {
+	err := b.service.Remove(ctx, b.key(name), "")
+	if b.service.Status(err) == http.StatusNotFound {
 		return nil
 	}
 	return b.explain("remove", name, err)
@@ -149,14 +152,14 @@ func (b *bucket) Remove(ctx context.Context, name string) error {
 // RemoveBatches sends one batch at a time, as S3 counts each object against its limit of 3,500 writes a second.
 // It gives up at the first failure, which is most likely a server without such requests.
 func (b *bucket) RemoveBatches(ctx context.Context, names []string) (left []string) {
-	service, ok := b.service.(batchService)
+	remover, ok := b.service.(service.BatchRemover)
 	for ok && len(names) > 1 {
 		keys := make([]string, min(len(names), batchSize))
 		for i := range keys {
 			keys[i] = b.key(names[i])
 		}
 		// A batch is sent as XML, which would turn such a key into another.
-		if slices.ContainsFunc(keys, isUnprintable) || !service.removeBatch(ctx, keys) {
+		if slices.ContainsFunc(keys, isUnprintable) || !remover.RemoveBatch(ctx, keys) {
 			break
 		}
 		names = names[len(keys):]
@@ -173,7 +176,7 @@ func (b *bucket) Move(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	err = b.service.copy(ctx, b.key(from), b.key(to), entry.Size)
+	err = b.service.Copy(ctx, b.key(from), b.key(to), entry.Size)
 	if errors.Is(err, errors.ErrUnsupported) {
 		err = b.copyThrough(ctx, from, to, entry.Size)
 	}
@@ -183,13 +186,11 @@ func (b *bucket) Move(ctx context.Context, from, to string) error {
 	return b.Remove(ctx, from)
 }
 
+// copyThrough copies an object by reading it and writing it again.
 func (b *bucket) copyThrough(ctx context.Context, from, to string, size int64) error {
-	w, err := b.Create(ctx, to)
-	if err != nil {
-		return err
-	}
+	w, _ := b.Create(ctx, to)
 	defer w.Abort()
-	r, _, err := b.service.read(ctx, b.key(from), 0, size)
+	r, _, err := b.service.Read(ctx, b.key(from), 0, size)
 	if err != nil {
 		return err
 	}
@@ -203,42 +204,42 @@ func (b *bucket) copyThrough(ctx context.Context, from, to string, size int64) e
 // Create holds up to about three parts in memory.
 func (b *bucket) Create(ctx context.Context, name string) (Writer, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	w, err := b.service.create(ctx, b.key(name))
-	writer := &objectWriter{w: w, cancel: cancel, url: b.URL(name)}
-	if err != nil {
-		cancel()
-		return nil, writer.explain(err)
-	}
-	return writer, nil
+	content, pipe := io.Pipe()
+	w := &objectWriter{pipe: pipe, cancel: cancel, url: b.URL(name)}
+	context.AfterFunc(ctx, func() { _ = pipe.CloseWithError(ctx.Err()) })
+	w.upload.Go(func() error {
+		err := b.service.Upload(ctx, b.key(name), content)
+		_ = content.CloseWithError(err)
+		return err
+	})
+	return w, nil
 }
 
+// An objectWriter feeds an upload that runs beside it.
 type objectWriter struct {
-	w      io.WriteCloser
+	pipe   *io.PipeWriter
+	upload errgroup.Group
 	cancel context.CancelFunc
 	url    string
-	closed bool
 }
 
 func (w *objectWriter) Write(p []byte) (int, error) {
-	n, err := w.w.Write(p)
+	n, err := w.pipe.Write(p)
 	if err != nil {
-		w.cancel() // so that Commit cannot publish a part of the file
+		err = cmp.Or(w.upload.Wait(), err)
 	}
 	return n, w.explain(err)
 }
 
 func (w *objectWriter) Commit() error {
 	defer w.cancel()
-	w.closed = true
-	return w.explain(w.w.Close())
+	_ = w.pipe.Close()
+	return w.explain(w.upload.Wait())
 }
 
 func (w *objectWriter) Abort() {
 	w.cancel()
-	if !w.closed {
-		w.closed = true
-		_ = w.w.Close()
-	}
+	_ = w.upload.Wait()
 }
 
 func (w *objectWriter) explain(err error) error {

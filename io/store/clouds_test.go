@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"cloud.google.com/go/storage"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	_ "github.com/batchdedup/batchdedup/io/store/clouds"
 )
 
 // startEmulator runs a server on a free port of loopback, which replaces PORT in its arguments.
@@ -44,14 +47,14 @@ func startEmulator(t *testing.T, command string) (address string) {
 func TestGoogleAndAzure(t *testing.T) {
 	gcs := startEmulator(t, "fake-gcs-server -scheme http -backend memory -host 127.0.0.1 -port PORT -public-host 127.0.0.1:PORT")
 	t.Setenv("STORAGE_EMULATOR_HOST", gcs)
-	must(0, must(openGCS(t.Context(), "lake")).(gcsService).bucket.Create(t.Context(), "test", &storage.BucketAttrs{}))
+	must(0, must(http.Post("http://"+gcs+"/storage/v1/b", "application/json", strings.NewReader(`{"name":"lake"}`))).Body.Close()) //nolint:bodyclose // it is
 
 	key := base64.StdEncoding.EncodeToString([]byte("test"))
 	t.Setenv("AZURITE_ACCOUNTS", "test:"+key)
 	azure := startEmulator(t, "azurite-blob --blobHost 127.0.0.1 --blobPort PORT --silent --disableTelemetry --skipApiVersionCheck")
 	t.Setenv("AZURE_STORAGE_CONNECTION_STRING",
 		"DefaultEndpointsProtocol=http;AccountName=test;AccountKey="+key+";BlobEndpoint=http://"+azure+"/test")
-	must(must(openAzure(t.Context(), "lake")).(azureService).container.Create(t.Context(), nil))
+	must(must(container.NewClientFromConnectionString(os.Getenv("AZURE_STORAGE_CONNECTION_STRING"), "lake", nil)).Create(t.Context(), nil))
 
 	emulated = map[string]string{"gs": "gs://lake", "az": "az://lake", "abfss": "abfss://lake@test.dfs.core.windows.net"}
 	t.Cleanup(func() { clear(emulated) })

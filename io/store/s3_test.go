@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/batchdedup/batchdedup/io/store/internal/service"
 	"github.com/batchdedup/batchdedup/io/store/storetest"
 )
 
@@ -69,9 +70,9 @@ func TestPublicAndRequesterPaysApplyToTheNamedBucketsOnly(t *testing.T) {
 }
 
 func TestStalledRequestsAreRetried(t *testing.T) {
-	usual := stallLimit
-	stallLimit = 300 * time.Millisecond
-	t.Cleanup(func() { stallLimit = usual })
+	usual := service.StallLimit
+	service.StallLimit = 300 * time.Millisecond
+	t.Cleanup(func() { service.StallLimit = usual })
 	b, server := fakeBucket(t)
 	var stalledPut, stalledGet atomic.Bool
 	server.Intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {

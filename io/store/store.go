@@ -1,4 +1,5 @@
 // Package store keeps named files in a folder or under a prefix of a bucket on S3, Google Cloud or Azure.
+// A program opens buckets only if it imports the package clouds.
 // Names use slashes and are relative to the store's root.
 package store
 

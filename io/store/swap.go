@@ -1,13 +1,23 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"net/http"
+	"time"
 )
+
+// An object is a small file as one request saw it.
+type object struct {
+	data    []byte
+	version Version
+	age     time.Duration // by the server's clock
+	write   string        // tells one conditional write from another with the same content
+}
 
 func (b *bucket) Get(ctx context.Context, name string) ([]byte, Version, error) {
 	current, err := b.fetch(ctx, name)
@@ -16,14 +26,14 @@ func (b *bucket) Get(ctx context.Context, name string) ([]byte, Version, error) 
 
 func (b *bucket) fetch(ctx context.Context, name string) (object, error) {
 	for attempt := 1; ; attempt++ {
-		got, err := b.service.fetch(ctx, b.key(name))
+		got, err := b.service.Fetch(ctx, b.key(name))
 		if err != nil {
 			return object{}, b.explain("read", name, err)
 		}
-		got.data, err = io.ReadAll(got.body)
-		_ = got.body.Close()
+		data, err := io.ReadAll(got.Body)
+		_ = got.Body.Close()
 		if err == nil {
-			return got, nil
+			return object{data, Version(got.Version), cmp.Or(got.ServerTime, time.Now()).Sub(got.Modified), got.Write}, nil
 		}
 		if attempt == bodyAttempts {
 			return object{}, b.explain("read", name, err)
@@ -38,11 +48,11 @@ func (b *bucket) Swap(ctx context.Context, name string, data []byte, expected Ve
 
 func (b *bucket) swap(ctx context.Context, name string, data []byte, expected Version) (Version, error) {
 	write := rand.Text()
-	version, err := b.service.put(ctx, b.key(name), data, expected, write)
+	version, err := b.service.Put(ctx, b.key(name), data, string(expected), write)
 	if err == nil {
-		return version, nil
+		return Version(version), nil
 	}
-	if !b.conditionFailed(err) && (b.service.status(err) != http.StatusNotFound || expected == "") {
+	if !b.conditionFailed(err) && (b.service.Status(err) != http.StatusNotFound || expected == "") {
 		return "", b.explain("write", name, err)
 	}
 	// The write may have lost to its own first attempt, whose answer never came.
@@ -57,13 +67,13 @@ func (b *bucket) swap(ctx context.Context, name string, data []byte, expected Ve
 }
 
 func (b *bucket) conditionFailed(err error) bool {
-	return b.service.status(err) == http.StatusPreconditionFailed || b.service.status(err) == http.StatusConflict
+	return b.service.Status(err) == http.StatusPreconditionFailed || b.service.Status(err) == http.StatusConflict
 }
 
 // removeVersion removes a file unless it has another version by now.
 func (b *bucket) removeVersion(ctx context.Context, name string, version Version) error {
-	err := b.service.remove(ctx, b.key(name), version)
-	if b.conditionFailed(err) || b.service.status(err) == http.StatusNotFound {
+	err := b.service.Remove(ctx, b.key(name), string(version))
+	if b.conditionFailed(err) || b.service.Status(err) == http.StatusNotFound {
 		return nil
 	}
 	return b.explain("remove", name, err)

@@ -29,6 +29,7 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"github.com/batchdedup/batchdedup/io/store/internal/clock"
+	_ "github.com/batchdedup/batchdedup/io/store/internal/s3" // the one cloud that such a test links
 )
 
 // LongerThanLease is a pause after which a lock's holder has lost it, and another run may take it.

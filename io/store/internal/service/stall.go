@@ -1,4 +1,4 @@
-package store
+package service
 
 import (
 	"context"
@@ -8,22 +8,18 @@ import (
 	"net/http"
 	"os"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
-// stallLimit is how long a request may go without a byte sent or received. Tests shorten it.
-var stallLimit = time.Minute
+// StallLimit is how long a request may go without a byte sent or received. Tests shorten it.
+var StallLimit = time.Minute
 
-// A stallGuard fails a request that makes no progress with a timeout, which is then retried.
+// A StallGuard sends a request by its function, and fails it with a timeout if it makes no progress.
 // A limit on the whole request would instead fail large transfers on slow links.
-type stallGuard struct {
-	client aws.HTTPClient
-	limit  time.Duration
-}
+type StallGuard func(*http.Request) (*http.Response, error)
 
-func (g stallGuard) Do(request *http.Request) (*http.Response, error) {
-	limit := g.limit
+// RoundTrip makes the guard an http.RoundTripper.
+func (send StallGuard) RoundTrip(request *http.Request) (*http.Response, error) {
+	limit := StallLimit
 	if request.Header.Get("X-Amz-Copy-Source") != "" { // some servers are silent while they copy gigabytes
 		limit *= 10
 	}
@@ -34,7 +30,7 @@ func (g stallGuard) Do(request *http.Request) (*http.Response, error) {
 	if request.Body != nil && request.Body != http.NoBody {
 		request.Body = sentBody{ReadCloser: request.Body, timer: timer, limit: limit}
 	}
-	response, err := g.client.Do(request)
+	response, err := send(request)
 	timer.Stop()
 	if err != nil {
 		if errors.Is(context.Cause(ctx), stalled) {

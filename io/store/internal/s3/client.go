@@ -1,13 +1,10 @@
-package store
+package s3
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"os"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -17,26 +14,19 @@ import (
 	endpoints "github.com/aws/smithy-go/endpoints"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/batchdedup/batchdedup/io/internal/resend"
+	"github.com/batchdedup/batchdedup/io/store/internal/service"
 )
 
-// These environment variables each list names of buckets, with commas between them.
-const (
-	PublicBucketsVariable = "BATCHDEDUP_PUBLIC_BUCKETS" // requests to them are not signed
-	RequesterPaysVariable = "BATCHDEDUP_REQUESTER_PAYS" // requests to them accept the charges
-)
-
-func listedIn(variable, bucket string) bool {
-	return slices.Contains(strings.Split(os.Getenv(variable), ","), bucket)
-}
-
-func newS3Client(ctx context.Context, bucket string) (*s3.Client, error) {
+func newClient(ctx context.Context, bucket string) (*s3.Client, error) {
 	settings, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return s3.NewFromConfig(settings, func(o *s3.Options) {
 		o.Region = cmp.Or(o.Region, "us-east-1")
-		o.RetryMaxAttempts = cmp.Or(o.RetryMaxAttempts, attempts)
+		o.RetryMaxAttempts = cmp.Or(o.RetryMaxAttempts, resend.Attempts)
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired // a range has no checksum
 		// Other servers seldom have a host name for each bucket, or AWS's newer checksums.
 		if o.BaseEndpoint != nil {
@@ -44,19 +34,19 @@ func newS3Client(ctx context.Context, bucket string) (*s3.Client, error) {
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		}
 		if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
-			o.HTTPClient = client.WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = Connections })
+			o.HTTPClient = client.WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = service.Connections })
 		}
-		o.HTTPClient = stallGuard{client: o.HTTPClient, limit: stallLimit}
+		o.HTTPClient = smithyhttp.ClientDoFunc(service.StallGuard(o.HTTPClient.Do).RoundTrip)
 
 		region := new(bucketRegion)
 		o.EndpointResolverV2 = region
 		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
 			return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("FollowRegion", region.follow), middleware.Before)
 		})
-		if listedIn(PublicBucketsVariable, bucket) {
+		if service.ListedIn(service.PublicBucketsVariable, bucket) {
 			o.Credentials = aws.AnonymousCredentials{}
 		}
-		if listedIn(RequesterPaysVariable, bucket) {
+		if service.ListedIn(service.RequesterPaysVariable, bucket) {
 			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
 		}
 	}), nil
