@@ -28,7 +28,7 @@ func newExplain() *cobra.Command {
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	return cmd
 }

@@ -55,13 +55,13 @@ For a result of spans, it cuts the passages out of the text.`,
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.StringVar(&options.Out, "out", "", "new or empty `folder` for the copy (default: DIR/kept)")
-	flags.StringSliceVar(&options.Add, "add", nil, "`columns` of the result to add, or weight; COLUMN=NAME gives one another name")
-	flags.BoolVar(&options.All, "all", false, "copy the dropped rows too, for use with --add")
-	flags.BoolVar(&options.Cut, "cut", false, "for a result of leaks: cut the passages out, rather than drop their rows")
-	flags.IntVar(&minLeft, "min-left", 1, "`number` of words without which a row that is cut is left out")
+	flags.StringVar(&options.Out, "out", "", "Write the copy to this new or empty `FOLDER` (default: DIR/kept).")
+	flags.StringSliceVar(&options.Add, "add", nil, "Add these `COLUMNS` of the result, or weight. COLUMN=NAME renames one.")
+	flags.BoolVar(&options.All, "all", false, "Copy the dropped rows too. Use it with --add.")
+	flags.BoolVar(&options.Cut, "cut", false, "For a result of leaks, cut the passages out, rather than drop their rows.")
+	flags.IntVar(&minLeft, "min-left", 1, "Leave out a row that has fewer than `N` words after cutting.")
 	addResourceFlags(flags, &config.Memory, &config.Workers)
-	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	return cmd
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"runtime/debug"
 	"slices"
@@ -16,14 +15,18 @@ import (
 	"github.com/batchdedup/batchdedup/stages"
 )
 
-// A flagSection is some flags that help shows under one heading.
+// A flagSection is some flags that help shows under one heading. Sections are shown in the order of their making.
+// A flag's usage is a sentence, in which a word in backquotes stands for the value.
 type flagSection struct {
 	*pflag.FlagSet
 	cmd     *cobra.Command
 	heading string
 }
 
-const headingKey = "heading"
+const (
+	headingKey   = "heading"
+	studyHeading = "Studying sketches" // help shows this section last
+)
 
 func section(cmd *cobra.Command, heading string) flagSection {
 	flags := pflag.NewFlagSet(heading, pflag.ContinueOnError)
@@ -43,7 +46,7 @@ func (s flagSection) done() {
 // commonKey marks the flags that most people need, each with its place among them.
 const commonKey = "common"
 
-// listFirst has help open with at most ten of a command's flags.
+// listFirst has help open with the few flags that most people need.
 func listFirst(cmd *cobra.Command, names ...string) {
 	for place, name := range names {
 		cmd.Flags().Lookup(name).Annotations[commonKey] = []string{strconv.Itoa(place)}
@@ -82,11 +85,16 @@ func flagUsages(all *pflag.FlagSet) string {
 		}
 		sections[i].AddFlag(flag)
 	}
-	var text strings.Builder
+	var text, last string
 	for _, s := range sections {
-		fmt.Fprintf(&text, "%s:\n%s\n", s.heading, s.FlagUsagesWrapped(100))
+		usages := s.heading + ":\n" + s.FlagUsagesWrapped(100) + "\n"
+		if s.heading == studyHeading {
+			last = usages
+		} else {
+			text += usages
+		}
 	}
-	return text.String()
+	return text + last
 }
 
 // A parsed is a flag whose value is set by a function, and has no default to show.
@@ -129,8 +137,12 @@ func memoryFlag(bytes *int64) parsed {
 
 // addResourceFlags adds --memory and --workers. The command must call limitHeap.
 func addResourceFlags(flags flagSection, memory *int64, workers *int) {
-	flags.Var(memoryFlag(memory), "memory", "most resident memory, a `size` such as 256MiB (default: half of what there is)")
-	flags.Var(positive(workers), "workers", "`number` of tasks at once (default: one for each processor)")
+	flags.Var(memoryFlag(memory), "memory", "Stay within this `SIZE` of memory, such as 256MiB (default: half of what there is).")
+	flags.Var(positive(workers), "workers", "Run `N` tasks at once (default: one for each processor).")
+}
+
+func addWorkFlag(flags flagSection, work *string) {
+	flags.StringVar(work, "work", "", "Keep scratch in this `FOLDER` until the job is done (default: inside --out).")
 }
 
 // limitHeap has the garbage collector keep the process within --memory.

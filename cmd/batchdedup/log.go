@@ -35,8 +35,8 @@ func addLogFlags(root *cobra.Command) {
 		}
 		logging.format = logFormat(text)
 		return nil
-	}), "log-format", "`format` of progress, warnings and errors: text (default), or json for an object a line")
-	flags.BoolVar(&logging.quiet, "quiet", false, "show no progress and no warnings")
+	}), "log-format", "Write progress, warnings and errors in this `FORMAT`: text (default) or json.")
+	flags.BoolVar(&logging.quiet, "quiet", false, "Show no progress and no warnings.")
 	oneOf(root, "log-format", string(textLog), string(jsonLog))
 }
 

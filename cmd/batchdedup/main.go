@@ -49,28 +49,26 @@ Exit codes: 0 done, 1 failed, 2 bad flags or input, 3 stopped by a guard, 130 in
 		SilenceUsage:  true,
 	}
 	root.SetUsageTemplate(withSections(root.UsageTemplate()))
-	root.PersistentFlags().String("config", "", "YAML `file` of flags; those on the command line win")
+	root.PersistentFlags().String("config", "", "Read flags from this YAML `FILE`. Those on the command line win.")
 	addLogFlags(root)
 	addStorageFlags(root)
-	root.AddCommand(
-		newRun(),
-		newSpans(),
-		newLeaks(),
-		newPlan(),
-		newReport(),
-		newFilter(),
-		newExport(),
-		newPull(),
-		newApply(),
-		newExplain(),
-		newCompare(),
-		newQuery(),
-		newMoves(),
-		newIndex(),
-		newTask(),
-		newDescribe(),
-	)
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Find", newRun(), newSpans(), newLeaks(), newMoves())
+	addGroup(root, "Inspect", newReport(), newExplain(), newCompare(), newQuery())
+	addGroup(root, "Act on a result", newFilter(), newApply(), newExport())
+	addGroup(root, "Operate", newPlan(), newPull(), newIndex(), newTask(), newDescribe())
+	root.SetHelpCommandGroupID("Operate")
+	root.SetCompletionCommandGroupID("Operate")
 	return root
+}
+
+// addGroup adds commands that help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 func release() string {

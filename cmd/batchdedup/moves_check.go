@@ -39,10 +39,10 @@ Give it the same --target, --gone and --gone-to as export.`,
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.StringVar(&site, "site", "", "`URL` of the site to ask: a scheme and a host")
-	flags.Float64Var(&rate, "rate", 20, "at most this `number` of requests a second")
+	flags.StringVar(&site, "site", "", "Ask the site at this `URL`, which is a scheme and a host.")
+	flags.Float64Var(&rate, "rate", 20, "Send at most `N` requests a second.")
 	addTargetFlags(flags, &options)
-	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	_ = cmd.MarkFlagRequired("site")
 	return cmd
@@ -50,9 +50,9 @@ Give it the same --target, --gone and --gone-to as export.`,
 
 // addTargetFlags adds the flags that say where old URLs lead, which export and moves check share.
 func addTargetFlags(flags flagSection, o *redirect.Options) {
-	flags.BoolVar(&o.Gone, "gone", false, "also answer 410 for the pages that have no successor")
-	flags.StringVar(&o.GoneTo, "gone-to", "", "`where` a page with no successor goes: parent, the nearest live folder above it")
-	flags.StringVar(&o.Target, "target", "", "`URL` of the site that the rules point to (default: the one crawled)")
+	flags.BoolVar(&o.Gone, "gone", false, "Also answer 410 for the pages that have no successor.")
+	flags.StringVar(&o.GoneTo, "gone-to", "", "Send a page with no successor to this `PLACE`: parent is the nearest live folder above it.")
+	flags.StringVar(&o.Target, "target", "", "Point the rules to the site at this `URL` (default: the one crawled).")
 }
 
 func printCheck(cmd *cobra.Command, report *redirect.Report, asJSON bool) error {

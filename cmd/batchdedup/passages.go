@@ -1,14 +1,8 @@
 package main
 
 import (
-	"fmt"
-	"io"
-	"strings"
-
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages"
 )
 
@@ -30,14 +24,14 @@ Given a result of run as its INPUT, it works on the kept rows. Filter then cuts 
 func addSpansFlags(cmd *cobra.Command, f *jobFlags) {
 	f.Spans = new(stages.SpansConfig)
 	flags := section(cmd, "Passages")
-	flags.StringVar(&f.Spans.Unit, "unit", "", "`name` of what must repeat: window (default), line or paragraph")
-	flags.IntVar(&f.Spans.MinWords, "min-words", 0, "`number` of words in a window (default 50), or at least in a line or paragraph (default 5)")
-	flags.IntVar(&f.Spans.MinCount, "min-count", 0, "`number` of times that a passage must occur (default 2)")
-	flags.StringVar(&f.Spans.Cut, "cut", "", "which `copies` to mark: later (default), or all")
-	flags.StringSliceVar(&f.Keep, "keep", nil, "`rules` for whose copy comes first, as for run (default: first)")
-	flags.StringVar(&f.Scope, "scope", "", "compare only documents with the same value in this `column`, or url:host or url:folder")
-	flags.StringVar(&f.Protect, "protect", "", "`file` of ids, one a line, that come first and are never cut")
-	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "protect the rows where `COLUMN=VALUE`; may be repeated")
+	flags.StringVar(&f.Spans.Unit, "unit", "", "Look for repeats of this `UNIT`: window (default), line or paragraph.")
+	flags.IntVar(&f.Spans.MinWords, "min-words", 0, "Put `N` words in a window (default 50), or ask as many of a line or paragraph (default 5).")
+	flags.IntVar(&f.Spans.MinCount, "min-count", 0, "Mark a passage only if it occurs `N` times (default 2).")
+	flags.StringVar(&f.Spans.Cut, "cut", "", "Mark these `COPIES` of a passage: later (default) or all.")
+	flags.StringSliceVar(&f.Keep, "keep", nil, "Choose whose copy comes first by these `RULES`, as for run (default: first).")
+	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, or the same url:host or url:folder.")
+	flags.StringVar(&f.Protect, "protect", "", "Never cut the ids in this `FILE`, which has one on each line. Their copies come first.")
+	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "Never cut the rows where `COLUMN=VALUE`. May be repeated.")
 	flags.done()
 	oneOf(cmd, "unit", "window", "line", "paragraph")
 	oneOf(cmd, "cut", "later", "all")
@@ -62,11 +56,11 @@ Given a result of run as its INPUT, it works on the kept rows. Filter then drops
 func addLeaksFlags(cmd *cobra.Command, f *jobFlags) {
 	f.Leaks = new(stages.LeaksConfig)
 	flags := section(cmd, "Reference")
-	flags.StringArrayVar(&f.Leaks.Reference, "reference", nil, "`file`, folder or glob of a benchmark's items; may be repeated")
-	flags.StringSliceVar(&f.Leaks.ReferenceText, "reference-text", nil, "`columns` of an item's text (default: text, question, prompt, problem or content)")
-	flags.StringVar(&f.Leaks.ReferenceID, "reference-id", "", "`column` that names an item (default: id, _id or task_id; else its row)")
-	flags.Float64Var(&f.Leaks.MinShare, "min-share", 0, "`share` of an item that a document must hold (default 0.7)")
-	flags.IntVar(&f.Leaks.Ngram, "ngram", 0, "instead, any `number` of its words in a row")
+	flags.StringArrayVar(&f.Leaks.Reference, "reference", nil, "Read a benchmark's items from this `FILE`, folder or glob. May be repeated.")
+	flags.StringSliceVar(&f.Leaks.ReferenceText, "reference-text", nil, "Take an item's text from these `COLUMNS` (default: text, question, prompt, problem or content).")
+	flags.StringVar(&f.Leaks.ReferenceID, "reference-id", "", "Name each item by this `COLUMN` (default: id, _id or task_id; else its row).")
+	flags.Float64Var(&f.Leaks.MinShare, "min-share", 0, "Report a document that holds this `SHARE` of an item (default 0.7).")
+	flags.IntVar(&f.Leaks.Ngram, "ngram", 0, "Instead, report a document that holds any `N` words in a row of an item.")
 	flags.done()
 	addPassageJobFlags(cmd, f)
 }
@@ -77,19 +71,4 @@ func addPassageJobFlags(cmd *cobra.Command, f *jobFlags) {
 	addResultFlags(flags, f)
 	flags.done()
 	addRunningFlags(cmd, f)
-}
-
-func printPassages(w io.Writer, s *stages.Summary, out string) error {
-	var text strings.Builder
-	p, n := s.Passages, humanize.Comma
-	fmt.Fprintf(&text, "%s %s in %s of %s documents (%.1f%% of the text), in %.1f s\n",
-		n(p.Found), s.Command, n(p.Documents), n(s.Kept), 100*float64(p.Bytes)/float64(max(s.Bytes, 1)), s.Seconds)
-	for _, r := range p.References {
-		fmt.Fprintf(&text, "  %s: %s of %s items\n", r.File, n(r.Leaked), n(r.Items))
-	}
-	fmt.Fprintf(&text, "They are in %s. Next:\n", store.Join(out, s.Command))
-	fmt.Fprintf(&text, "  batchdedup report %s   # see them in their documents\n", shellWord(out))
-	fmt.Fprintf(&text, "  batchdedup filter %s   # write the input without them\n", shellWord(out))
-	_, err := io.WriteString(w, text.String())
-	return err
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/batchdedup/batchdedup/internal/consume/compare"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/sketch"
@@ -85,7 +86,7 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 		f.Scope = []byte("=" + f.scope)
 	}
 	ask := func(data []byte, line int) error {
-		field, err := parseField(data, reader.Matching.Features)
+		field, err := compare.ParseField(data, reader.Matching.Features)
 		var document sketch.Document
 		if err == nil {
 			fields := append([]sketch.Field{field}, make([]sketch.Field, max(len(reader.Matching.Weights)-1, 0))...)
@@ -106,7 +107,7 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 	case f.lines:
 		return eachLine(cmd.InOrStdin(), name, ask)
 	}
-	data, err := readDocument(cmd.Context(), cmd.InOrStdin(), name)
+	data, err := compare.ReadDocument(cmd.Context(), cmd.InOrStdin(), name)
 	if err != nil {
 		return corpus.BadInputf("%s: %w", name, err)
 	}
@@ -140,7 +141,7 @@ func eachLine(in io.Reader, name string, each func(data []byte, line int) error)
 		in = file
 	}
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxDocumentBytes)
+	lines.Buffer(nil, compare.MaxDocumentBytes)
 	line := 1
 	for ; lines.Scan(); line++ {
 		if err := each(lines.Bytes(), line); err != nil {

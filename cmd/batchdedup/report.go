@@ -43,10 +43,10 @@ thresholds would drop. The page quotes the input, so share it as you would the i
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.StringVar(&config.Out, "out", "", "`file` to write (default: DIR/"+report.Name+")")
-	flags.StringArrayVar(&config.IDs, "id", nil, "also show the document with this `id`, or of moves this old URL; may be repeated")
+	flags.StringVar(&config.Out, "out", "", "Write the page to this `FILE` (default: DIR/"+report.Name+").")
+	flags.StringArrayVar(&config.IDs, "id", nil, "Also show the document with this `ID`, or for moves this old URL. May be repeated.")
 	addResourceFlags(flags, &config.Memory, &config.Workers)
-	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	return cmd
 }

@@ -80,7 +80,7 @@ func addOperation(cmd *cobra.Command, config *stages.Config, do func(context.Con
 			err = printOperation(cmd.OutOrStdout(), summary.Index, config.Out)
 		}
 		if err != nil {
-			return errors.Join(err, keepWorkList(cmd.Context(), config))
+			return errors.Join(err, stages.KeepWorkList(cmd.Context(), *config))
 		}
 		return nil
 	}

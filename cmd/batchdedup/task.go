@@ -16,18 +16,9 @@ import (
 	"github.com/batchdedup/batchdedup/stages"
 )
 
-// clusterWorkers is how many tasks a cluster is taken to run at once, unless --workers says.
-const clusterWorkers = 8
-
-// startOnCluster plans a job whose --memory is for each task.
-func (f *jobFlags) startOnCluster(ctx context.Context) (*stages.Job, error) {
-	f.Workers = cmp.Or(f.Workers, clusterWorkers)
-	return stages.Start(ctx, f.Config)
-}
-
 // planTasks is run --engine tasks.
 func planTasks(cmd *cobra.Command, f *jobFlags) error {
-	job, err := f.startOnCluster(cmd.Context())
+	job, err := stages.Start(cmd.Context(), f.Config)
 	if err != nil {
 		return err
 	}
@@ -56,8 +47,8 @@ func newTask() *cobra.Command {
 	var memory int64
 	var tied, asJSON bool
 	withJob := func(sub *cobra.Command, do func(ctx context.Context, job *stages.Job, args []string) error) *cobra.Command {
-		sub.Flags().Var(memoryFlag(&memory), "memory", "most resident memory, a `size` such as 1GiB (default: half of what there is)")
-		sub.Flags().BoolVar(&tied, "exit-with-stdin", false, "stop when standard input ends, as it does when the process that holds it dies")
+		sub.Flags().Var(memoryFlag(&memory), "memory", "Stay within this `SIZE` of memory, such as 1GiB (default: half of what there is).")
+		sub.Flags().BoolVar(&tied, "exit-with-stdin", false, "Stop when standard input ends, as it does when the parent process dies.")
 		sub.RunE = func(sub *cobra.Command, args []string) error {
 			ctx, cancel := context.WithCancel(sub.Context())
 			defer cancel()
@@ -106,7 +97,7 @@ func newTask() *cobra.Command {
 			return err
 		}
 		return printSummary(cmd.OutOrStdout(), summary, job.Out(), asJSON)
-	}).Flags().BoolVar(&asJSON, "json", false, "print one line of JSON")
+	}).Flags().BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	cmd.AddCommand(&cobra.Command{
 		Use: "driver", Short: "Print the PySpark driver, to submit by hand", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// clusterWorkers is how many tasks a cluster is taken to run at once, unless --workers says.
+const clusterWorkers = 8
+
+// jobFlags are the flags of run, spans and leaks, which plan takes too.
+type jobFlags struct {
+	stages.Config
+	inputsFrom string
+	engine     string
+	submit     []string // arguments for spark-submit
+	json       bool
+}
+
+func addInputFlags(cmd *cobra.Command, f *jobFlags) {
+	flags := section(cmd, "Input")
+	flags.StringSliceVar(&f.Text, "text", nil, "Compare these `COLUMNS` (default: text, content or html).")
+	flags.StringVar(&f.ID, "id", "", "Name each document by this `COLUMN` (default: id, _id or url; else its file and row).")
+	flags.StringSliceVar(&f.Carry, "carry", nil, "Copy these `COLUMNS` into the result, beside _index, _routing and _id.")
+	flags.StringVar(&f.Format, "format", "", "Read the files in this `FORMAT`, whatever their names: "+strings.Join(input.Formats(), ", ")+".")
+	flags.StringVar(&f.Status, "status", "", "Skip a row unless this `COLUMN` has the HTTP status 200.")
+	flags.Var(parsed(func(text string) error {
+		version, err := strconv.ParseInt(text, 10, 64)
+		f.TableVersion = &version
+		if err != nil {
+			return errors.New("want a whole number")
+		}
+		return nil
+	}), "table-version", "Read version `N` of a Delta table, or snapshot N of an Iceberg table (default: the latest).")
+	flags.StringVar(&f.Catalog, "catalog", "", "Take the inputs for names of tables in the Iceberg REST catalog at this `URL`.")
+	flags.StringVar(&f.inputsFrom, "inputs-from", "", "Read more inputs from this `FILE`, one on each line. - is standard input.")
+	flags.Float64Var(&f.SkipBad, "skip-bad", 0, "Skip unreadable records, up to this `SHARE` of all.")
+	flags.done()
+	oneOf(cmd, "format", input.Formats()...)
+}
+
+func addJobFlags(cmd *cobra.Command, f *jobFlags) {
+	addInputFlags(cmd, f)
+	addMatchingFlags(cmd, &f.Settings.Config)
+
+	flags := section(cmd, "Verdicts")
+	flags.StringSliceVar(&f.Keep, "keep", nil,
+		"Choose which duplicate stays by these `RULES`: first (default), longest, shortest, canonical, COLUMN:asc, COLUMN:desc, COLUMN:version or COLUMN=GLOB.")
+	flags.StringVar(&f.Drop, "drop", "", "Drop in this `MODE`: similar (default) drops only what is like a kept document, and cluster keeps one of each cluster.")
+	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, or the same url:host or url:folder.")
+	flags.StringVar(&f.Protect, "protect", "", "Never drop the ids in this `FILE`, which has one on each line.")
+	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "Never drop the rows where `COLUMN=VALUE`. May be repeated.")
+	flags.Var(shareFlag(&f.MaxDrop), "max-drop", "Publish nothing, and exit with 3, if more than this `SHARE` would be dropped.")
+	flags.done()
+	oneOf(cmd, "keep", "first", "longest", "shortest", "canonical")
+	oneOf(cmd, "drop", "similar", "cluster")
+
+	flags = section(cmd, "Index")
+	flags.StringVar(&f.Index, "index", "", "Compare with earlier runs too, and add this input to their index in `FOLDER`.")
+	flags.StringVar(&f.Deleted, "deleted", "", "Remove from the index the ids in this `FILE`, which has one on each line.")
+	flags.BoolVar(&f.Snapshot, "snapshot", false, "Remove from the index each kept id that this input lacks.")
+	flags.BoolVar(&f.SnapshotAll, "snapshot-all", false, "Remove each id that this input lacks, kept or dropped. Use it for a whole crawl.")
+	flags.BoolVar(&f.ForceSnapshot, "force-snapshot", false, "Take a snapshot even if some records have no readable id.")
+	flags.StringVar(&f.Date, "date", "", "Record the input as seen at this `DATE`, time or column (default: now).")
+	addMaxChangeFlag(flags, &f.Config)
+	addDryRunFlag(flags, &f.Config)
+	flags.StringArrayVar(&f.AlsoAgainst, "against", nil, "Drop what resembles a document of this `INDEX`, which is only read. May be repeated.")
+	flags.StringVar(&f.Measure, "measure", "", "Use this `MEASURE` for --against: jaccard (default) or containment.")
+	flags.done()
+	oneOf(cmd, "measure", "jaccard", "containment")
+
+	flags = section(cmd, "Output")
+	addResultFlags(flags, f)
+	flags.BoolVar(&f.WriteKept, "write-kept", false, "Also write kept/, the input without the dropped rows.")
+	flags.BoolVar(&f.WritePairs, "write-pairs", false, "Also write pairs/, the similar pairs.")
+	flags.done()
+	addRunningFlags(cmd, f)
+	listFirst(cmd, "out", "text", "id", "threshold", "keep")
+}
+
+func addResultFlags(flags flagSection, f *jobFlags) {
+	flags.StringVar(&f.Out, "out", "", "Write the result to this `FOLDER`.")
+	flags.BoolVar(&f.Overwrite, "overwrite", false, "Replace a finished result.")
+	flags.BoolVar(&f.SkipDone, "skip-done", false, "Do nothing if --out holds a finished result of the same inputs and settings.")
+	flags.BoolVar(&f.json, "json", false, "Print one line of JSON.")
+}
+
+func addRunningFlags(cmd *cobra.Command, f *jobFlags) {
+	flags := section(cmd, "Running")
+	addResourceFlags(flags, &f.Memory, &f.Workers)
+	addWorkFlag(flags, &f.Work)
+	flags.StringVar(&f.engine, "engine", "local", "Run the tasks on this `ENGINE`: local or spark. With tasks, only plan them.")
+	flags.done()
+	oneOf(cmd, "engine", "local", "spark", "tasks")
+}
+
+// complete adds what the arguments and the file of inputs say.
+func (f *jobFlags) complete(cmd *cobra.Command, args []string) error {
+	if f.engine != "local" && f.engine != "spark" && f.engine != "tasks" {
+		return corpus.BadInputf("--engine is local, spark or tasks, not %q", f.engine)
+	}
+	if f.SkipDone && f.engine == "tasks" {
+		return corpus.BadInputf("--skip-done does not apply to --engine tasks, which only plans")
+	}
+	if f.engine != "local" {
+		f.Workers = cmp.Or(f.Workers, clusterWorkers)
+	}
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 && f.engine == "spark" {
+		args, f.submit = args[:dash], args[dash:]
+	}
+	f.Inputs = args
+	if f.inputsFrom != "" {
+		list, err := readList(cmd, f.inputsFrom)
+		if errors.Is(err, fs.ErrNotExist) {
+			return corpus.BadInputf("--inputs-from: there is no file %s", f.inputsFrom)
+		} else if err != nil {
+			return err
+		}
+		for line := range strings.Lines(strings.TrimPrefix(string(list), "\ufeff")) {
+			line = strings.TrimSpace(line)
+			if line != "" {
+				f.Inputs = append(f.Inputs, line)
+			}
+		}
+	}
+	return limitHeap(f.Memory)
+}
+
+// readList reads a file, or standard input if the location is "-".
+func readList(cmd *cobra.Command, location string) ([]byte, error) {
+	if location == "-" {
+		return io.ReadAll(cmd.InOrStdin())
+	}
+	s, name, err := input.Locate(cmd.Context(), location)
+	if err != nil {
+		return nil, err
+	}
+	return store.ReadFile(cmd.Context(), s, name)
+}

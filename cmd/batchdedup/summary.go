@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// printSummary prints what a finished job has found, and the commands that may come next.
+func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error {
+	if asJSON {
+		return printJSON(w, s)
+	}
+	if s.Passages != nil {
+		return printPassages(w, s, out)
+	}
+	var text strings.Builder
+	n := humanize.Comma
+	fmt.Fprintf(&text, "%s documents in %s clusters, in %.1f s\n", n(s.Documents), n(s.Clusters), s.Seconds)
+	fmt.Fprintf(&text, "  kept     %s\n", n(s.Kept))
+	fmt.Fprintf(&text, "  dropped  %s (%.1f%%, %s)\n", n(s.Dropped), 100*float64(s.Dropped)/float64(max(s.Documents, 1)), humanize.Bytes(uint64(s.DroppedBytes)))
+	for _, note := range []struct {
+		count int64
+		what  string
+	}{
+		{s.Matched, "of those match a reference"},
+		{s.Empty, "empty, and kept"}, {s.Skipped, "skipped, and kept"}, {s.InvalidUTF8, "with invalid UTF-8"},
+		{s.RepeatedIDs, "with a repeated id"}, {s.NullIDs, "with a null id"},
+	} {
+		if note.count > 0 {
+			fmt.Fprintf(&text, "  %s %s\n", n(note.count), note.what)
+		}
+	}
+	if i := s.Index; i != nil {
+		again := ""
+		if i.Repeated {
+			again = " (again, so the index is unchanged)"
+		} else if i.DryRun {
+			again = " (a dry run, so the index is unchanged)"
+		}
+		fmt.Fprintf(&text, "Night %d%s: %s added, %s edited, %s removed, %s brought back; the index has %s documents\n",
+			i.Night, again, n(i.Added), n(i.Edited), n(i.Removed), n(i.Restored), n(i.Live))
+	}
+	if s.TasksReused > 0 {
+		fmt.Fprintf(&text, "  %d tasks were reused from an earlier run\n", s.TasksReused)
+	}
+	fmt.Fprintf(&text, "The verdicts are in %s. Next:\n", store.Join(out, "clusters"))
+	fmt.Fprintf(&text, "  batchdedup report %s   # see what would go, and why\n", shellWord(out))
+	fmt.Fprintf(&text, "  batchdedup filter %s   # write the input without it\n", shellWord(out))
+	fmt.Fprintf(&text, "  batchdedup export %s --to ids   # list the ids to delete\n", shellWord(out))
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func printPassages(w io.Writer, s *stages.Summary, out string) error {
+	var text strings.Builder
+	p, n := s.Passages, humanize.Comma
+	fmt.Fprintf(&text, "%s %s in %s of %s documents (%.1f%% of the text), in %.1f s\n",
+		n(p.Found), s.Command, n(p.Documents), n(s.Kept), 100*float64(p.Bytes)/float64(max(s.Bytes, 1)), s.Seconds)
+	for _, r := range p.References {
+		fmt.Fprintf(&text, "  %s: %s of %s items\n", r.File, n(r.Leaked), n(r.Items))
+	}
+	fmt.Fprintf(&text, "They are in %s. Next:\n", store.Join(out, s.Command))
+	fmt.Fprintf(&text, "  batchdedup report %s   # see them in their documents\n", shellWord(out))
+	fmt.Fprintf(&text, "  batchdedup filter %s   # write the input without them\n", shellWord(out))
+	_, err := io.WriteString(w, text.String())
+	return err
+}
