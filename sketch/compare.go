@@ -25,50 +25,70 @@ type Comparison struct {
 	Passages [2][]string
 }
 
-// Compare measures two documents, given their stored features. An empty document
-// is like nothing. To test many pairs, use a Verifier.
-func (s *Scheme) Compare(a, b []byte) (c Comparison) {
-	documents := [2][]byte{a, b}
-	d := s.newDecoder()
-	var sets [2]hashSet
-	var weights [2][]float64
-	for i, features := range documents {
-		bag := d.decode(features)
-		c.Shingles[i] = len(sets[i].build(slices.Clone(bag.Hashes)))
-		weights[i] = slices.Clone(bag.Weights)
+// A Comparer measures the overlap of one document with many others. It is for one goroutine.
+type Comparer struct {
+	decoder decoder
+	sets    [2]hashSet
+	weights [2][]float64
+	sizes   [2]float64
+}
+
+// NewComparer returns a Comparer for the document with these stored features.
+func (s *Scheme) NewComparer(features []byte) *Comparer {
+	p := &Comparer{decoder: s.newDecoder()}
+	p.load(0, features)
+	return p
+}
+
+func (p *Comparer) load(side int, features []byte) {
+	bag := p.decoder.decode(features)
+	p.weights[side] = slices.Clone(bag.Weights)
+	p.sizes[side] = 0
+	for i := range p.sets[side].build(slices.Clone(bag.Hashes)) {
+		p.sizes[side] += p.weight(side, i)
 	}
-	weight := func(side, i int) float64 {
-		if len(weights[side]) == 0 {
-			return 1
-		}
-		return weights[side][i]
+}
+
+func (p *Comparer) weight(side, i int) float64 {
+	if len(p.weights[side]) == 0 {
+		return 1
 	}
+	return p.weights[side][i]
+}
+
+// Overlap compares the document with another, leaving out the estimate and the passages.
+func (p *Comparer) Overlap(features []byte) (c Comparison) {
+	p.load(1, features)
+	c.Shingles = [2]int{len(p.sets[0].hashes), len(p.sets[1].hashes)}
 	var overlap float64
-	var sizes [2]float64
-	for side := range sets {
-		for i, h := range sets[side].hashes {
-			sizes[side] += weight(side, i)
-			if after := sets[1].after(h); side == 0 && after > 0 {
-				c.Shared++
-				overlap += min(weight(0, i), weight(1, after-1))
-			}
+	for i, h := range p.sets[1].hashes {
+		if after := p.sets[0].after(h); after > 0 {
+			c.Shared++
+			overlap += min(p.weight(0, after-1), p.weight(1, i))
 		}
 	}
 	if overlap > 0 {
-		c.Jaccard = overlap / (sizes[0] + sizes[1] - overlap)
-		c.Dice = 2 * overlap / (sizes[0] + sizes[1])
-		c.Containment = [2]float64{overlap / sizes[0], overlap / sizes[1]}
+		c.Jaccard = overlap / (p.sizes[0] + p.sizes[1] - overlap)
+		c.Dice = 2 * overlap / (p.sizes[0] + p.sizes[1])
+		c.Containment = [2]float64{overlap / p.sizes[0], overlap / p.sizes[1]}
 	}
+	return c
+}
 
+// Compare measures two documents, given their stored features. An empty document
+// is like nothing. To test many pairs, use a Verifier.
+func (s *Scheme) Compare(a, b []byte) Comparison {
+	p := s.NewComparer(a)
+	c := p.Overlap(b)
 	estimator := s.config.newEstimator()
-	estimator.hold(estimator.expand(&d, a))
-	c.Estimate, _ = estimator.against(estimator.expand(&d, b))
+	estimator.hold(estimator.expand(&p.decoder, a))
+	c.Estimate, _ = estimator.against(estimator.expand(&p.decoder, b))
 	c.StandardError = s.config.standardError(c.Jaccard, c.Shingles[0]+c.Shingles[1]-c.Shared)
 
-	if text, is := d.extractor.(*feature.Text); is {
-		for i, features := range documents {
+	if text, is := p.decoder.extractor.(*feature.Text); is {
+		for i, features := range [][]byte{a, b} {
 			c.Passages[i] = text.Passages(features, func(h uint64) bool {
-				return sets[1-i].after(h) > 0 || sets[i].after(h) == 0 // boilerplate is no difference
+				return p.sets[1-i].after(h) > 0 || p.sets[i].after(h) == 0 // boilerplate is no difference
 			})
 		}
 	}

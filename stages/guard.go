@@ -38,7 +38,7 @@ func guardIndex(env *plan.Env, x *plan.Index, rows *mapper.Rows, update *nightly
 
 // withLikelyCause adds to a guard's error what may have caused it.
 func withLikelyCause(err error, update *nightly.Update) error {
-	if warning := update.Losses.Wall.Warning(); warning != "" && errors.Is(err, ErrGuard) {
+	if warning := update.Losses.SharedText.Warning(); warning != "" && errors.Is(err, ErrGuard) {
 		return fmt.Errorf("%s: %w", warning, err)
 	}
 	return err

@@ -58,7 +58,7 @@ func rebuild(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, error
 	if err != nil {
 		return nil, err
 	}
-	documents := found.Affected.AddTo(night.Documents(env, found.Enrolment, found.Sketches, found.Affected, boilerplate))
+	documents := found.Affected.AddTo(night.Documents(env, found.JoinedIDs, found.Sketches, found.Affected, boilerplate))
 	verdicts, err := cluster.Judge(ctx, env, documents)
 	if err != nil {
 		return nil, err

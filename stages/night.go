@@ -23,19 +23,19 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 	if err != nil {
 		return nil, err
 	}
-	night, enrolment, err := nightly.Enrol(ctx, env, in.Index, rows)
+	night, ids, err := nightly.JoinIDs(ctx, env, in.Index, rows)
 	if err != nil {
 		return nil, err
 	}
-	sketches, err := mapper.MapSelected(ctx, env, in, rows, enrolment.Selected, boilerplate)
+	sketches, err := mapper.MapSelected(ctx, env, in, rows, ids.Selected, boilerplate)
 	if err != nil {
 		return nil, err
 	}
-	affected, err := night.FetchAffected(ctx, env, enrolment, sketches, boilerplate)
+	affected, err := night.FetchAffected(ctx, env, ids, sketches, boilerplate)
 	if err != nil {
 		return nil, err
 	}
-	documents := night.Documents(env, enrolment, sketches, affected, boilerplate)
+	documents := night.Documents(env, ids, sketches, affected, boilerplate)
 	documents.Matches, err = screen.Screen(ctx, env, in.References, documents)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 		return nil, err
 	}
 	update, err := night.Update(ctx, env, nightly.Findings{
-		Enrolment: enrolment, Sketches: sketches, Affected: affected, Verdicts: verdicts.Records, Matches: documents.Matches,
+		JoinedIDs: ids, Sketches: sketches, Affected: affected, Verdicts: verdicts.Records, Matches: documents.Matches,
 	})
 	if err != nil {
 		return nil, err
@@ -56,10 +56,10 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 		return nil, err
 	}
 	d.counts.invalidUTF8 = sketches.InvalidUTF8
-	d.counts.ids = enrolment.IDCounts
-	if env.Protect == nil && enrolment.Unprotected > 0 {
+	d.counts.ids = ids.IDCounts
+	if env.Protect == nil && ids.Unprotected > 0 {
 		d.warnings = append(d.warnings, fmt.Sprintf("the last night protected %d documents, but tonight has no --protect, "+
-			"so they may be dropped", enrolment.Unprotected))
+			"so they may be dropped", ids.Unprotected))
 	}
 	d.index, err = night.AddSegment(ctx, env, update, boilerplate)
 	return d, err
@@ -91,7 +91,7 @@ func writeNight(
 	d := &draft{files: append(files, changes.Files...), repeated: night.Repeated}
 	d.counts = counts{rows: rows.Counts, reduce: verdicts.Counts, written: clusters.Tally}
 	d.counts.written.Clusters += changes.Clusters // a night's clusters span old rows, so that stage counts them
-	if warning := update.Losses.Wall.Warning(); warning != "" {
+	if warning := update.Losses.SharedText.Warning(); warning != "" {
 		d.warnings = append(d.warnings, warning)
 	}
 	return d, nil

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/consume/export"
 	"github.com/batchdedup/batchdedup/internal/consume/search"
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -21,7 +21,7 @@ type applyFlags struct {
 	memory         int64
 
 	server  search.Server
-	work    export.Options
+	work    worklist.Options
 	missing string
 }
 
@@ -62,12 +62,12 @@ After a failure, the same command finishes the work.
 	flags.done()
 	flags = section(cmd, "Search engine")
 	flags.StringVar(&f.server.URL, "to", "", "`URL` of the index or collection")
-	flags.StringVar(&f.work.Action, "action", export.Delete, "`what` to do: delete, or set a field to the cluster or the group")
+	flags.StringVar(&f.work.Action, "action", worklist.Delete, "`what` to do: delete, or set a field to the cluster or the group")
 	flags.StringVar(&f.missing, "missing", "",
 		"write to this `file` the ids to feed: those of the restore list that the engine lacks")
 	addWorkFlags(flags, &f.work)
 	addServerFlags(flags, &f.server)
-	oneOf(cmd, "action", export.Delete, export.Cluster, export.Group)
+	oneOf(cmd, "action", worklist.Delete, worklist.Cluster, worklist.Group)
 	return cmd
 }
 
@@ -78,38 +78,39 @@ type engineOutcome struct {
 }
 
 func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
-	if f.work.Action == export.Restore {
+	if f.work.Action == worklist.Restore {
 		return corpus.BadInputf("batchdedup has no texts to feed a search engine with; list their ids with --missing FILE")
 	}
 	fail := func(id, reason string) {
 		printError(cmd.ErrOrStderr(), "failed", fmt.Sprintf("%q: %s", id, reason), "id", id)
 	}
-	target, err := f.server.Target(search.ApplyOptions{Field: f.work.FieldName(), Key: f.work.Key, DryRun: f.dryRun, Fail: fail})
-	if err != nil {
-		return err
-	}
 	f.work.From = from
 	f.work.DryRun = f.dryRun
-	f.work.To = "elasticsearch"
-	if target.IsSolr() {
-		f.work.To = "solr"
+	target, err := f.server.Target(search.ApplyOptions{Options: f.work, Fail: fail})
+	if err != nil {
+		return err
 	}
 	if cmd.Flags().Changed("field") && !f.work.IsUpdate() || cmd.Flags().Changed("key") && !target.IsSolr() {
 		return corpus.BadInputf("--field is for --action cluster or group, and --key for Solr")
 	}
 	var outcome engineOutcome
 	if f.missing != "" { // first, so that no page is deleted before its stand-in is on the list
-		outcome.Missing = new(int64)
-		if err := f.listMissing(cmd, target, outcome.Missing); err != nil {
+		list := export.Options{Out: f.missing, Overwrite: true}
+		err := list.Create(cmd.Context(), func(file io.Writer) error {
+			count, err := target.WriteMissing(cmd.Context(), file)
+			outcome.Missing = &count
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
-	var summary export.Summary
-	outcome.Applied, err = target.Apply(cmd.Context(), export.Changes(cmd.Context(), f.work, &summary))
+	var summary *worklist.Counts
+	outcome.Applied, summary, err = target.Apply(cmd.Context())
 	if f.missing != "" {
 		summary.Restored = 0
 	}
-	warnOfWork(cmd.ErrOrStderr(), f.work, &summary)
+	warnOfWork(cmd.ErrOrStderr(), f.work, summary)
 	warnOfTally(cmd.ErrOrStderr(), outcome.NoKeeper, "duplicates are left until the engine has their keeper")
 	warnOfTally(cmd.ErrOrStderr(), outcome.Changed, "documents are left, as they or their keepers have changed since the pull")
 	if err != nil && outcome.Failed.Count == 0 {
@@ -122,27 +123,6 @@ func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 		return printJSON(cmd.OutOrStdout(), outcome)
 	}
 	return cmp.Or(err, f.printOutcome(cmd.OutOrStdout(), outcome))
-}
-
-// listMissing writes the ids that should be in the engine and are not.
-func (f *applyFlags) listMissing(cmd *cobra.Command, target *search.Target, count *int64) error {
-	list := f.work
-	list.Action = export.Restore
-	list.Out = f.missing
-	list.Overwrite = true
-	return list.Create(cmd.Context(), func(file io.Writer) error {
-		w := bufio.NewWriter(file)
-		restores := export.Changes(cmd.Context(), list, new(export.Summary))
-		err := target.Missing(cmd.Context(), restores, func(c *search.Change) error {
-			if strings.ContainsAny(c.ID, "\r\n") {
-				return corpus.BadInputf("--missing: the id %q has a line break, so a list would show it as two ids", c.ID)
-			}
-			*count++
-			_, err := fmt.Fprintln(w, c.ID)
-			return err
-		})
-		return cmp.Or(err, w.Flush())
-	})
 }
 
 func warnOfTally(w io.Writer, t search.Tally, what string) {

@@ -13,12 +13,13 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/batchdedup/batchdedup/internal/consume/compare"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
 // applyConfig sets the flags that a YAML file names and the command line does not.
 func applyConfig(cmd *cobra.Command, location string) error {
-	text, err := readList(cmd, location)
+	text, err := compare.ReadDocument(cmd.Context(), cmd.InOrStdin(), location)
 	if errors.Is(err, fs.ErrNotExist) {
 		return corpus.BadInputf("--config: there is no file %s", location)
 	} else if err != nil {

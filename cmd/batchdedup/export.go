@@ -13,6 +13,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/consume/export"
 	"github.com/batchdedup/batchdedup/internal/consume/redirect"
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -71,10 +72,10 @@ For a result of moves it writes a web server's redirects, with the corrections i
 	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
 	flags.done()
 	flags = section(cmd, "Search engines")
-	flags.StringVar(&o.Action, "action", export.Delete,
+	flags.StringVar(&o.Action, "action", worklist.Delete,
 		"`what` to do: delete, restore (list the ids to feed again), cluster (set cluster ids) or group (set keepers' ids)")
 	flags.StringVar(&o.Have, "have", "", "`file` of the ids that the engine has, one a line: write only what mends it")
-	addWorkFlags(flags, &o)
+	addWorkFlags(flags, &o.Options)
 	flags.done()
 	flags = section(cmd, "Tables")
 	flags.StringVar(&table, "table", "",
@@ -89,12 +90,12 @@ For a result of moves it writes a web server's redirects, with the corrections i
 	_ = cmd.MarkFlagRequired("to")
 	oneOf(cmd, "to", append([]string{"ids", "elasticsearch", "solr", "sql"}, redirect.Formats()...)...)
 	oneOf(cmd, "gone-to", redirect.Parent)
-	oneOf(cmd, "action", export.Delete, export.Restore, export.Cluster, export.Group)
+	oneOf(cmd, "action", worklist.Delete, worklist.Restore, worklist.Cluster, worklist.Group)
 	return cmd
 }
 
 // addWorkFlags adds the flags that export and apply share.
-func addWorkFlags(flags flagSection, o *export.Options) {
+func addWorkFlags(flags flagSection, o *worklist.Options) {
 	flags.Var(sinceFlag(&o.Since), "since", "of an index, only the work of the nights after this `date`")
 	flags.StringVar(&o.Collection, "collection", "", "`name` of the Elasticsearch index (default: the column _index, if carried)")
 	flags.StringVar(&o.Field, "field", "", "`name` of the field that is set (default: cluster_id or group_id)")
@@ -115,7 +116,7 @@ func sinceFlag(since *time.Time) parsed {
 	}
 }
 
-func warnOfWork(w io.Writer, o export.Options, s *export.Summary) {
+func warnOfWork(w io.Writer, o worklist.Options, s *worklist.Counts) {
 	warn := func(count int64, what string) {
 		if count > 0 {
 			printWarning(w, humanize.Comma(count)+" "+what)
@@ -123,7 +124,7 @@ func warnOfWork(w io.Writer, o export.Options, s *export.Summary) {
 	}
 	warn(s.Spared, "dropped rows are not deleted, as their id has a kept row too")
 	warn(s.Unusable, "rows are left out, as their id is null, empty or too long for the engine")
-	if o.Action == export.Delete {
+	if o.Action == worklist.Delete {
 		warn(s.Restored,
 			"documents must be fed again; list them with: batchdedup export "+shellWord(o.From)+" --to ids --action restore")
 	}
@@ -143,7 +144,7 @@ func exportVerdicts(cmd *cobra.Command, o export.Options, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	warnOfWork(cmd.ErrOrStderr(), o, s)
+	warnOfWork(cmd.ErrOrStderr(), o.Options, s.Counts)
 	switch {
 	case asJSON:
 		return printJSON(cmd.OutOrStdout(), s)

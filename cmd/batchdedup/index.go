@@ -136,14 +136,8 @@ func printLog(cmd *cobra.Command, location string, asJSON bool) error {
 		return err
 	}
 	undoable, _ := m.Undoable()
-	log := m.Log
-	if m.Format == 1 {
-		log = []index.Night{m.Last.Night}
-		log[0].Live = m.Live
-		log[0].Dropped = m.Dropped
-	}
 	nights := []loggedNight{}
-	for _, n := range log {
+	for _, n := range m.KnownNights() {
 		nights = append(nights,
 			loggedNight{n.Number, n.Date, n.Counts, n.Live, n.Dropped, n.Rebuild, n.Number > m.Nights-undoable, n.Out})
 	}

@@ -3,8 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
-	"io"
-	"io/fs"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
-	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages"
 )
 
@@ -121,30 +119,15 @@ func (f *jobFlags) complete(cmd *cobra.Command, args []string) error {
 	}
 	f.Inputs = args
 	if f.inputsFrom != "" {
-		list, err := readList(cmd, f.inputsFrom)
-		if errors.Is(err, fs.ErrNotExist) {
-			return corpus.BadInputf("--inputs-from: there is no file %s", f.inputsFrom)
-		} else if err != nil {
-			return err
-		}
-		for line := range strings.Lines(strings.TrimPrefix(string(list), "\ufeff")) {
-			line = strings.TrimSpace(line)
-			if line != "" {
-				f.Inputs = append(f.Inputs, line)
+		err := input.ReadLines(cmd.Context(), f.inputsFrom, cmd.InOrStdin(), input.LongestListLine, func(line []byte, _ int) error {
+			if location := strings.TrimSpace(string(line)); location != "" {
+				f.Inputs = append(f.Inputs, location)
 			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("--inputs-from: %w", err)
 		}
 	}
 	return limitHeap(f.Memory)
-}
-
-// readList reads a file, or standard input if the location is "-".
-func readList(cmd *cobra.Command, location string) ([]byte, error) {
-	if location == "-" {
-		return io.ReadAll(cmd.InOrStdin())
-	}
-	s, name, err := input.Locate(cmd.Context(), location)
-	if err != nil {
-		return nil, err
-	}
-	return store.ReadFile(cmd.Context(), s, name)
 }

@@ -1,27 +1,20 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/batchdedup/batchdedup/internal/consume/compare"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/sketch"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
 type queryFlags struct {
@@ -87,25 +80,22 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 	}
 	ask := func(data []byte, line int) error {
 		field, err := compare.ParseField(data, reader.Matching.Features)
-		var document sketch.Document
 		if err == nil {
-			fields := append([]sketch.Field{field}, make([]sketch.Field, max(len(reader.Matching.Weights)-1, 0))...)
-			document, err = searcher.Sketch(fields, f.Scope)
+			err = searcher.AskByField(&f.Query, field)
 		}
 		if err != nil {
 			return corpus.BadInputf("%s: line %d: %w", name, max(line, 1), err)
 		}
-		f.Features = slices.Clone(document.Features)
 		return f.search(cmd, searcher, line)
 	}
 	switch {
 	case cmd.Flags().Changed("id"):
-		if err := f.takeIndexed(reader); err != nil {
+		if err := searcher.AskByID(&f.Query, f.id); err != nil {
 			return err
 		}
 		return f.search(cmd, searcher, 0)
 	case f.lines:
-		return eachLine(cmd.InOrStdin(), name, ask)
+		return input.ReadLines(cmd.Context(), name, cmd.InOrStdin(), compare.MaxDocumentBytes, ask)
 	}
 	data, err := compare.ReadDocument(cmd.Context(), cmd.InOrStdin(), name)
 	if err != nil {
@@ -114,72 +104,11 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 	return ask(data, 0)
 }
 
-// takeIndexed makes the query that of --id.
-func (f *queryFlags) takeIndexed(reader *index.Reader) error {
-	entry, found, err := reader.Entry([]byte(f.id))
-	var d *index.Document
-	if found {
-		d, err = reader.Document(entry.Position)
-	}
-	if d == nil {
-		return cmp.Or(err, corpus.BadInputf("the index has no document with the id %q", f.id))
-	}
-	f.Features, f.Except = slices.Clone(d.Features), slices.Clone(d.ID)
-	if f.Scope == nil {
-		f.Scope = append([]byte{}, d.Scope...)
-	}
-	return nil
-}
-
-func eachLine(in io.Reader, name string, each func(data []byte, line int) error) error {
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return corpus.BadInputf("%w", err)
-		}
-		defer file.Close()
-		in = file
-	}
-	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, compare.MaxDocumentBytes)
-	line := 1
-	for ; lines.Scan(); line++ {
-		if err := each(lines.Bytes(), line); err != nil {
-			return err
-		}
-	}
-	if lines.Err() != nil {
-		return corpus.BadInputf("%s: line %d: %w", name, line, lines.Err())
-	}
-	return nil
-}
-
 // An answer is what query --json prints.
 type answer struct {
-	Line     int     `json:"line,omitempty"`
-	Matches  []match `json:"matches"`
-	Complete bool    `json:"complete"` // every candidate was scored
-}
-
-type match struct {
-	ID          any       `json:"id"`
-	Similarity  float64   `json:"similarity"`
-	Containment float64   `json:"containment"`
-	ClusterID   int64     `json:"cluster_id"`
-	Keep        bool      `json:"keep"`
-	DuplicateOf any       `json:"duplicate_of"`
-	FirstSeen   time.Time `json:"first_seen"`
-	LastSeen    time.Time `json:"last_seen"`
-}
-
-func jsonID(v corpus.Value) any {
-	switch v.Kind {
-	case corpus.KindNull:
-		return nil
-	case corpus.KindInt, corpus.KindUint:
-		return json.Number(v.AppendText(nil))
-	}
-	return string(v.AppendText(nil))
+	Line     int           `json:"line,omitempty"`
+	Matches  []index.Match `json:"matches"`
+	Complete bool          `json:"complete"` // every candidate was scored
 }
 
 func (f *queryFlags) search(cmd *cobra.Command, searcher *index.Searcher, line int) error {
@@ -187,10 +116,7 @@ func (f *queryFlags) search(cmd *cobra.Command, searcher *index.Searcher, line i
 	if err != nil {
 		return err
 	}
-	a := answer{line, []match{}, complete}
-	for _, m := range found {
-		a.Matches = append(a.Matches, match{jsonID(m.ID), m.Similarity, m.Containment, m.Cluster, m.Keep, jsonID(m.DuplicateOf), m.FirstSeen, m.LastSeen})
-	}
+	a := answer{line, append([]index.Match{}, found...), complete}
 	if f.json {
 		return printJSON(cmd.OutOrStdout(), a)
 	}

@@ -111,15 +111,11 @@ func inIndex(ctx context.Context, location, id string) (_ *Explanation, err erro
 
 // lookUp returns nil for an id that the index lacks.
 func lookUp(r *index.Reader, id string) (*Document, index.Entry, error) {
-	entry, found, err := r.Entry([]byte(id))
-	if err != nil || !found {
-		return nil, entry, err
-	}
-	stored, err := r.Document(entry.Position)
+	stored, entry, err := r.Find(id)
 	if stored == nil {
 		return nil, entry, err
 	}
-	d := &Document{ID: plain(stored.IDValue()), Cluster: stored.Cluster, ClusterSize: stored.Size}
+	d := &Document{ID: index.JSONID(stored.IDValue()), Cluster: stored.Cluster, ClusterSize: stored.Size}
 	d.Verdict = verdictOf(&stored.Verdict)
 	d.File, d.Row, _ = stored.Origin(nil)
 	if slices.Contains([]string{"words", "html", "chars", "code"}, r.Matching.Features) {
@@ -132,22 +128,10 @@ func verdictOf(stored *record.Verdict) Verdict {
 	v := Verdict{Keep: stored.Status.IsKept(), Status: stored.Status.String()}
 	if len(stored.Of) > 0 {
 		of, _ := corpus.DecodeValue(stored.Of)
-		v.DuplicateOf = plain(of)
+		v.DuplicateOf = index.JSONID(of)
 		if !math.IsNaN(stored.Similarity) {
 			v.Similarity = new(stored.Similarity)
 		}
 	}
 	return v
-}
-
-// plain returns an id as JSON should have it.
-func plain(id corpus.Value) any {
-	if id.IsNull() {
-		return nil
-	}
-	text := string(id.AppendText(nil))
-	if id.Kind == corpus.KindInt && json.Valid([]byte(text)) {
-		return json.Number(text)
-	}
-	return text
 }

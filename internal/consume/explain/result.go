@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -76,10 +77,10 @@ func rowsOf(ctx context.Context, folder result.Folder, id string) (rows []Docume
 }
 
 func documentOf(values []corpus.Value) Document {
-	d := Document{ID: plain(values[0]), File: string(values[1].Bytes), Row: values[2].Int}
+	d := Document{ID: index.JSONID(values[0]), File: string(values[1].Bytes), Row: values[2].Int}
 	d.Cluster = values[3].Int
 	d.ClusterSize = values[4].Int
-	d.Verdict = Verdict{Keep: values[5].Int != 0, DuplicateOf: plain(values[6]), Status: string(values[8].Bytes)}
+	d.Verdict = Verdict{Keep: values[5].Int != 0, DuplicateOf: index.JSONID(values[6]), Status: string(values[8].Bytes)}
 	if !values[7].IsNull() {
 		d.Similarity = new(values[7].Float)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/stages"
 )
 
@@ -25,7 +26,8 @@ func TestRequestsAreCutWhole(t *testing.T) {
 	if _, err := stages.Run(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
-	o := Options{From: config.Out, To: "solr", Action: Delete, Out: filepath.Join(dir, "deletes"), requestSize: limit}
+	o := Options{Out: filepath.Join(dir, "deletes"), requestSize: limit}
+	o.Options = worklist.Options{From: config.Out, To: worklist.Solr, Action: worklist.Delete}
 	summary, err := Run(t.Context(), o)
 	if err != nil || len(summary.Files) < 3 {
 		t.Fatalf("got %+v, %v", summary, err)

@@ -12,6 +12,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/batchdedup/batchdedup/internal/consume/search"
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -28,17 +30,19 @@ const (
 
 // requests cuts a series of documents into requests.
 type requests struct {
-	*format
-	next    func() *document
-	err     func() error
+	search.Body
+	next    func() (*worklist.Change, error, bool)
+	err     error
 	pending []byte // the first document of the next request
 }
 
 // more reports whether any document is left.
 func (r *requests) more() bool {
-	if r.pending == nil {
-		if d := r.next(); d != nil {
-			r.pending = r.document(d)
+	if r.pending == nil && r.err == nil {
+		var change *worklist.Change
+		if change, r.err, _ = r.next(); change != nil {
+			change.Version = worklist.Version{}
+			r.pending = r.Encode(change)
 		}
 	}
 	return r.pending != nil
@@ -47,9 +51,9 @@ func (r *requests) more() bool {
 // write writes one request of at most limit bytes, or of one document.
 func (r *requests) write(to io.Writer, limit int) error {
 	w := bufio.NewWriter(to) // which keeps its first error for Flush
-	_, _ = w.WriteString(r.start)
-	for size, separator := len(r.start)+len(r.end), ""; r.more(); separator = r.separator {
-		first := size == len(r.start)+len(r.end)
+	_, _ = w.WriteString(r.Start)
+	for size, separator := len(r.Start)+len(r.End), ""; r.more(); separator = r.Separator {
+		first := size == len(r.Start)+len(r.End)
 		size += len(separator) + len(r.pending)
 		if size > limit && !first {
 			break
@@ -58,10 +62,10 @@ func (r *requests) write(to io.Writer, limit int) error {
 		_, _ = w.Write(r.pending)
 		r.pending = nil
 	}
-	if err := r.err(); err != nil {
-		return err
+	if r.err != nil {
+		return r.err
 	}
-	_, _ = w.WriteString(r.end)
+	_, _ = w.WriteString(r.End)
 	return w.Flush()
 }
 
@@ -69,7 +73,7 @@ func (o *Options) write(ctx context.Context, r *requests, summary *Summary) erro
 	switch {
 	case o.Out == "":
 		return r.write(o.Stdout, math.MaxInt)
-	case r.extension == "":
+	case r.Extension == "":
 		return o.writeFile(ctx, r, math.MaxInt, summary)
 	case slices.Contains([]string{".json", ".ndjson", ".jsonl"}, path.Ext(o.Out)):
 		return o.writeFile(ctx, r, cmp.Or(o.requestSize, largestRequest), summary)
@@ -140,7 +144,7 @@ func (o *Options) stageRequests(
 	ctx context.Context, folder result.Folder, r *requests, summary *Summary,
 ) (files []result.File, _ error) {
 	for r.more() {
-		name := fmt.Sprintf("part-%05d%s", len(files), r.extension)
+		name := fmt.Sprintf("part-%05d%s", len(files), r.Extension)
 		file, err := folder.Stage(ctx, name, func(w io.Writer) error { return r.write(w, cmp.Or(o.requestSize, folderRequest)) })
 		if err != nil {
 			return nil, err
@@ -148,5 +152,5 @@ func (o *Options) stageRequests(
 		files = append(files, file)
 		summary.Files = append(summary.Files, store.Join(o.Out, name))
 	}
-	return files, r.err()
+	return files, r.err
 }

@@ -1,7 +1,7 @@
 package report
 
-// Some documents of a pair are not in the input, but in an index: those of earlier nights, and those of a
-// reference. An index has their words, and is read only while it is as the run left it. Without it the page
+// Some documents of a pair are not in the input, but in an index: those of earlier nights, and those of
+// --against. An index has their words, and is read only while it is as the run left it. Without it the page
 // only lacks those texts, and says so.
 
 import (
@@ -58,18 +58,14 @@ func withIndex(ctx context.Context, location string, nights int, use func(*index
 }
 
 func lookUp(reader *index.Reader, id string) *document {
-	entry, found, _ := reader.Entry([]byte(id))
-	if !found {
-		return nil
-	}
-	d, _ := reader.Document(entry.Position)
+	d, _, _ := reader.Find(id)
 	if d == nil || len(d.Features) == 0 {
 		return nil
 	}
 	return &document{features: slices.Clone(head(d.Features, maxText))}
 }
 
-// closer chooses between the documents that two references have under one id.
+// closer chooses between the documents that two indexes of --against have under one id.
 func (s *study) closer(p *pair, a, b *document) *document {
 	own := s.documentsOf(p)[1]
 	switch {

@@ -4,40 +4,21 @@ package search
 // needed and safe is sent, and so that a second call after a failure finishes the work.
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 	"slices"
+	"strings"
 
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
 const batchSize = 500
-
-// An Address names a document in an engine.
-type Address struct {
-	Index, ID, Routing string
-}
-
-// A Version names one state of a document. The zero Version is unknown.
-type Version struct {
-	Number int64 // Elasticsearch's _seq_no, or Solr's _version_
-	Term   int64 // Elasticsearch's _primary_term
-}
-
-// A Document is a document as the job read it.
-type Document struct {
-	Address
-	Version Version
-}
-
-// A Change is a delete or an update of one document.
-type Change struct {
-	Document
-	Keeper *Document // what must be in the engine for a delete to be safe, if anything
-	Value  any       // what an update sets
-}
 
 // A Tally counts documents, and names the first of them.
 type Tally struct {
@@ -66,23 +47,21 @@ type Applied struct {
 
 // ApplyOptions describe what is sent.
 type ApplyOptions struct {
-	Field  string // the field that updates set; if empty, the changes are deletes
-	Key    string // the name of Solr's unique key
-	DryRun bool
-	Fail   func(id, reason string) // is told of each change that the engine refuses
+	worklist.Options
+	Fail func(id, reason string) // is told of each change that the engine refuses
 }
 
 // An answer is what an engine says of one document.
 type answer struct {
 	status  int // as in HTTP
-	version Version
+	version worklist.Version
 	reason  string
 }
 
 // A dialect is what differs between the engines. Both calls give an answer for each element, in order.
 type dialect interface {
-	lookUp(ctx context.Context, addresses []Address) ([]answer, error)
-	change(ctx context.Context, changes []*Change) ([]answer, error)
+	lookUp(ctx context.Context, addresses []worklist.Address) ([]answer, error)
+	change(ctx context.Context, changes []*worklist.Change) ([]answer, error)
 	// finish makes the changes visible to searches.
 	finish(ctx context.Context) error
 }
@@ -101,21 +80,30 @@ func (s Server) Target(o ApplyOptions) (*Target, error) {
 	case err != nil:
 		return nil, err
 	case c.API != Solr:
-		return &Target{c, &elastic{client: c, field: o.Field}, o}, nil
+		o.To = worklist.Elasticsearch
+		return &Target{c, &elastic{client: c, body: BodyFor(&o.Options)}, o}, nil
 	case c.collection == "":
 		return nil, corpus.BadInputf("end the URL with the name of the collection, as in http://host:8983/solr/pages")
 	}
-	return &Target{c, &solr{client: c, field: o.Field, key: o.Key}, o}, nil
+	o.To = worklist.Solr
+	return &Target{c, &solr{client: c, body: BodyFor(&o.Options), key: o.Key}, o}, nil
 }
 
 // IsSolr reports whether the target is a collection of Solr.
 func (t *Target) IsSolr() bool { return t.API == Solr }
 
-// Apply sends the changes. What it returns is true also beside an error.
-func (t *Target) Apply(ctx context.Context, changes iter.Seq2[*Change, error]) (*Applied, error) {
+// Apply sends the work list. What it returns is true also beside an error.
+func (t *Target) Apply(ctx context.Context) (*Applied, *worklist.Counts, error) {
+	list := &worklist.List{Options: t.options.Options}
+	list.Applied = true
+	applied, err := t.send(ctx, list.Changes(ctx))
+	return applied, &list.Counts, err
+}
+
+func (t *Target) send(ctx context.Context, changes iter.Seq2[*worklist.Change, error]) (*Applied, error) {
 	none := Tally{IDs: []string{}}
 	applied := &Applied{DryRun: t.options.DryRun, Changed: none, NoKeeper: none, Failed: none}
-	err := inBatches(changes, func(batch []*Change) error { return t.applyBatch(ctx, batch, applied) })
+	err := inBatches(changes, func(batch []*worklist.Change) error { return t.applyBatch(ctx, batch, applied) })
 	if err == nil && !t.options.DryRun {
 		err = t.dialect.finish(ctx)
 	}
@@ -126,25 +114,33 @@ func (t *Target) Apply(ctx context.Context, changes iter.Seq2[*Change, error]) (
 	return applied, err
 }
 
-// Missing calls each with the documents that the engine lacks.
-func (t *Target) Missing(ctx context.Context, documents iter.Seq2[*Change, error], each func(*Change) error) error {
-	return inBatches(documents, func(batch []*Change) error {
+// WriteMissing writes the ids of the restores that the engine lacks, one a line, and counts them.
+func (t *Target) WriteMissing(ctx context.Context, file io.Writer) (count int64, err error) {
+	list := &worklist.List{Options: t.options.Options}
+	list.Applied = true
+	list.Action = worklist.Restore
+	w := bufio.NewWriter(file)
+	err = inBatches(list.Changes(ctx), func(batch []*worklist.Change) error {
 		held, err := t.lookUp(ctx, batch)
 		for i := 0; err == nil && i < len(batch); i++ {
-			switch found := held[batch[i].Address]; found.status {
-			case http.StatusOK:
-			case http.StatusNotFound:
-				err = each(batch[i])
+			switch id, found := batch[i].ID, held[batch[i].Address]; {
+			case found.status == http.StatusOK:
+			case found.status != http.StatusNotFound:
+				err = fmt.Errorf("%s cannot say if it has %q: %s", t.URL, id, found.reason)
+			case strings.ContainsAny(id, "\r\n"):
+				err = corpus.BadInputf("--missing: the id %q has a line break, so a list would show it as two ids", id)
 			default:
-				err = fmt.Errorf("%s cannot say if it has %q: %s", t.URL, batch[i].ID, found.reason)
+				count++
+				_, err = fmt.Fprintln(w, id)
 			}
 		}
 		return err
 	})
+	return count, cmp.Or(err, w.Flush())
 }
 
-func inBatches(changes iter.Seq2[*Change, error], each func([]*Change) error) error {
-	var batch []*Change
+func inBatches(changes iter.Seq2[*worklist.Change, error], each func([]*worklist.Change) error) error {
+	var batch []*worklist.Change
 	for change, err := range changes {
 		if err != nil {
 			return err
@@ -164,11 +160,11 @@ func inBatches(changes iter.Seq2[*Change, error], each func([]*Change) error) er
 }
 
 // lookUp asks for the documents of a batch and their keepers.
-func (t *Target) lookUp(ctx context.Context, batch []*Change) (map[Address]answer, error) {
-	held := map[Address]answer{}
-	var addresses []Address
+func (t *Target) lookUp(ctx context.Context, batch []*worklist.Change) (map[worklist.Address]answer, error) {
+	held := map[worklist.Address]answer{}
+	var addresses []worklist.Address
 	for _, change := range batch {
-		for _, d := range []*Document{&change.Document, change.Keeper} {
+		for _, d := range []*worklist.Document{&change.Document, change.Keeper} {
 			if d == nil || d.ID == "" {
 				continue
 			}
@@ -188,18 +184,18 @@ func (t *Target) lookUp(ctx context.Context, batch []*Change) (map[Address]answe
 // A batchState is a batch on its way through several attempts.
 type batchState struct {
 	*Applied
-	sent    map[*Change]bool
-	reasons map[*Change]string // of the changes to try again
+	sent    map[*worklist.Change]bool
+	reasons map[*worklist.Change]string // of the changes to try again
 }
 
-func (t *Target) applyBatch(ctx context.Context, pending []*Change, applied *Applied) error {
-	b := &batchState{Applied: applied, sent: map[*Change]bool{}}
+func (t *Target) applyBatch(ctx context.Context, pending []*worklist.Change, applied *Applied) error {
+	b := &batchState{Applied: applied, sent: map[*worklist.Change]bool{}}
 	for attempt := 0; ; attempt++ {
-		b.reasons = map[*Change]string{}
+		b.reasons = map[*worklist.Change]string{}
 		if err := t.attempt(ctx, pending, b); err != nil {
 			return err
 		}
-		pending = slices.DeleteFunc(pending, func(c *Change) bool { return b.reasons[c] == "" })
+		pending = slices.DeleteFunc(pending, func(c *worklist.Change) bool { return b.reasons[c] == "" })
 		if len(pending) == 0 || attempt == t.Retries {
 			break
 		}
@@ -214,12 +210,12 @@ func (t *Target) applyBatch(ctx context.Context, pending []*Change, applied *App
 }
 
 // attempt looks up some changes, and sends those that are due.
-func (t *Target) attempt(ctx context.Context, changes []*Change, b *batchState) error {
+func (t *Target) attempt(ctx context.Context, changes []*worklist.Change, b *batchState) error {
 	held, err := t.lookUp(ctx, changes)
 	if err != nil {
 		return err
 	}
-	due := slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return !t.isDue(c, held, b) })
+	due := slices.DeleteFunc(slices.Clone(changes), func(c *worklist.Change) bool { return !t.isDue(c, held, b) })
 	if t.options.DryRun || len(due) == 0 {
 		b.Done += int64(len(due))
 		return nil
@@ -242,8 +238,8 @@ func (t *Target) attempt(ctx context.Context, changes []*Change, b *batchState) 
 }
 
 // isDue reports whether a change is to be sent, and otherwise records why not.
-func (t *Target) isDue(c *Change, held map[Address]answer, b *batchState) bool {
-	isDelete := t.options.Field == ""
+func (t *Target) isDue(c *worklist.Change, held map[worklist.Address]answer, b *batchState) bool {
+	isDelete := !t.options.IsUpdate()
 	own := held[c.Address]
 	keeper := answer{status: http.StatusOK}
 	if c.Keeper != nil {
@@ -260,7 +256,7 @@ func (t *Target) isDue(c *Change, held map[Address]answer, b *batchState) bool {
 		b.NoKeeper.add(c.ID)
 	case keeper.status != http.StatusOK:
 		b.reasons[c] = keeper.reason
-	case isDelete && (c.differsFrom(own) || c.Keeper.differsFrom(keeper)):
+	case isDelete && (differs(&c.Document, own) || differs(c.Keeper, keeper)):
 		b.Changed.add(c.ID)
 	default:
 		return true
@@ -268,11 +264,11 @@ func (t *Target) isDue(c *Change, held map[Address]answer, b *batchState) bool {
 	return false
 }
 
-func (d *Document) differsFrom(now answer) bool {
-	return d != nil && d.Version != Version{} && d.Version != now.version
+func differs(d *worklist.Document, now answer) bool {
+	return d != nil && d.Version != worklist.Version{} && d.Version != now.version
 }
 
-func (t *Target) fail(c *Change, reason string, applied *Applied) {
+func (t *Target) fail(c *worklist.Change, reason string, applied *Applied) {
 	applied.Failed.add(c.ID)
 	t.options.Fail(c.ID, reason)
 }

@@ -7,13 +7,14 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
 // elastic is the dialect of Elasticsearch and OpenSearch.
 type elastic struct {
 	*client
-	field   string
+	body    Body
 	indexes map[string]any // those that the URL stands for, once they are needed
 }
 
@@ -56,7 +57,7 @@ func (e *elastic) checkIndex(ctx context.Context, index string) error {
 }
 
 // lookUp uses _mget, which unlike a search sees every write at once.
-func (e *elastic) lookUp(ctx context.Context, addresses []Address) ([]answer, error) {
+func (e *elastic) lookUp(ctx context.Context, addresses []worklist.Address) ([]answer, error) {
 	targets := make([]elasticTarget, len(addresses))
 	for i, a := range addresses {
 		if err := e.checkIndex(ctx, a.Index); err != nil {
@@ -87,7 +88,7 @@ func (e *elastic) lookUp(ctx context.Context, addresses []Address) ([]answer, er
 		case d.Error != nil:
 			answers[i] = answer{status: http.StatusServiceUnavailable, reason: e.excerpt([]byte(d.Error.String()))}
 		case d.Found:
-			answers[i] = answer{status: http.StatusOK, version: Version{d.Number, d.Term}}
+			answers[i] = answer{status: http.StatusOK, version: worklist.Version{Number: d.Number, Term: d.Term}}
 		default:
 			answers[i] = answer{status: http.StatusNotFound}
 		}
@@ -95,28 +96,14 @@ func (e *elastic) lookUp(ctx context.Context, addresses []Address) ([]answer, er
 	return answers, nil
 }
 
-func (e *elastic) change(ctx context.Context, changes []*Change) ([]answer, error) {
-	var body []byte
-	for _, c := range changes {
-		target := elasticTarget{Index: c.Index, ID: c.ID, Routing: c.Routing}
-		if e.field != "" {
-			body = fmt.Appendf(body, `{"update":%s}`+"\n"+`{"doc":{%s:%s}}`+"\n",
-				encode(target), encode(e.field), encode(c.Value))
-			continue
-		}
-		if c.Version.Term > 0 {
-			target.Number = &c.Version.Number
-			target.Term = c.Version.Term
-		}
-		body = fmt.Appendf(body, `{"delete":%s}`+"\n", encode(target))
-	}
+func (e *elastic) change(ctx context.Context, changes []*worklist.Change) ([]answer, error) {
 	var reply struct {
 		Items []map[string]struct { // by the name of the action
 			Status int
 			Error  fault
 		}
 	}
-	bulk := request{method: http.MethodPost, path: e.path("_bulk"), contentType: "application/x-ndjson", body: body}
+	bulk := request{method: http.MethodPost, path: e.path("_bulk"), contentType: "application/x-ndjson", body: e.body.of(changes)}
 	if err := e.call(ctx, bulk, &reply); err != nil {
 		return nil, err
 	}

@@ -17,17 +17,18 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/input"
 )
 
 // deletes gives changes of the form "id" or "id keeper", for documents that were read at their first version.
-func deletes(index string, pairs ...string) func(func(*Change, error) bool) {
-	return func(yield func(*Change, error) bool) {
+func deletes(index string, pairs ...string) func(func(*worklist.Change, error) bool) {
+	return func(yield func(*worklist.Change, error) bool) {
 		for _, pair := range pairs {
 			id, keeper, hasKeeper := strings.Cut(pair, " ")
-			c := &Change{Document: Document{Address{Index: index, ID: id}, Version{Term: 1}}}
+			c := &worklist.Change{Document: worklist.Document{Address: worklist.Address{Index: index, ID: id}, Version: worklist.Version{Term: 1}}}
 			if hasKeeper {
-				c.Keeper = &Document{Address{Index: index, ID: keeper}, Version{Term: 1}}
+				c.Keeper = &worklist.Document{Address: worklist.Address{Index: index, ID: keeper}, Version: worklist.Version{Term: 1}}
 			}
 			if !yield(c, nil) {
 				return
@@ -43,7 +44,7 @@ func apply(t *testing.T, s Server, o ApplyOptions, index string, pairs ...string
 	if err != nil {
 		return nil, err
 	}
-	return target.Apply(t.Context(), deletes(index, pairs...))
+	return target.send(t.Context(), deletes(index, pairs...))
 }
 
 func TestOnlySafeDeletesAreSent(t *testing.T) {
@@ -52,7 +53,7 @@ func TestOnlySafeDeletesAreSent(t *testing.T) {
 	m.versions["new keeper"] = 8
 	pairs := []string{"copy keeper", "removed", "orphan lost", "edited keeper",
 		"its-copy new keeper", "gone keeper", "raced keeper"}
-	if got, err := apply(t, server, ApplyOptions{DryRun: true}, "", pairs...); err != nil ||
+	if got, err := apply(t, server, ApplyOptions{Options: worklist.Options{DryRun: true}}, "", pairs...); err != nil ||
 		got.Done != 3 || len(m.versions) != 8 {
 		t.Fatalf("a dry run gave %+v, %v, and left %q", got, err, m.ids())
 	}

@@ -7,22 +7,24 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
 // solr is the dialect of Solr, which answers for a request as a whole and stops at its first error.
 type solr struct {
 	*client
-	field, key string
+	body Body
+	key  string
 }
 
 // lookUp uses the real-time get, which sees what is not yet committed. One request takes one route.
-func (s *solr) lookUp(ctx context.Context, addresses []Address) ([]answer, error) {
+func (s *solr) lookUp(ctx context.Context, addresses []worklist.Address) ([]answer, error) {
 	idsByRoute := map[string][]string{}
 	for _, a := range addresses {
 		idsByRoute[a.Routing] = append(idsByRoute[a.Routing], a.ID)
 	}
-	versions := map[Address]Version{}
+	versions := map[worklist.Address]worklist.Version{}
 	for route, ids := range idsByRoute {
 		if err := s.get(ctx, route, ids, versions); err != nil {
 			return nil, err
@@ -31,14 +33,14 @@ func (s *solr) lookUp(ctx context.Context, addresses []Address) ([]answer, error
 	answers := make([]answer, len(addresses))
 	for i, a := range addresses {
 		answers[i].status = http.StatusNotFound
-		if version, found := versions[Address{ID: a.ID, Routing: a.Routing}]; found {
+		if version, found := versions[worklist.Address{ID: a.ID, Routing: a.Routing}]; found {
 			answers[i] = answer{status: http.StatusOK, version: version}
 		}
 	}
 	return answers, nil
 }
 
-func (s *solr) get(ctx context.Context, route string, ids []string, versions map[Address]Version) error {
+func (s *solr) get(ctx context.Context, route string, ids []string, versions map[worklist.Address]worklist.Version) error {
 	// Unlike ids, id takes any text as it is. An empty ids asks for a list even where there is one id.
 	form := url.Values{"id": ids, "ids": {""}, "fl": {s.key + ",_version_"}, "wt": {"json"}}
 	if route != "" {
@@ -62,15 +64,15 @@ func (s *solr) get(ctx context.Context, route string, ids []string, versions map
 		if json.Unmarshal(d[s.key], &id) != nil {
 			id = string(d[s.key]) // a number
 		}
-		var version Version
+		var version worklist.Version
 		_ = json.Unmarshal(d["_version_"], &version.Number) // a schema need not have versions
-		versions[Address{ID: id, Routing: route}] = version
+		versions[worklist.Address{ID: id, Routing: route}] = version
 	}
 	return nil
 }
 
-func (s *solr) change(ctx context.Context, changes []*Change) ([]answer, error) {
-	err := s.update(ctx, s.body(changes))
+func (s *solr) change(ctx context.Context, changes []*worklist.Change) ([]answer, error) {
+	err := s.update(ctx, s.body.of(changes))
 	outcome := answer{status: http.StatusOK}
 	if err != nil {
 		outcome = answer{status: statusOf(err), reason: err.Error()}
@@ -93,33 +95,11 @@ func (s *solr) change(ctx context.Context, changes []*Change) ([]answer, error) 
 	return answers, nil
 }
 
-func (s *solr) body(changes []*Change) any {
-	documents := make([]map[string]any, len(changes))
-	for i, c := range changes {
-		if s.field != "" {
-			// Version 1 means that the document must exist. Without it, Solr would make an empty one.
-			documents[i] = map[string]any{s.key: c.ID, "_version_": 1, s.field: map[string]any{"set": c.Value}}
-			continue
-		}
-		documents[i] = map[string]any{"id": c.ID}
-		if c.Routing != "" {
-			documents[i]["_route_"] = c.Routing
-		}
-		if c.Version.Number > 0 {
-			documents[i]["_version_"] = c.Version.Number
-		}
-	}
-	if s.field != "" {
-		return documents
-	}
-	return map[string]any{"delete": documents}
-}
-
-func (s *solr) update(ctx context.Context, body any) error {
+func (s *solr) update(ctx context.Context, body []byte) error {
 	var reply struct {
 		ResponseHeader *struct{ Errors []json.RawMessage }
 	}
-	switch err := s.call(ctx, request{method: http.MethodPost, path: s.path("update?wt=json"), body: encode(body)}, &reply); {
+	switch err := s.call(ctx, request{method: http.MethodPost, path: s.path("update?wt=json"), body: body}, &reply); {
 	case err != nil:
 		return err
 	case reply.ResponseHeader == nil:
@@ -132,5 +112,5 @@ func (s *solr) update(ctx context.Context, body any) error {
 
 // finish commits even if nothing was sent, as an earlier call may have failed before its commit.
 func (s *solr) finish(ctx context.Context) error {
-	return s.update(ctx, map[string]any{"commit": struct{}{}})
+	return s.update(ctx, []byte(`{"commit":{}}`))
 }

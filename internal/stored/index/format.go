@@ -11,16 +11,16 @@
 // A night writes new files, and then swaps the manifest. Each segment has eight tables, each a list of
 // runs with disjoint keys. A document is known by its position, which it keeps until it is removed.
 //
-//	ids       records  XXH3-64 of the id's text: field(id's text) 0x03 age entry
-//	bodies    records  position: age field(order) field(id) field(scope) field(source) features
-//	states    records  position: age verdict
-//	history   records  position: age formerPosition+1:uvarint field(earlier verdict) verdict
+//	ids       records  XXH3-64 of the id's text: field(id's text) 0x03 night entry
+//	bodies    records  position: night field(order) field(id) field(scope) field(source) features
+//	states    records  position: night verdict
+//	history   records  position: night formerPosition+1:uvarint field(earlier verdict) verdict
 //	bands     pairs    (band key, position)
 //	samples   pairs    ([SampleKey] of a shingle, position), for the shingles that [Winnow] picks
 //	members   pairs    (cluster, position), for clusters of two or more
 //	scopes    records  XXH3-64 of a scope: varint; those of one key add up to its kept documents
 //
-//	age      = the night's number, complemented, as a big-endian u32
+//	night    = the night's number, complemented, as a big-endian u32
 //	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint
 //	verdict  = status:u8 cluster:uvarint size:uvarint [similarity:f64 big-endian, keeper's id:value]
 //	source   = file:value row:value carried:value...
@@ -83,7 +83,7 @@ type Entry struct {
 const EntryMark = 3
 
 // AppendEntry appends the record for an id's entry.
-func AppendEntry(dst, id []byte, age record.Age, e *Entry) []byte {
+func AppendEntry(dst, id []byte, run record.RunNumber, e *Entry) []byte {
 	var flags byte
 	if e.Live {
 		flags |= 1
@@ -91,7 +91,7 @@ func AppendEntry(dst, id []byte, age record.Age, e *Entry) []byte {
 	if e.Protected {
 		flags |= 2
 	}
-	dst = age.Append(append(record.AppendField(dst, id), EntryMark))
+	dst = run.Append(append(record.AppendField(dst, id), EntryMark))
 	dst = append(binary.AppendUvarint(append(dst, flags), uint64(e.Position)), e.Digest[:]...)
 	return binary.AppendVarint(binary.AppendVarint(dst, e.FirstSeen), e.LastSeen)
 }
@@ -100,7 +100,7 @@ func AppendEntry(dst, id []byte, age record.Age, e *Entry) []byte {
 func DecodeEntry(b []byte) (id []byte, e Entry) {
 	f := record.Fields(b)
 	id = f.Field()
-	f.Take(1 + record.AgeSize)
+	f.Take(1 + record.RunNumberSize)
 	flags := f.Byte()
 	return id, Entry{flags&1 != 0, flags&2 != 0, int64(f.Uvarint()), [16]byte(f.Take(16)), f.Varint(), f.Varint()}
 }
@@ -109,23 +109,23 @@ func DecodeEntry(b []byte) (id []byte, e Entry) {
 // kept or for whom it is dropped. A document's arrival has none, since its position tells the night,
 // unless its id had been removed before.
 type Transition struct {
-	Age      record.Age
-	Returned bool           // the document has just arrived, and so has no Before
-	Former   int64          // the position that the id had until it was removed, if it has returned
-	Before   record.Verdict // the verdict until that night
-	After    record.Verdict
+	RunNumber record.RunNumber
+	Returned  bool           // the document has just arrived, and so has no Before
+	Former    int64          // the position that the id had until it was removed, if it has returned
+	Before    record.Verdict // the verdict until that night
+	After     record.Verdict
 }
 
 // Mark returns what a rollback leaves in the history of a document that it has brought back or dropped again.
-// It changes nothing, and has the age of the next night.
-func Mark(age record.Age) *Transition { return &Transition{Age: age} }
+// It changes nothing, and has the number of the next night.
+func Mark(run record.RunNumber) *Transition { return &Transition{RunNumber: run} }
 
 // IsMark reports whether the transition is from Mark.
 func (t *Transition) IsMark() bool { return !t.Returned && t.Before.Size == 0 }
 
 // Append appends the transition's bytes.
 func (t *Transition) Append(dst []byte) []byte {
-	dst = t.Age.Append(dst)
+	dst = t.RunNumber.Append(dst)
 	if t.Returned {
 		dst = binary.AppendUvarint(dst, uint64(t.Former)+1)
 		dst = record.AppendField(dst, nil)
@@ -138,8 +138,8 @@ func (t *Transition) Append(dst []byte) []byte {
 
 // DecodeTransition reads what Append wrote. The transition points into b.
 func DecodeTransition(b []byte) Transition {
-	t := Transition{Age: record.AgeOf(b)}
-	f := record.Fields(b[record.AgeSize:])
+	t := Transition{RunNumber: record.RunNumberOf(b)}
+	f := record.Fields(b[record.RunNumberSize:])
 	former := int64(f.Uvarint())
 	before := f.Field()
 	if former > 0 {
@@ -196,7 +196,7 @@ func StateOf(states *shuffle.Finder, position uint64) (v record.Verdict, found b
 	if state == nil {
 		return v, false
 	}
-	return record.DecodeVerdict(state[record.AgeSize:]), true
+	return record.DecodeVerdict(state[record.RunNumberSize:]), true
 }
 
 // ErrNoBody returns the error for a position that has a verdict but no document.

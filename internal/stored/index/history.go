@@ -55,7 +55,7 @@ func (r *Reader) History(position int64) (events []Event, err error) {
 		}
 		own := []Event{arrival}
 		for _, t := range transitions {
-			own = append(own, Event{int(t.Age), r.dateOf(int(t.Age)), Changed, t.After})
+			own = append(own, Event{int(t.RunNumber), r.dateOf(int(t.RunNumber)), Changed, t.After})
 		}
 		events = append(own, events...)
 	}
@@ -71,7 +71,7 @@ func (r *Reader) transitions(position int64) (all []Transition, _ error) {
 		}
 		return false
 	})
-	slices.SortFunc(all, func(a, b Transition) int { return cmp.Compare(a.Age, b.Age) })
+	slices.SortFunc(all, func(a, b Transition) int { return cmp.Compare(a.RunNumber, b.RunNumber) })
 	return all, history.Err()
 }
 
@@ -108,7 +108,7 @@ func (r *Reader) DocumentsSince(since time.Time, each func(d *Document, hasWork 
 		if history.Seek(uint64(d.Position)) {
 			for value := range history.Values() {
 				t := DecodeTransition(value)
-				hasWork = hasWork || int(t.Age) >= first.Number && t.isWork()
+				hasWork = hasWork || int(t.RunNumber) >= first.Number && t.isWork()
 			}
 		}
 		if changes.Seek(uint64(d.Position)) { // a restore is listed until it is seen

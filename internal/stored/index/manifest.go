@@ -22,7 +22,7 @@ type Manifest struct {
 	Settings json.RawMessage `json:"settings"`
 	ID       corpus.Column   `json:"id"`
 	Carry    []corpus.Column `json:"carry"`
-	Of       corpus.Type     `json:"duplicate_of"` // wide enough for the ids of any reference too
+	Of       corpus.Type     `json:"duplicate_of"` // wide enough for the ids in the indexes of --against too
 	Keep     []corpus.Column `json:"keep"`
 
 	Next    int64     `json:"next"`    // no document has had this position, or a later one
@@ -122,3 +122,14 @@ func (m *Manifest) all() []shuffle.Run {
 
 // Bytes returns the size of the index's files, without those that are retired.
 func (m *Manifest) Bytes() int64 { return task.Stored(m.all()) }
+
+// KnownNights returns the log, the earliest night first. An index of format 1 knows only its last night.
+func (m *Manifest) KnownNights() []Night {
+	if m.Format > 1 {
+		return m.Log
+	}
+	last := m.Last.Night
+	last.Live = m.Live
+	last.Dropped = m.Dropped
+	return []Night{last}
+}

@@ -7,6 +7,8 @@ package index
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -35,18 +37,32 @@ type Query struct {
 
 // A Match is a document that a query has found.
 type Match struct {
-	ID, DuplicateOf         corpus.Value
-	Similarity, Containment float64
-	Cluster                 int64
-	Keep                    bool
-	FirstSeen, LastSeen     time.Time
+	ID          any       `json:"id"`
+	Similarity  float64   `json:"similarity"`
+	Containment float64   `json:"containment"`
+	Cluster     int64     `json:"cluster_id"`
+	Keep        bool      `json:"keep"`
+	DuplicateOf any       `json:"duplicate_of"`
+	FirstSeen   time.Time `json:"first_seen"`
+	LastSeen    time.Time `json:"last_seen"`
+}
+
+// JSONID returns an id as JSON shows it: null, a whole number or a string.
+func JSONID(id corpus.Value) any {
+	switch id.Kind {
+	case corpus.KindNull:
+		return nil
+	case corpus.KindInt, corpus.KindUint:
+		return json.Number(id.AppendText(nil))
+	}
+	return string(id.AppendText(nil))
 }
 
 // A Searcher answers queries.
 type Searcher struct {
 	*Reader
 	*sketch.Sketcher
-	verifier *sketch.Verifier
+	scheme *sketch.Scheme
 }
 
 // Searcher returns a Searcher for the reader's goroutine.
@@ -55,7 +71,30 @@ func (r *Reader) Searcher() (*Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Searcher{r, scheme.NewSketcher(), scheme.NewVerifier()}, nil
+	return &Searcher{r, scheme.NewSketcher(), scheme}, nil
+}
+
+// AskByField makes a query about a document whose first compared column is given.
+func (s *Searcher) AskByField(q *Query, field sketch.Field) error {
+	fields := make([]sketch.Field, max(len(s.Matching.Weights), 1))
+	fields[0] = field
+	document, err := s.Sketch(fields, q.Scope)
+	q.Features = slices.Clone(document.Features)
+	return err
+}
+
+// AskByID makes a query about an indexed document, in its own scope unless the query has one.
+func (s *Searcher) AskByID(q *Query, id string) error {
+	d, _, err := s.Find(id)
+	if d == nil {
+		return cmp.Or(err, corpus.BadInputf("the index has no document with the id %q", id))
+	}
+	q.Features = slices.Clone(d.Features)
+	q.Except = slices.Clone(d.ID)
+	if q.Scope == nil {
+		q.Scope = append([]byte{}, d.Scope...)
+	}
+	return nil
 }
 
 // Search returns matches, best first, and whether it has scored every candidate.
@@ -67,8 +106,7 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	weights := map[uint64]float64{}
-	size := s.weigh(q.Features, func(hash uint64, weight float64) { weights[hash] = weight })
+	comparer := s.scheme.NewComparer(q.Features)
 	score := func(m Match) float64 {
 		if q.Containment {
 			return m.Containment
@@ -86,16 +124,11 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 		if bytes.Equal(d.ID, q.Except) || q.Scope != nil && !bytes.Equal(d.Scope, q.Scope) {
 			continue
 		}
-		var shared float64
-		other := s.weigh(d.Features, func(hash uint64, weight float64) { shared += min(weight, weights[hash]) })
-		m := Match{Similarity: shared / (size + other - shared), Containment: shared / size}
-		m.Cluster = d.Cluster
-		m.Keep = d.Status.IsKept()
+		overlap := comparer.Overlap(d.Features)
+		m := Match{Similarity: overlap.Jaccard, Containment: overlap.Containment[0], Cluster: d.Cluster, Keep: d.Status.IsKept()}
 		if score(m) >= q.Threshold {
-			m.ID, _ = corpus.DecodeValue(slices.Clone(d.ID))
-			if len(d.Of) > 0 {
-				m.DuplicateOf, _ = corpus.DecodeValue(slices.Clone(d.Of))
-			}
+			m.ID = JSONID(d.IDValue())
+			m.DuplicateOf = JSONID(d.KeeperID())
 			matches = append(matches, m)
 		}
 	}
@@ -104,27 +137,13 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 	})
 	matches = matches[:min(len(matches), q.Limit)]
 	for i := range matches {
-		e, _, err := s.Entry(matches[i].ID.AppendText(nil))
+		e, _, err := s.Entry(fmt.Append(nil, matches[i].ID))
 		if err != nil {
 			return nil, false, err
 		}
 		matches[i].FirstSeen, matches[i].LastSeen = time.Unix(e.FirstSeen, 0).UTC(), time.Unix(e.LastSeen, 0).UTC()
 	}
 	return matches, complete, nil
-}
-
-// weigh calls each for the elements of a document, and returns their total weight.
-func (s *Searcher) weigh(features []byte, each func(hash uint64, weight float64)) (total float64) {
-	hashes, weights := s.verifier.Elements(s.verifier.Expand(features))
-	for i, hash := range hashes {
-		weight := 1.0
-		if weights != nil {
-			weight = weights[i]
-		}
-		each(hash, weight)
-		total += weight
-	}
-	return total
 }
 
 // candidates returns the positions to score, in order.

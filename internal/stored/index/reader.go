@@ -81,7 +81,7 @@ func (r *Reader) finder(table string) *shuffle.Finder {
 // A Document is one that the index has, or remembers having had.
 type Document struct {
 	Position int64
-	Edited   record.Age // the night on which it arrived, or was last edited
+	Edited   record.RunNumber // the night on which it arrived, or was last edited
 	record.Body
 	record.Verdict
 }
@@ -89,6 +89,14 @@ type Document struct {
 // IDValue returns the document's id.
 func (d *Document) IDValue() corpus.Value {
 	id, _ := corpus.DecodeValue(d.ID)
+	return id
+}
+
+// KeeperID returns the id of the document that it is dropped for, or null.
+func (d *Document) KeeperID() (id corpus.Value) {
+	if len(d.Of) > 0 {
+		id, _ = corpus.DecodeValue(d.Of)
+	}
 	return id
 }
 
@@ -109,7 +117,7 @@ func (r *Reader) Document(position int64) (*Document, error) {
 	if state == nil || body == nil {
 		return nil, cmp.Or(states.Err(), bodies.Err())
 	}
-	return &Document{position, record.AgeOf(body), record.DecodeBody(body), record.DecodeVerdict(state[record.AgeSize:])}, nil
+	return &Document{position, record.RunNumberOf(body), record.DecodeBody(body), record.DecodeVerdict(state[record.RunNumberSize:])}, nil
 }
 
 // Entry returns the entry of an id, given as text, and reports whether there is one.
@@ -123,6 +131,16 @@ func (r *Reader) Entry(id []byte) (e Entry, found bool, err error) {
 	return e, found, ids.Err()
 }
 
+// Find returns the document of an id, valid until the next call, with its entry. It is nil if there is none.
+func (r *Reader) Find(id string) (*Document, Entry, error) {
+	entry, found, err := r.Entry([]byte(id))
+	if !found {
+		return nil, entry, err
+	}
+	d, err := r.Document(entry.Position)
+	return d, entry, err
+}
+
 // Documents calls each for every document, removed ones too, by position. It is valid during the call.
 func (r *Reader) Documents(each func(*Document) error) error {
 	states := r.scans.Records(r.Records(States), shuffle.All(), scanMemory)
@@ -132,8 +150,8 @@ func (r *Reader) Documents(each func(*Document) error) error {
 		if !bodies.Seek(position) {
 			return cmp.Or(bodies.Err(), ErrNoBody(position))
 		}
-		d = Document{Position: int64(position), Edited: record.AgeOf(bodies.Value), Body: record.DecodeBody(bodies.Value)}
-		d.Verdict = record.DecodeVerdict(states.Value[record.AgeSize:])
+		d = Document{Position: int64(position), Edited: record.RunNumberOf(bodies.Value), Body: record.DecodeBody(bodies.Value)}
+		d.Verdict = record.DecodeVerdict(states.Value[record.RunNumberSize:])
 		if err := each(&d); err != nil {
 			return err
 		}

@@ -72,11 +72,11 @@ func DecodeVerdict(b []byte) Verdict {
 	return v
 }
 
-// A Match says that a document resembles one of a reference. Of several, that of least rank counts.
+// A Match says that a document resembles one in an index of --against. Of several, that of least rank counts.
 type Match struct {
 	Rank       uint64
 	Similarity float64
-	Of         []byte // the id of the reference's document
+	Of         []byte // the id of that document
 }
 
 // Append appends the match's bytes, which sort by rank.
@@ -94,17 +94,17 @@ func (v *Verdict) Overrule(match []byte) {
 	v.Of = f
 }
 
-// An Age starts each record that a later night of an index may replace. The latest sorts first.
-type Age uint32
+// A RunNumber says which night of an index wrote a record, counted from 1. Its bytes sort the latest first.
+type RunNumber uint32
 
-// AgeSize is the length of an Age's bytes.
-const AgeSize = 4
+// RunNumberSize is the length of a RunNumber's bytes.
+const RunNumberSize = 4
 
-// Append appends the age's bytes.
-func (a Age) Append(dst []byte) []byte { return binary.BigEndian.AppendUint32(dst, ^uint32(a)) }
+// Append appends the number's bytes.
+func (n RunNumber) Append(dst []byte) []byte { return binary.BigEndian.AppendUint32(dst, ^uint32(n)) }
 
-// AgeOf returns the age that a record starts with.
-func AgeOf(b []byte) Age { return Age(^binary.BigEndian.Uint32(b)) }
+// RunNumberOf returns the number that a record starts with.
+func RunNumberOf(b []byte) RunNumber { return RunNumber(^binary.BigEndian.Uint32(b)) }
 
 // A Body is what verification and the keep order need of a document.
 type Body struct {
@@ -117,8 +117,8 @@ type Body struct {
 }
 
 // AppendHead appends the body's bytes up to its features, which the caller adds without a copy.
-func (b *Body) AppendHead(dst []byte, age Age) []byte {
-	dst = age.Append(dst)
+func (b *Body) AppendHead(dst []byte, run RunNumber) []byte {
+	dst = run.Append(dst)
 	dst = AppendField(dst, b.Order)
 	dst = AppendField(dst, b.ID)
 	dst = AppendField(dst, b.Scope)
@@ -127,7 +127,7 @@ func (b *Body) AppendHead(dst []byte, age Age) []byte {
 
 // DecodeBody reads a head and the features after it. The body points into b.
 func DecodeBody(b []byte) Body {
-	f := Fields(b[AgeSize:])
+	f := Fields(b[RunNumberSize:])
 	body := Body{Order: f.Field(), ID: f.Field(), Scope: f.Field(), Source: f.Field()}
 	body.Features = f
 	return body

@@ -49,12 +49,12 @@ func newCatalogueWriter(reader *Reader, p pass, note *Note) *catalogueWriter {
 func (w *catalogueWriter) add(r *Row) error {
 	status := r.Status
 	if w.pass == catalogueOnly {
-		if err := w.mentionForIndex(r); err != nil {
+		if err := w.addFactForIndex(r); err != nil {
 			return err
 		}
 		status = record.Skipped // unless the night finds that the row stands for its id
 	} else if r.Status != record.Skipped && w.reader.env.Columns.HasID() {
-		w.mention(r, MentionRow, nil)
+		w.addFact(r, HasRow, nil)
 	}
 	if r.Status != record.Skipped && w.reader.env.Columns.Protects(&r.Cells) {
 		w.protect(r)
@@ -69,7 +69,7 @@ func (w *catalogueWriter) protect(r *Row) {
 	if w.protected != nil {
 		w.protected.Add(r.Number, 0)
 	} else if !r.ID.IsNull() {
-		w.ids.add(r, MentionProtect, nil)
+		w.ids.add(r, ListedProtected, nil)
 		w.note.Content++
 	}
 }
@@ -88,7 +88,7 @@ func (w *catalogueWriter) count(r *Row) {
 	}
 }
 
-func (w *catalogueWriter) mention(r *Row, m Mention, details []byte) {
+func (w *catalogueWriter) addFact(r *Row, fact IDFact, details []byte) {
 	switch {
 	case r.ID.IsNull():
 		w.note.NullIDs++
@@ -98,12 +98,12 @@ func (w *catalogueWriter) mention(r *Row, m Mention, details []byte) {
 		w.digests.Add(digest.Hi, digest.Lo)
 		w.note.Digested++
 	default:
-		w.ids.add(r, m, details)
+		w.ids.add(r, fact, details)
 	}
 }
 
-// mentionForIndex says of the row's id what a night needs to know, and adds the row to the split's content.
-func (w *catalogueWriter) mentionForIndex(r *Row) error {
+// addFactForIndex says of the row's id what a night needs to know, and adds the row to the split's content.
+func (w *catalogueWriter) addFactForIndex(r *Row) error {
 	w.note.Content *= contentBase
 	seen, err := w.dateOf(r)
 	switch {
@@ -112,7 +112,7 @@ func (w *catalogueWriter) mentionForIndex(r *Row) error {
 	case r.Status != record.Skipped:
 		digest := w.digest(r)
 		w.buffer = binary.AppendVarint(append(w.buffer[:0], digest[:]...), seen.Unix())
-		w.mention(r, MentionRow, w.buffer)
+		w.addFact(r, HasRow, w.buffer)
 		w.buffer = r.Date.AppendText(r.ID.AppendText(w.buffer[:len(digest)]))
 		w.note.Content += xxh3.Hash(w.buffer)
 	case r.ID.IsNull():
@@ -120,10 +120,10 @@ func (w *catalogueWriter) mentionForIndex(r *Row) error {
 			w.note.BadIDs++
 		}
 	case r.Gone:
-		w.mention(r, MentionGone, nil)
+		w.addFact(r, HasGoneRow, nil)
 	default:
 		w.buffer = binary.AppendVarint(w.buffer[:0], seen.Unix())
-		w.mention(r, MentionUnread, w.buffer)
+		w.addFact(r, HasSkippedRow, w.buffer)
 		w.buffer = r.ID.AppendText(w.buffer[:0])
 		w.note.Content += xxh3.Hash(w.buffer)
 	}

@@ -1,7 +1,7 @@
 package mapper
 
 // Ids go through a sort of their own, so that neither repeats nor a long --protect list have to be
-// found in memory. A record's key is the hash of an id, and its value is the id's text and a mention.
+// found in memory. A record's key is the hash of an id, and its value is the id's text and a fact.
 //
 // A job that has neither lists nor an index need only count the repeats. There an id is one pair, its 128-bit
 // digest. Pairs form a set, so as many ids are repeats as there are fewer pairs after the sort than before it.
@@ -20,18 +20,18 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
-// A Mention is the reason that an id has a record. Those of one id are read in this order.
-type Mention byte
+// An IDFact is one thing that a job has learnt about an id. Those of one id are read in this order.
+type IDFact byte
 
-// The mentions. That of a row is followed by the row's number, as eight bytes.
+// The facts. That of a row is followed by the row's number, as eight bytes.
 const (
-	MentionProtect Mention = iota // --protect lists it
-	MentionDelete                 // --deleted lists it
-	MentionRow                    // a row has it; in a night, the row's digest and date follow
+	ListedProtected IDFact = iota // --protect lists it
+	ListedDeleted                 // --deleted lists it
+	HasRow                        // a row has it; in a night, the row's digest and date follow
 
-	MentionEntry  Mention = index.EntryMark     // an index has an entry for it
-	MentionUnread Mention = index.EntryMark + 1 // a row has it, but says nothing of the text; its date follows
-	MentionGone   Mention = index.EntryMark + 2 // a row says that the document no longer exists
+	HasEntry      IDFact = index.EntryMark     // an index has an entry for it
+	HasSkippedRow IDFact = index.EntryMark + 1 // a row has it, but says nothing of the text; its date follows
+	HasGoneRow    IDFact = index.EntryMark + 2 // a row says that the document no longer exists
 )
 
 func onlyCountsIDs(env *plan.Env) bool {
@@ -48,14 +48,14 @@ func newIDWriter(t *task.Task) *idWriter {
 }
 
 // start returns the key of an id, and the start of its record's value, valid until the next call.
-func (w *idWriter) start(id []byte, m Mention) (key uint64, head []byte) {
-	w.head = append(record.AppendField(w.head[:0], id), byte(m))
+func (w *idWriter) start(id []byte, fact IDFact) (key uint64, head []byte) {
+	w.head = append(record.AppendField(w.head[:0], id), byte(fact))
 	return xxh3.Hash(id), w.head
 }
 
-func (w *idWriter) add(r *Row, m Mention, details []byte) {
+func (w *idWriter) add(r *Row, fact IDFact, details []byte) {
 	w.text = r.ID.AppendText(w.text[:0])
-	key, head := w.start(w.text, m)
+	key, head := w.start(w.text, fact)
 	w.head = binary.BigEndian.AppendUint64(head, r.Number)
 	w.out.Add(key, w.head, details)
 }
@@ -110,7 +110,7 @@ type identifyNote struct {
 
 func identifyTask(env *plan.Env, t *task.Task, _ task.None) (note identifyNote, _ error) {
 	if !onlyCountsIDs(env) {
-		note.IDCounts = joinMentions(t.ReadRecords(idsFile, t.Reserve(50)), t.SortPairs(protectedFile, t.Reserve(50)))
+		note.IDCounts = findProtected(t.ReadRecords(idsFile, t.Reserve(50)), t.SortPairs(protectedFile, t.Reserve(50)))
 		return note, nil
 	}
 	for in := t.ReadPairs(digestsFile, t.ReserveRest()); in.Next(); {
@@ -119,8 +119,8 @@ func identifyTask(env *plan.Env, t *task.Task, _ task.None) (note identifyNote, 
 	return note, nil
 }
 
-// joinMentions writes the rows whose ids are protected.
-func joinMentions(in *shuffle.RecordCursor, out *shuffle.PairSorter) (counts IDCounts) {
+// findProtected writes the rows whose ids are protected.
+func findProtected(in *shuffle.RecordCursor, out *shuffle.PairSorter) (counts IDCounts) {
 	var key uint64
 	var id []byte
 	var protected bool
@@ -140,7 +140,7 @@ func joinMentions(in *shuffle.RecordCursor, out *shuffle.PairSorter) (counts IDC
 			key = in.Key
 			id = append(id[:0], text...)
 		}
-		if Mention(f.Byte()) == MentionProtect {
+		if IDFact(f.Byte()) == ListedProtected {
 			protected = true
 			continue
 		}

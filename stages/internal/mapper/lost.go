@@ -14,7 +14,7 @@ import (
 
 var lostStage = task.NewStage("lost", lostTask)
 
-// readLost mentions as deleted the ids in the files that a table has lost. A row of tonight's overrules that.
+// readLost lists as deleted the ids in the files that a table has lost. A row of tonight's overrules that.
 func readLost(ctx context.Context, env *plan.Env, splits []corpus.Split) (task.Records, error) {
 	if len(splits) == 0 {
 		return nil, nil
@@ -30,12 +30,12 @@ func readLost(ctx context.Context, env *plan.Env, splits []corpus.Split) (task.R
 func lostTask(env *plan.Env, t *task.Task, split corpus.Split) (task.None, error) {
 	limits := corpus.Limits{Memory: int64(max(t.Reserve(50), 8<<20)), Document: 1 << 30}
 	out := t.SortRecords(idsFile, t.ReserveRest())
-	var id, mention []byte
+	var id, fact []byte
 	return task.None{}, input.Read(t.Context(), split, []corpus.Column{env.Columns.ID}, limits, func(row *corpus.Row) error {
 		if !row.Values[0].IsNull() {
 			id = row.Values[0].AppendText(id[:0])
-			mention = append(record.AppendField(mention[:0], id), byte(MentionDelete))
-			out.Add(xxh3.Hash(id), mention)
+			fact = append(record.AppendField(fact[:0], id), byte(ListedDeleted))
+			out.Add(xxh3.Hash(id), fact)
 		}
 		return nil
 	})

@@ -99,7 +99,7 @@ func (w *sketchWriter) addToIndex(r *Row, position uint64, document *sketch.Docu
 		source = v.Append(source)
 	}
 	w.body.Source = source
-	w.write(position, w.reader.env.Age(), document)
+	w.write(position, w.reader.env.RunNumber(), document)
 	if r.Status == record.Unique {
 		w.samples.Add(position, w.sketcher.Shingles(document.Features))
 	} else {
@@ -110,9 +110,9 @@ func (w *sketchWriter) addToIndex(r *Row, position uint64, document *sketch.Docu
 	}
 }
 
-func (w *sketchWriter) write(number uint64, age record.Age, document *sketch.Document) {
+func (w *sketchWriter) write(number uint64, run record.RunNumber, document *sketch.Document) {
 	w.bands.AddAll(document.Keys, number)
-	w.head = w.body.AppendHead(w.head[:0], age)
+	w.head = w.body.AppendHead(w.head[:0], run)
 	switch {
 	case w.features != nil && w.features.IsWorthAdding(document.Features):
 		w.head = w.features.Add(document.Features).Append(w.head)

@@ -26,14 +26,14 @@ var (
 type Affected struct {
 	keys    task.Pairs
 	bodies  task.Records
-	matches task.Records // those that they had with a reference
+	matches task.Records // those that they had with an index of --against
 	events  task.Pairs   // for update
 	entries task.Records // for the ids that a snapshot removes
 }
 
 // FetchAffected finds the earlier clusters that tonight touches, and copies their members out of the index.
 func (n *Night) FetchAffected(
-	ctx context.Context, env *plan.Env, e *Enrolment, s *mapper.Sketches, boilerplate task.Pairs,
+	ctx context.Context, env *plan.Env, e *JoinedIDs, s *mapper.Sketches, boilerplate task.Pairs,
 ) (*Affected, error) {
 	x := n.Index
 	if x.IsEmpty() {

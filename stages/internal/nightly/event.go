@@ -6,7 +6,8 @@ import (
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
-// An event is one thing that a stage has learnt about a position. Some come with a number.
+// An event is one thing that a stage has learnt about the document at a position, called "it" below.
+// Some events come with a number.
 type event uint64
 
 const (

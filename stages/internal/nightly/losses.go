@@ -1,7 +1,7 @@
 package nightly
 
-// A night may lose few of all kept documents, and yet most of one scope, or many to one text. To tell the first,
-// an index with --scope counts the kept documents of each: a night adds its gains and losses to the table of scopes.
+// A night may lose few of all kept documents, and yet most of one scope. To notice that, an index with --scope
+// counts the kept documents of each scope: every night adds its gains and losses to the table of scopes.
 
 import (
 	"context"
@@ -41,8 +41,8 @@ var (
 
 // Losses say where a night's losses are the thickest.
 type Losses struct {
-	Scope ScopeLoss `json:"scope"`
-	Wall  Wall      `json:"wall"`
+	Scope      ScopeLoss  `json:"scope"`
+	SharedText SharedText `json:"wall"`
 }
 
 // A ScopeLoss counts the documents of a large scope that were kept, and those of them that no longer are.
@@ -54,15 +54,15 @@ type ScopeLoss struct {
 
 func (s ScopeLoss) share() float64 { return float64(s.Lost) / float64(max(s.Kept, 1)) }
 
-// A Wall is one text that has taken the place of many pages.
-type Wall struct {
+// A SharedText is one text that has taken the place of many pages.
+type SharedText struct {
 	Pages  int64  `json:"pages"`
 	Keeper string `json:"keeper"`
 	Words  string `json:"words"`
 }
 
 // Warning describes the wall, or is empty if there is none to speak of.
-func (w Wall) Warning() string {
+func (w SharedText) Warning() string {
 	if w.Pages < wallPages {
 		return ""
 	}
@@ -78,8 +78,8 @@ func (l *Losses) add(other Losses) {
 	if other.Scope.share() > l.Scope.share() {
 		l.Scope = other.Scope
 	}
-	if other.Wall.Pages > l.Wall.Pages {
-		l.Wall = other.Wall
+	if other.SharedText.Pages > l.SharedText.Pages {
+		l.SharedText = other.SharedText
 	}
 }
 
@@ -153,7 +153,7 @@ func scopesTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 	out := t.SortRecords(index.Scopes, t.ReserveRest())
 	one := binary.AppendVarint(nil, 1)
 	for position := range states.Keys() {
-		if record.DecodeVerdict(states.Value[record.AgeSize:]).Status.IsKept() && bodies.Seek(position) {
+		if record.DecodeVerdict(states.Value[record.RunNumberSize:]).Status.IsKept() && bodies.Seek(position) {
 			out.Add(xxh3.Hash(record.DecodeBody(bodies.Value).Scope), one)
 		}
 	}
@@ -201,11 +201,11 @@ func lossesTask(_ *plan.Env, t *task.Task, _ task.None) (worst Losses, _ error) 
 	for range walled.Keys() {
 		f := record.Fields(walled.Value)
 		keeper, _ := corpus.DecodeValue(f.Field())
-		wall := Wall{Keeper: string(keeper.AppendText(nil)), Words: strings.ToValidUTF8(string(f), "")}
+		wall := SharedText{Keeper: string(keeper.AppendText(nil)), Words: strings.ToValidUTF8(string(f), "")}
 		for range walled.Values() {
 			wall.Pages++
 		}
-		worst.add(Losses{Wall: wall})
+		worst.add(Losses{SharedText: wall})
 	}
 	return worst, nil
 }

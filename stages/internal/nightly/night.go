@@ -6,7 +6,7 @@
 // key with one of them, or that was itself edited, removed, protected or unprotected. Those are
 // fetched from the index whole, and all the rest keep their verdicts.
 //
-//	enrol     join tonight's ids with the index's: what is new, edited, unchanged or gone?
+//	join-ids  join tonight's ids with the index's: what is new, edited, unchanged or gone?
 //	carry     take from the last night's work list what is still to be done (restores.go)
 //	probe     look the band keys of the new and the edited up in the index (affected.go)
 //	trace     find the clusters of the documents touched
@@ -16,7 +16,7 @@
 //	losses    find the scope that loses most, and any text that has replaced many pages
 //	segment   add tonight's records to the index, and compact it
 //
-// From enrol on, a document's number is its position in the index, and the stages tell each other what
+// From join-ids on, a document's number is its position in the index, and the stages tell each other what
 // they have learnt about a position by events.
 package nightly
 
@@ -31,7 +31,7 @@ import (
 
 // The files of this package's tasks. Pairs are written (key, value), and records key: value.
 const (
-	mentionsFile   task.RecordFile = "mentions"   // hash of id: mention
+	factsFile      task.RecordFile = "facts"      // hash of id: fact
 	selectedFile   task.PairFile   = "selected"   // (row's number, position), for rows to be sketched
 	eventsFile     task.PairFile   = "events"     // (position, event)
 	requestsFile   task.PairFile   = "requests"   // the same, for the events that only update needs
@@ -47,7 +47,7 @@ const (
 
 // Stages are all of this package's.
 var Stages = []task.Handler[*plan.Env]{
-	enrolStage, carryStage, traceStage, expandStage, fetchStage, updateStage, scopesStage, lossesStage, rekeyStage, segmentStage,
+	joinStage, carryStage, traceStage, expandStage, fetchStage, updateStage, scopesStage, lossesStage, rekeyStage, segmentStage,
 	protectionsStage, everyoneStage, undoneStage, undoStage,
 }
 
@@ -80,7 +80,7 @@ func (n *Night) Positions() task.Space { return plan.ByPosition(n.base, n.next) 
 
 // Documents returns tonight's new and edited documents, in ranges that also suit the affected ones.
 func (n *Night) Documents(
-	env *plan.Env, e *Enrolment, s *mapper.Sketches, a *Affected, boilerplate task.Pairs,
+	env *plan.Env, e *JoinedIDs, s *mapper.Sketches, a *Affected, boilerplate task.Pairs,
 ) cluster.Documents {
 	tasks := env.Sizes.Tasks(task.Size(s.Bodies) + task.Size(a.bodies))
 	return cluster.Documents{

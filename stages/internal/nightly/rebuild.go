@@ -23,7 +23,7 @@ var (
 func FetchAll(ctx context.Context, env *plan.Env, x *plan.Index, boilerplate task.Pairs) (*Night, Findings, error) {
 	n := &Night{Index: x, digest: task.Digest([]any{plan.Rebuild, env.Columns.Settings}), base: x.Next, next: x.Next}
 	n.Repeated = n.digest == x.Last.Digest
-	f := Findings{Enrolment: &Enrolment{}, Sketches: &mapper.Sketches{}, Affected: &Affected{}}
+	f := Findings{JoinedIDs: &JoinedIDs{}, Sketches: &mapper.Sketches{}, Affected: &Affected{}}
 	if n.Repeated {
 		return n, f, nil
 	}
@@ -35,13 +35,13 @@ func FetchAll(ctx context.Context, env *plan.Env, x *plan.Index, boilerplate tas
 	if err != nil {
 		return nil, f, err
 	}
-	f.Enrolment.protected = protections.Pairs(protectedFile)
+	f.JoinedIDs.protected = protections.Pairs(protectedFile)
 	everyone, err := everyoneStage.RunPartitioned(ctx, env, n.Positions(),
 		task.None{}, index.States.From(x.Records(index.States)))
 	if err != nil {
 		return nil, f, err
 	}
-	f.Affected, err = n.fetch(ctx, env, everyone.Pairs(eventsFile), f.Enrolment.protected, boilerplate)
+	f.Affected, err = n.fetch(ctx, env, everyone.Pairs(eventsFile), f.JoinedIDs.protected, boilerplate)
 	f.Affected.events = append(f.Affected.events, carried...)
 	return n, f, err
 }
@@ -64,7 +64,7 @@ func everyoneTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 	states := t.ReadRecords(index.States, t.Reserve(50))
 	out := t.SortPairs(eventsFile, t.ReserveRest())
 	for position := range states.Keys() {
-		out.Add(position, wanted.with(uint64(record.DecodeVerdict(states.Value[record.AgeSize:]).Cluster)))
+		out.Add(position, wanted.with(uint64(record.DecodeVerdict(states.Value[record.RunNumberSize:]).Cluster)))
 	}
 	return task.None{}, nil
 }

@@ -50,7 +50,7 @@ func carryTask(env *plan.Env, t *task.Task, base uint64) (task.None, error) {
 	}
 	// Documents that were dropped as they arrived are not among the changes, but were to be deleted too.
 	for position := range states.Keys() {
-		status := record.DecodeVerdict(states.Value[record.AgeSize:]).Status
+		status := record.DecodeVerdict(states.Value[record.RunNumberSize:]).Status
 		if position >= base && !status.IsKept() {
 			out.Add(position, inherited.with(uint64(record.Kept)))
 		}

@@ -52,18 +52,18 @@ func RollBack(ctx context.Context, env *plan.Env, x *plan.Index) (*Rollback, err
 		return nil, err
 	}
 	earlier := &plan.Index{Manifest: manifest, Prefix: x.Prefix}
-	age := record.Age(earlier.Nights + 1)
+	run := record.RunNumber(earlier.Nights + 1)
 	carried, err := (&Night{Index: x}).carry(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	undone, err := undoneStage.RunPartitioned(ctx, env, r.Space, age,
+	undone, err := undoneStage.RunPartitioned(ctx, env, r.Space, run,
 		index.States.From(newerRuns(x, earlier, index.States)), index.History.From(newerRuns(x, earlier, index.History)),
 		index.Bodies.From(newerRuns(x, earlier, index.Bodies)))
 	if err != nil {
 		return nil, err
 	}
-	undo, err := undoStage.RunPartitioned(ctx, env, r.Space, age,
+	undo, err := undoStage.RunPartitioned(ctx, env, r.Space, run,
 		eventsFile.From(carried, undone.Pairs(eventsFile)),
 		changesFile.From(r.Changes).LookedUp(), lookup.States(x), lookup.Bodies(x),
 		earlierStatesFile.From(earlier.Records(index.States)).LookedUp(),
@@ -111,25 +111,25 @@ func describeRollback(env *plan.Env, now *index.Manifest, m index.Manifest, coun
 	return &m
 }
 
-// undoneTask names the positions that have a record of the given age, or a later one.
-func undoneTask(_ *plan.Env, t *task.Task, age record.Age) (task.None, error) {
+// undoneTask names the positions that have a record from the given night, or a later one.
+func undoneTask(_ *plan.Env, t *task.Task, run record.RunNumber) (task.None, error) {
 	states := t.ReadRecords(index.States, t.Reserve(20))
 	bodies := t.ReadRecords(index.Bodies, t.Reserve(20))
 	history := t.ReadRecords(index.History, t.Reserve(20))
 	out := t.SortPairs(eventsFile, t.Reserve(30))
 	for position := range bodies.Keys() {
-		if record.AgeOf(bodies.Value) >= age {
+		if record.RunNumberOf(bodies.Value) >= run {
 			out.Add(position, edited.with(0))
 		}
 	}
 	for position := range states.Keys() {
-		if record.AgeOf(states.Value) >= age {
+		if record.RunNumberOf(states.Value) >= run {
 			out.Add(position, touched.with(0))
 		}
 	}
 	for history.Next() {
 		switch transition := index.DecodeTransition(history.Value); {
-		case transition.Age < age:
+		case transition.RunNumber < run:
 		case transition.Returned:
 			out.Add(history.Key, returned.with(0))
 		case transition.IsMark():
@@ -139,7 +139,7 @@ func undoneTask(_ *plan.Env, t *task.Task, age record.Age) (task.None, error) {
 	return task.None{}, nil
 }
 
-func undoTask(env *plan.Env, t *task.Task, age record.Age) (counts UpdateCounts, _ error) {
+func undoTask(env *plan.Env, t *task.Task, run record.RunNumber) (counts UpdateCounts, _ error) {
 	states, earlierStates := t.FindRecords(index.States), t.FindRecords(earlierStatesFile)
 	bodies, earlierBodies := t.FindRecords(index.Bodies), t.FindRecords(earlierBodiesFile)
 	lastList := t.FindRecords(changesFile)
@@ -157,7 +157,7 @@ func undoTask(env *plan.Env, t *task.Task, age record.Age) (counts UpdateCounts,
 			}
 			change, listed = workListEntry(e, &was, &now, env.TakeOver)
 			if e.has[marked] || was.Status.IsKept() != now.Status.IsKept() {
-				history.Add(e.position, index.Mark(age).Append(nil))
+				history.Add(e.position, index.Mark(run).Append(nil))
 			}
 			if listed {
 				err = describeChange(&change, earlierBodies, e.position)

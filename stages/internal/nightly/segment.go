@@ -241,7 +241,7 @@ func rekeyTask(env *plan.Env, t *task.Task, forgetBefore int64) (task.None, erro
 	members := t.SortPairs(index.Members, t.Reserve(10))
 	forgotten := t.SortPairs(forgottenFile, t.Reserve(10))
 	for position := range states.Keys() {
-		v := record.DecodeVerdict(states.Value[record.AgeSize:])
+		v := record.DecodeVerdict(states.Value[record.RunNumberSize:])
 		if v.Status == record.Removed && v.RemovedAt < forgetBefore {
 			forgotten.Add(position, 0)
 		}

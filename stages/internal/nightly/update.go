@@ -53,7 +53,7 @@ func (c *UpdateCounts) add(more UpdateCounts) {
 
 // Findings are what the stages of a night have found.
 type Findings struct {
-	Enrolment *Enrolment
+	JoinedIDs *JoinedIDs
 	Sketches  *mapper.Sketches
 	Affected  *Affected
 	Verdicts  task.Records // position: verdict
@@ -62,7 +62,7 @@ type Findings struct {
 
 // Update compares tonight's verdicts with the stored ones.
 func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update, error) {
-	e, s := f.Enrolment, f.Sketches
+	e, s := f.JoinedIDs, f.Sketches
 	uncounted, err := n.uncountedScopes(ctx, env)
 	if err != nil {
 		return nil, err
@@ -196,14 +196,14 @@ func (u *updater) store(e *events, was, now *record.Verdict) {
 			return
 		}
 	}
-	u.buffer = u.env.Age().Append(u.buffer[:0])
+	u.buffer = u.env.RunNumber().Append(u.buffer[:0])
 	u.states.Add(e.position, u.buffer, u.now)
 	if now.Size > 1 && (was == nil || was.Size <= 1 || was.Cluster != now.Cluster) {
 		u.members.Add(uint64(now.Cluster), e.position)
 	}
 	if e.has[returned] || was != nil && hasOtherFate(was, now) {
 		transition := index.Transition{
-			Age: u.env.Age(), Returned: e.has[returned], Former: int64(e.number[returned]), After: *now,
+			RunNumber: u.env.RunNumber(), Returned: e.has[returned], Former: int64(e.number[returned]), After: *now,
 		}
 		if was != nil {
 			transition.Before = *was

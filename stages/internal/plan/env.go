@@ -99,8 +99,8 @@ func (e *Env) SchemeFor(t *task.Task) (*sketch.Scheme, error) {
 	return e.ignoring, nil
 }
 
-// Age returns the mark of the records that a night writes to the index.
-func (e *Env) Age() record.Age { return record.Age(e.Index.Nights + 1) }
+// RunNumber returns the number of tonight, which starts each record that it writes to the index.
+func (e *Env) RunNumber() record.RunNumber { return record.RunNumber(e.Index.Nights + 1) }
 
 // Shared returns a table that all tasks of a stage read, which the first of them in a process builds.
 // It replaces any table with another key.

@@ -12,12 +12,12 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
-var enrolStage = task.NewStage("enrol", enrolTask)
+var joinStage = task.NewStage("join-ids", joinTask)
 
-// An Enrolment says what has become of each id tonight.
-type Enrolment struct {
+// JoinedIDs say what has become of each id tonight.
+type JoinedIDs struct {
 	Selected task.Pairs // (row's number, position), for the rows that are new or edited
-	EnrolCounts
+	JoinCounts
 
 	events, requests task.Pairs
 	protected        task.Pairs
@@ -26,8 +26,8 @@ type Enrolment struct {
 	answers          task.Records // for rows that a later row of their id replaces
 }
 
-// EnrolCounts count tonight's ids.
-type EnrolCounts struct {
+// JoinCounts count tonight's ids.
+type JoinCounts struct {
 	mapper.IDCounts
 	Added       int64 `json:"added,omitempty"`
 	Edited      int64 `json:"edited,omitempty"`
@@ -35,31 +35,31 @@ type EnrolCounts struct {
 	Unprotected int64 `json:"unprotected,omitempty"` // live documents that only the last night protected
 }
 
-type enrolArgs struct {
+type joinArgs struct {
 	Starts   []int64 `json:"starts"`   // the position that each split's first row would get
 	Repeated bool    `json:"repeated"` // the index has seen this night, so nothing is to be removed
 }
 
-// Enrol starts a night: it joins the ids of tonight's rows and lists with those of the index.
-func Enrol(ctx context.Context, env *plan.Env, x *plan.Index, rows *mapper.Rows) (*Night, *Enrolment, error) {
+// JoinIDs starts a night: it joins the ids of tonight's rows and lists with those of the index.
+func JoinIDs(ctx context.Context, env *plan.Env, x *plan.Index, rows *mapper.Rows) (*Night, *JoinedIDs, error) {
 	lists, err := mapper.ReadLists(ctx, env)
 	if err != nil {
 		return nil, nil, err
 	}
 	n := newNight(env, x, rows, lists)
-	args := enrolArgs{Repeated: n.Repeated}
+	args := joinArgs{Repeated: n.Repeated}
 	for _, split := range rows.Splits {
 		args.Starts = append(args.Starts, n.base+split.Position)
 	}
-	enrolled, err := enrolStage.RunPartitioned(ctx, env, task.Hashes, args,
-		mentionsFile.From(rows.IDs, lists.IDs, x.Records(index.IDs)))
-	e := &Enrolment{
-		Selected: enrolled.Pairs(selectedFile), events: enrolled.Pairs(eventsFile), requests: enrolled.Pairs(requestsFile),
-		protected: enrolled.Pairs(protectedFile), tombstones: enrolled.Records(tombstonesFile),
-		entries: enrolled.Records(index.IDs), answers: enrolled.Records(answersFile),
+	joined, err := joinStage.RunPartitioned(ctx, env, task.Hashes, args,
+		factsFile.From(rows.IDs, lists.IDs, x.Records(index.IDs)))
+	e := &JoinedIDs{
+		Selected: joined.Pairs(selectedFile), events: joined.Pairs(eventsFile), requests: joined.Pairs(requestsFile),
+		protected: joined.Pairs(protectedFile), tombstones: joined.Records(tombstonesFile),
+		entries: joined.Records(index.IDs), answers: joined.Records(answersFile),
 	}
 	e.IDCounts = lists.IDCounts
-	for _, note := range enrolled.Notes {
+	for _, note := range joined.Notes {
 		e.Add(note.IDCounts)
 		e.Added += note.Added
 		e.Edited += note.Edited
@@ -69,12 +69,12 @@ func Enrol(ctx context.Context, env *plan.Env, x *plan.Index, rows *mapper.Rows)
 	return n, e, err
 }
 
-// An enroller merges what is said of each id tonight with its entry in the index.
-type enroller struct {
-	enrolArgs
-	age      record.Age
+// A joiner merges what is said of each id tonight with its entry in the index.
+type joiner struct {
+	joinArgs
+	run      record.RunNumber
 	snapshot plan.Snapshot
-	counts   EnrolCounts
+	counts   JoinCounts
 
 	protectsRows bool // the night has --protect-where
 
@@ -83,11 +83,11 @@ type enroller struct {
 	entries                               *shuffle.RecordWriter
 	buffer                                []byte
 
-	mentions
+	facts
 }
 
-// mentions are what is said of one id.
-type mentions struct {
+// facts are what is said of one id.
+type facts struct {
 	key             uint64
 	id              []byte
 	protect, delete bool
@@ -100,9 +100,9 @@ type mentions struct {
 	known           bool
 }
 
-func enrolTask(env *plan.Env, t *task.Task, args enrolArgs) (EnrolCounts, error) {
-	e := &enroller{
-		enrolArgs: args, age: env.Age(), snapshot: env.Snapshot, protectsRows: len(env.Columns.Protect) > 0,
+func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
+	e := &joiner{
+		joinArgs: args, run: env.RunNumber(), snapshot: env.Snapshot, protectsRows: len(env.Columns.Protect) > 0,
 		selected:   t.SortPairs(selectedFile, t.Reserve(10)),
 		events:     t.SortPairs(eventsFile, t.Reserve(10)),
 		requests:   t.SortPairs(requestsFile, t.Reserve(10)),
@@ -114,32 +114,32 @@ func enrolTask(env *plan.Env, t *task.Task, args enrolArgs) (EnrolCounts, error)
 	if args.Repeated {
 		e.snapshot = plan.NoSnapshot
 	}
-	in := t.ReadRecords(mentionsFile, t.Reserve(30))
+	in := t.ReadRecords(factsFile, t.Reserve(30))
 	for in.Next() {
 		f := record.Fields(in.Value)
 		if id := f.Field(); in.Key != e.key || !bytes.Equal(id, e.id) {
 			e.endID()
-			e.mentions = mentions{key: in.Key, id: append(e.id[:0], id...)}
+			e.facts = facts{key: in.Key, id: append(e.id[:0], id...)}
 		}
-		switch mapper.Mention(f.Byte()) {
-		case mapper.MentionProtect:
+		switch mapper.IDFact(f.Byte()) {
+		case mapper.ListedProtected:
 			e.protect = true
-		case mapper.MentionDelete:
+		case mapper.ListedDeleted:
 			e.delete = !e.Repeated
-		case mapper.MentionRow:
+		case mapper.HasRow:
 			e.addRow(f)
-		case mapper.MentionEntry:
+		case mapper.HasEntry:
 			if !e.known { // the latest comes first
 				_, e.stored = index.DecodeEntry(in.Value)
 				e.known = true
 			}
-		case mapper.MentionUnread:
+		case mapper.HasSkippedRow:
 			if e.rows == 0 {
 				f.Uint64()
 				e.unread = true
 				e.tonight.LastSeen = max(e.tonight.LastSeen, f.Varint())
 			}
-		case mapper.MentionGone:
+		case mapper.HasGoneRow:
 			if e.rows == 0 {
 				e.gone = true
 				e.number = f.Uint64()
@@ -151,7 +151,7 @@ func enrolTask(env *plan.Env, t *task.Task, args enrolArgs) (EnrolCounts, error)
 }
 
 // addRow takes a row. A later one replaces an earlier one, and keeps its place in the order.
-func (e *enroller) addRow(f record.Fields) {
+func (e *joiner) addRow(f record.Fields) {
 	number := f.Uint64()
 	digest := [16]byte(f.Take(16))
 	seen := f.Varint()
@@ -173,7 +173,7 @@ func (e *enroller) addRow(f record.Fields) {
 }
 
 // endID acts on all that has been said of one id.
-func (e *enroller) endID() {
+func (e *joiner) endID() {
 	was := e.stored
 	if e.gone && e.known {
 		e.requests.Add(uint64(was.Position), requestedGone.with(e.number))
@@ -181,9 +181,9 @@ func (e *enroller) endID() {
 	var now index.Entry
 	switch {
 	case e.rows > 0:
-		now = e.enrolRow()
+		now = e.entryOfRow()
 	case was.Live:
-		now = e.enrolAbsent()
+		now = e.entryOfAbsent()
 	default:
 		if e.protect {
 			e.counts.UnknownProtected++
@@ -205,13 +205,13 @@ func (e *enroller) endID() {
 		e.events.Add(uint64(now.Position), touched.with(0))
 	}
 	if now != was {
-		e.buffer = index.AppendEntry(e.buffer[:0], e.id, e.age, &now)
+		e.buffer = index.AppendEntry(e.buffer[:0], e.id, e.run, &now)
 		e.entries.Add(e.key, e.buffer)
 	}
 }
 
-// enrolRow returns the entry of an id that has a row tonight.
-func (e *enroller) enrolRow() index.Entry {
+// entryOfRow returns the entry of an id that has a row tonight.
+func (e *joiner) entryOfRow() index.Entry {
 	was, now := &e.stored, e.tonight
 	if e.known {
 		now.FirstSeen = min(now.FirstSeen, was.FirstSeen)
@@ -242,8 +242,8 @@ func (e *enroller) enrolRow() index.Entry {
 	return now
 }
 
-// enrolAbsent returns the entry of a live id that has no readable row tonight.
-func (e *enroller) enrolAbsent() index.Entry {
+// entryOfAbsent returns the entry of a live id that has no readable row tonight.
+func (e *joiner) entryOfAbsent() index.Entry {
 	now := e.stored
 	position := uint64(now.Position)
 	switch {
@@ -261,7 +261,7 @@ func (e *enroller) enrolAbsent() index.Entry {
 		tombstone := now
 		tombstone.Live = false
 		tombstone.Protected = false
-		e.buffer = index.AppendEntry(e.buffer[:0], e.id, e.age, &tombstone)
+		e.buffer = index.AppendEntry(e.buffer[:0], e.id, e.run, &tombstone)
 		e.tombstones.Add(position, e.buffer)
 		e.events.Add(position, missing.with(0))
 		e.requests.Add(position, missing.with(0))

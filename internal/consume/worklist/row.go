@@ -1,23 +1,13 @@
-package export
+package worklist
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 	"strconv"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/batchdedup/batchdedup/internal/consume/search"
-	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 )
 
 // A row is one verdict.
@@ -31,7 +21,7 @@ type row struct {
 
 	index, routing corpus.Value
 	engineID       *corpus.Value // the carried _id, if there is that column
-	version        search.Version
+	version        Version
 }
 
 // place sets what an engine knows the row by, from what it carries.
@@ -93,32 +83,4 @@ func tableRows(ctx context.Context, location string, carry []string, each func(*
 		r.place(carry, values[len(columns):])
 		return each(&r)
 	})
-}
-
-// readIDs calls each for every line of the list of --have. Spaces around an id may or may not be part of it.
-func readIDs(ctx context.Context, location string, each func(id []byte)) error {
-	s, name, err := input.Locate(ctx, location)
-	if err != nil {
-		return err
-	}
-	entry, err := s.Stat(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return corpus.BadInputf("--have: there is no file %s", location)
-	} else if err != nil {
-		return err
-	}
-	lines := bufio.NewScanner(transform.NewReader(task.Open(ctx, s, entry), unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, 1<<20)
-	for lines.Scan() {
-		for line := range bytes.SplitSeq(lines.Bytes(), []byte("\r")) {
-			each(line)
-			if trimmed := bytes.TrimSpace(line); len(trimmed) < len(line) {
-				each(trimmed)
-			}
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return corpus.BadInputf("--have: %s has a line of over 1 MiB, so it is no list of ids", location)
-	}
-	return lines.Err()
 }

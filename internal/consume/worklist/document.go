@@ -1,9 +1,8 @@
-package export
+package worklist
 
 import (
 	"encoding/binary"
 
-	"github.com/batchdedup/batchdedup/internal/consume/search"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 )
 
@@ -35,29 +34,30 @@ func rankOf(r *row) rank {
 	return rankDropped
 }
 
-// A document is what a format needs of one row.
+// A document is what is sorted of one row.
 type document struct {
 	id, index []byte
 	rank      rank
 	routing   []byte
 	cluster   int64
-	version   search.Version
+	version   Version
 	group     []byte
-	keeper    []byte // the bytes of its keeper's document, where that was looked for
 }
 
-// set names a row as a format does. It reuses the document's buffers.
-func (d *document) set(r *row, f *format) {
+// set names a row as the target does. It reuses the document's buffers.
+func (d *document) set(r *row, o *Options) {
 	name := &r.id
-	if f.byEngineID && r.engineID != nil {
+	if o.To == Elasticsearch && r.engineID != nil {
 		name = r.engineID
 	}
 	d.id = name.AppendText(d.id[:0])
-	if f.byIndex {
+	if o.To == Elasticsearch && o.Collection == "" {
 		d.index = r.index.AppendText(d.index[:0])
 	}
+	if o.To != IDs {
+		d.routing = r.routing.AppendText(d.routing[:0])
+	}
 	d.rank = rankOf(r)
-	d.routing = r.routing.AppendText(d.routing[:0])
 	d.cluster = r.cluster
 	d.version = r.version
 }

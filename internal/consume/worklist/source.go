@@ -1,4 +1,4 @@
-package export
+package worklist
 
 import (
 	"context"
@@ -24,7 +24,6 @@ type source struct {
 	keepers          rowReader // gives at least the rows that others are dropped for
 	idsRepeat        bool
 	hasEngineColumns bool
-	restored         int64
 	index            *index.Reader // if one is open
 }
 
@@ -35,14 +34,14 @@ func (s *source) close() error {
 	return s.index.Close()
 }
 
-func (e *exporter) openSource(ctx context.Context, s store.Store) (*source, error) {
+func (l *List) openSource(ctx context.Context, s store.Store) (*source, error) {
 	switch manifest, err := index.Load(ctx, s); {
 	case err != nil:
 		return nil, err
 	case manifest == nil:
-		return e.openResult(ctx, result.Folder{Store: s})
+		return l.openResult(ctx, result.Folder{Store: s})
 	}
-	r, err := index.Open(ctx, e.From)
+	r, err := index.Open(ctx, l.From)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +53,8 @@ func (e *exporter) openSource(ctx context.Context, s store.Store) (*source, erro
 	from := &source{index: r, idsRepeat: true, hasEngineColumns: slices.ContainsFunc(settings.Carry, input.IsEngineColumn)}
 	from.keepers = indexRows(settings.Carry, allWithWork(r))
 	from.rows = from.keepers
-	if !e.Since.IsZero() {
-		from.rows = indexRows(settings.Carry, func(each documentFunc) error { return r.DocumentsSince(e.Since, each) })
+	if !l.Since.IsZero() {
+		from.rows = indexRows(settings.Carry, func(each documentFunc) error { return r.DocumentsSince(l.Since, each) })
 	}
 	return from, nil
 }
@@ -73,9 +72,7 @@ func indexRows(carry []string, documents func(documentFunc) error) rowReader {
 		var carried []corpus.Value
 		return documents(func(d *index.Document, hasWork bool) error {
 			next := row{id: d.IDValue(), cluster: d.Cluster, status: d.Status, standing: !hasWork, mayHaveReturned: true}
-			if len(d.Of) > 0 {
-				next.duplicateOf, _ = corpus.DecodeValue(d.Of)
-			}
+			next.duplicateOf = d.KeeperID()
 			next.file, next.number, carried = d.Origin(carried[:0])
 			next.place(carry, carried)
 			return each(&next)
@@ -83,20 +80,20 @@ func indexRows(carry []string, documents func(documentFunc) error) rowReader {
 	}
 }
 
-func (e *exporter) openResult(ctx context.Context, folder result.Folder) (*source, error) {
+func (l *List) openResult(ctx context.Context, folder result.Folder) (*source, error) {
 	var summary stages.Summary
 	sources, err := folder.ReadSources(ctx, &summary)
 	switch {
 	case err != nil:
 		return nil, err
-	case !e.Since.IsZero():
-		return nil, corpus.BadInputf("--since needs an index, and %s is a result", e.From)
-	case e.Action == Restore && summary.Index == nil:
-		return nil, corpus.BadInputf("%s is not a night of an index, so it brings nothing back", e.From)
-	case e.To != "ids" && summary.Settings.ID == "":
-		return nil, corpus.BadInputf("%s has no ids that a search engine knows; run the job again with --id", e.From)
+	case !l.Since.IsZero():
+		return nil, corpus.BadInputf("--since needs an index, and %s is a result", l.From)
+	case l.Action == Restore && summary.Index == nil:
+		return nil, corpus.BadInputf("%s is not a night of an index, so it brings nothing back", l.From)
+	case l.To != IDs && summary.Settings.ID == "":
+		return nil, corpus.BadInputf("%s has no ids that a search engine knows; run the job again with --id", l.From)
 	}
-	tables, err := tablesOf(ctx, folder, sources, e.Action)
+	tables, err := tablesOf(ctx, folder, sources, l.Action)
 	if err != nil {
 		return nil, err
 	}
@@ -112,13 +109,13 @@ func (e *exporter) openResult(ctx context.Context, folder result.Folder) (*sourc
 	if summary.Index == nil {
 		return from, nil
 	}
-	from.restored = summary.Index.Restored
-	e.summary.OfDryRun = summary.Index.DryRun
-	if summary.Index.DryRun && e.applying && !e.DryRun {
+	l.Restored = summary.Index.Restored
+	l.OfDryRun = summary.Index.DryRun
+	if summary.Index.DryRun && l.Applied && !l.DryRun {
 		return nil, corpus.BadInputf("%s is from a --dry-run, which the index knows nothing of; run that night for real first",
-			e.From)
+			l.From)
 	}
-	if e.applying && e.Action == Delete && !summary.Index.DryRun {
+	if l.Applied && l.Action == Delete && !summary.Index.DryRun {
 		return from, from.consultIndex(ctx, &summary)
 	}
 	return from, nil

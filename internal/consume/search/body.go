@@ -1,0 +1,66 @@
+package search
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
+)
+
+// A Body lays changes out as one request: Start, the changes with a Separator between them, and End.
+type Body struct {
+	Start, Separator, End string
+	Encode                func(*worklist.Change) []byte
+	Extension             string // of a file that holds one request; empty for a list of ids
+}
+
+// BodyFor returns the layout of a work list's requests.
+func BodyFor(o *worklist.Options) Body {
+	switch {
+	case o.To == worklist.Elasticsearch:
+		return Body{Extension: ".ndjson", Encode: func(c *worklist.Change) []byte { return bulkAction(c, o.FieldName()) }}
+	case o.To == worklist.Solr && o.IsUpdate():
+		return Body{"[\n", ",\n", "\n]\n", func(c *worklist.Change) []byte { return solrUpdate(c, o.Key, o.FieldName()) }, ".json"}
+	case o.To == worklist.Solr:
+		return Body{`{"delete":[` + "\n", ",\n", "\n]}\n", solrDelete, ".json"}
+	}
+	return Body{Encode: func(c *worklist.Change) []byte { return []byte(c.ID + "\n") }}
+}
+
+func (b Body) of(changes []*worklist.Change) []byte {
+	encoded := make([][]byte, len(changes))
+	for i, c := range changes {
+		encoded[i] = b.Encode(c)
+	}
+	return slices.Concat([]byte(b.Start), bytes.Join(encoded, []byte(b.Separator)), []byte(b.End))
+}
+
+// bulkAction deletes a document of Elasticsearch or OpenSearch, or sets the field if one is named.
+func bulkAction(c *worklist.Change, field string) []byte {
+	target := elasticTarget{Index: c.Index, ID: c.ID, Routing: c.Routing}
+	if field != "" {
+		return fmt.Appendf(nil, `{"update":%s}`+"\n"+`{"doc":{%s:%s}}`+"\n", encode(target), encode(field), encode(c.Value))
+	}
+	if c.Version.Term > 0 {
+		target.Number = &c.Version.Number
+		target.Term = c.Version.Term
+	}
+	return fmt.Appendf(nil, `{"delete":%s}`+"\n", encode(target))
+}
+
+func solrUpdate(c *worklist.Change, key, field string) []byte {
+	// Version 1 means that the document must exist. Without it, Solr would make an empty one.
+	return fmt.Appendf(nil, `{%s:%s,"_version_":1,%s:{"set":%s}}`, encode(key), encode(c.ID), encode(field), encode(c.Value))
+}
+
+func solrDelete(c *worklist.Change) []byte {
+	if c.Routing == "" && c.Version.Number == 0 {
+		return encode(c.ID)
+	}
+	return encode(struct {
+		Route   string `json:"_route_,omitempty"`
+		ID      string `json:"id"`
+		Version int64  `json:"_version_,omitempty"`
+	}{c.Routing, c.ID, c.Version.Number})
+}
