@@ -107,6 +107,7 @@ func checkExports(t *testing.T, format, url string, held func() []page) (result 
 }
 
 func TestOpenSearch(t *testing.T) {
+	t.Parallel()
 	address := startEngine(t, "opensearch", "/_cluster/health")
 	t.Run("exports", func(t *testing.T) { checkOpenSearchExports(t, address+"/pages") })
 	t.Run("pull and apply", func(t *testing.T) { checkPullAndApply(t, address) })
@@ -140,6 +141,7 @@ func checkOpenSearchExports(t *testing.T, url string) {
 }
 
 func TestSolr(t *testing.T) {
+	t.Parallel()
 	url := startEngine(t, "solr", "/solr/pages/select?q=*:*") + "/solr/pages"
 	update := url + "/update?commit=true&failOnVersionConflicts=false"
 	for _, p := range crawl {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/cpu"
 )
 
 func exists(path string) bool {
@@ -21,14 +23,26 @@ func exists(path string) bool {
 
 func TestEveryCPUTierGivesTheSameVerdicts(t *testing.T) {
 	want := localVerdicts(t)
-	for _, off := range []string{"cpu.avx512f=off", "cpu.avx512f=off,cpu.avx2=off"} {
-		t.Setenv("GODEBUG", off)
-		if localVerdicts(t, "--workers", "3", "--memory", "200MiB") != want {
-			t.Errorf("the verdicts differ with %s", off)
+	for _, tier := range []struct {
+		name, off string
+		isHere    bool
+	}{
+		{"avx512", "", strings.Contains(string(output(t, command("--version"))), "(avx512)")},
+		{"avx2", "cpu.avx512f=off", cpu.X86.HasAVX2},
+		{"go", "cpu.avx512f=off,cpu.avx2=off", true},
+	} {
+		if !tier.isHere {
+			fmt.Println("CPU tier", tier.name, "did NOT run, as this processor lacks it")
+			continue
 		}
-	}
-	if version := string(output(t, command("--version"))); !strings.Contains(version, "(go)") {
-		t.Errorf("without vector instructions: %s", version)
+		t.Setenv("GODEBUG", tier.off)
+		if version := string(output(t, command("--version"))); !strings.Contains(version, "("+tier.name+")") {
+			t.Fatalf("the tier %s was asked for, and the program is %s", tier.name, version)
+		}
+		if localVerdicts(t, "--workers", "3", "--memory", "200MiB") != want {
+			t.Errorf("the verdicts differ in the tier %s", tier.name)
+		}
+		fmt.Println("CPU tier", tier.name, "ran")
 	}
 }
 
@@ -43,25 +57,29 @@ func TestKillAtRandomMoments(t *testing.T) {
 		if round%2 == 1 {
 			args = append(args, "--index", t.TempDir())
 		}
-		for range 6 {
+		for kill := range 6 {
 			cmd := command(append([]string{"run"}, args...)...)
 			check(cmd.Start())
-			time.Sleep(rand.N(whole / 4))
+			if kill == 0 { // so that there is always a task to reuse
+				waitFor(t, "a finished task", func() bool {
+					return len(must(filepath.Glob(out+"/_batchdedup/map/*.done"))) > 0 || exists(out+"/summary.json")
+				})
+			} else {
+				time.Sleep(rand.N(whole / 4))
+			}
 			_ = cmd.Process.Kill()
 			if cmd.Wait() != nil {
 				kills++
 			}
 		}
-		if !exists(filepath.Join(out, "summary.json")) {
-			reused += runJob(t, args...).TasksReused
-		}
+		reused += runJob(t, append(args, "--skip-done")...).TasksReused
 		if verdicts(t, out) != want {
 			t.Fatalf("round %d: the verdicts differ from those of an unbroken run", round)
 		}
 	}
 	t.Logf("%d kills, %d tasks reused", kills, reused)
-	if kills == 0 {
-		t.Error("no run was killed")
+	if kills == 0 || reused == 0 {
+		t.Error("no killed run was resumed from its finished tasks")
 	}
 }
 
@@ -87,6 +105,7 @@ func limited(limit string, args ...string) *exec.Cmd {
 }
 
 func TestManyFilesWithFewDescriptors(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for i := range 20_000 {
 		check(os.WriteFile(filepath.Join(dir, fmt.Sprintf("%05d.jsonl", i)), fmt.Appendf(nil, `{"text": "page %d"}`, i/2), 0o666))
@@ -98,6 +117,7 @@ func TestManyFilesWithFewDescriptors(t *testing.T) {
 
 // A limit on the size of a file fails a write as a full disk does.
 func TestFailedWriteKeepsTheEarlierResult(t *testing.T) {
+	t.Parallel()
 	out := t.TempDir()
 	runJob(t, "../testdata/sample.parquet", "--out", out)
 	earlier := verdicts(t, out)
@@ -113,5 +133,6 @@ func TestFailedWriteKeepsTheEarlierResult(t *testing.T) {
 }
 
 func TestOtherProgramsJoinTheResultToTheInput(t *testing.T) {
+	t.Parallel()
 	output(t, exec.Command("python3", "testdata/readers.py", binary, t.TempDir()))
 }

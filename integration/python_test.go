@@ -35,6 +35,7 @@ func installAndClean(t *testing.T, requirement string) {
 }
 
 func TestPythonWheel(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	name := output(t, exec.Command("python3", "-B", "../python/build_backend.py", binary, "v1.2.0-rc.1", "linux/"+runtime.GOARCH, dir))
 	wheel := filepath.Join(dir, strings.TrimSpace(string(name)))
@@ -50,5 +51,6 @@ func TestPythonWheel(t *testing.T) {
 }
 
 func TestPythonInstallFromGit(t *testing.T) {
+	t.Parallel()
 	installAndClean(t, "git+file://"+must(filepath.Abs("..")))
 }

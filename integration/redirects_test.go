@@ -211,6 +211,7 @@ func checkServers(t *testing.T, result string, answers map[string]string, flags 
 func (s *site) serve(t *testing.T) { checkServers(t, s.findMoves(t), s.answers) }
 
 func TestServersRedirectAwkwardURLs(t *testing.T) {
+	t.Parallel()
 	const host = "https://site.example"
 	s := site{answers: map[string]string{}}
 	for i, path := range []string{
@@ -245,6 +246,7 @@ func TestServersRedirectAwkwardURLs(t *testing.T) {
 }
 
 func TestServersTellHostsApart(t *testing.T) {
+	t.Parallel()
 	s := site{answers: map[string]string{}}
 	s.add("https://a.example/page", "https://c.example/page")
 	s.add("https://b.example/page", "https://b.example/other")
@@ -253,6 +255,7 @@ func TestServersTellHostsApart(t *testing.T) {
 }
 
 func TestServersTakeFiftyThousandRules(t *testing.T) {
+	t.Parallel()
 	s := site{answers: map[string]string{}}
 	for i := range 50_000 {
 		s.add(fmt.Sprintf("https://site.example/archive/%d/story-%d.html", i%97, i),
@@ -282,6 +285,7 @@ func movedFolders() *site {
 }
 
 func TestServersFollowPatterns(t *testing.T) {
+	t.Parallel()
 	const host = "https://site.example"
 	s := movedFolders()
 	result := s.findMoves(t)
@@ -293,6 +297,7 @@ func TestServersFollowPatterns(t *testing.T) {
 }
 
 func TestCheckOnRealServers(t *testing.T) {
+	t.Parallel()
 	result := movedFolders().findMoves(t)
 	runCheck := func(t *testing.T, format, rules string) (string, error) {
 		site := "http://" + startServer(t, format, rules)
@@ -318,6 +323,7 @@ func TestCheckOnRealServers(t *testing.T) {
 // TestFromWgetToServers crawls the sample site before and after, as the manual does, and reads both
 // the WARC files and the folders.
 func TestFromWgetToServers(t *testing.T) {
+	t.Parallel()
 	dir, crawl := t.TempDir(), ""
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.FileServer(http.Dir(filepath.Join("../testdata/moves", crawl))).ServeHTTP(w, r)

@@ -10,10 +10,10 @@ import (
 )
 
 func TestInstallFromGit(t *testing.T) {
+	t.Parallel()
 	clone, bin := t.TempDir(), t.TempDir()
 	output(t, exec.Command("git", "clone", "--quiet", "file://"+must(filepath.Abs("..")), clone))
-	t.Setenv("GOBIN", bin)
-	output(t, exec.Command("go", "-C", clone, "install", "./cmd/batchdedup"))
+	output(t, exec.Command("env", "GOBIN="+bin, "go", "-C", clone, "install", "./cmd/batchdedup"))
 	job := exec.Command(bin+"/batchdedup", "run", pages, "--out", "result")
 	job.Dir = t.TempDir()
 	output(t, job)
@@ -24,6 +24,7 @@ func TestInstallFromGit(t *testing.T) {
 
 // Arm has no assembly kernels, and its compiler fuses multiplications with additions.
 func TestReleaseForArmGivesTheSameVerdicts(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	output(t, exec.Command("../scripts/release", "v0.0.0", dir, "linux/arm64"))
 	output(t, exec.Command("tar", "-C", dir, "--strip-components=1", "-xzf", dir+"/batchdedup-v0.0.0-linux-arm64.tar.gz"))

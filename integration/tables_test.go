@@ -10,6 +10,7 @@ import (
 
 // TestTablesSuitTheirWriters has each library write tables, and read them back once they are cleaned.
 func TestTablesSuitTheirWriters(t *testing.T) {
+	t.Parallel()
 	t.Run("spark", func(t *testing.T) {
 		t.Parallel()
 		jars := must(filepath.Abs("testdata/table-jars"))
