@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/consume/compare"
@@ -29,11 +27,7 @@ numeric, a JSON array or numbers separated by spaces or lines.`,
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), comparison)
-			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), comparison)
-			return err
+			return printOutcome(cmd, asJSON, comparison, comparison.String())
 		},
 	}
 	flags := section(cmd, "Output")

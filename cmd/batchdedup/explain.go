@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/consume/explain"
@@ -20,11 +18,7 @@ func newExplain() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), explanation)
-			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), explanation)
-			return err
+			return printOutcome(cmd, asJSON, explanation, explanation.String())
 		},
 	}
 	flags := section(cmd, "Flags")

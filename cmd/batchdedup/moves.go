@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -46,10 +45,7 @@ export, a sitemap, a list or an access log will do. Titles and text make it sure
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), summary)
-			}
-			return printMoves(cmd.OutOrStdout(), summary, config.Out)
+			return printOutcome(cmd, asJSON, summary, describeMoves(summary, config.Out))
 		},
 	}
 	flags := section(cmd, "Input")
@@ -90,7 +86,7 @@ export, a sitemap, a list or an access log will do. Titles and text make it sure
 	return cmd
 }
 
-func printMoves(w io.Writer, s *moves.Summary, out string) error {
+func describeMoves(s *moves.Summary, out string) string {
 	var text strings.Builder
 	n := humanize.Comma
 	vanished := s.Moved + s.Review + s.Gone
@@ -110,6 +106,5 @@ func printMoves(w io.Writer, s *moves.Summary, out string) error {
 	}
 	fmt.Fprintf(&text, " Next:\n  batchdedup report %s   # see each page beside its best guess\n", shellWord(out))
 	fmt.Fprintf(&text, "  batchdedup export %s --to nginx   # or apache, caddy and others\n", shellWord(out))
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text.String()
 }

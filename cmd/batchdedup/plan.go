@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"strings"
 	"time"
@@ -46,15 +45,11 @@ func (f *jobFlags) forecast(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.json {
-		return printJSON(cmd.OutOrStdout(), forecast)
-	}
 	text := describeCost(forecast)
 	if f.Spans == nil && f.Leaks == nil {
 		text = describeMatching(forecast) + "\n" + text
 	}
-	_, err = io.WriteString(cmd.OutOrStdout(), text)
-	return err
+	return printOutcome(cmd, f.json, forecast, text)
 }
 
 func describeMatching(f *stages.Forecast) string {

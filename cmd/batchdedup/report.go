@@ -34,12 +34,8 @@ thresholds would drop. The page quotes the input, so share it as you would the i
 			for _, warning := range outcome.Warnings {
 				printWarning(cmd.ErrOrStderr(), "the report lacks some text: "+warning)
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), outcome)
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s (%s). Open it in a browser.\n",
-				outcome.File, humanize.Bytes(uint64(outcome.Bytes)))
-			return err
+			text := fmt.Sprintf("Wrote %s (%s). Open it in a browser.\n", outcome.File, humanize.Bytes(uint64(outcome.Bytes)))
+			return printOutcome(cmd, asJSON, outcome, text)
 		},
 	}
 	flags := section(cmd, "Flags")

@@ -22,11 +22,8 @@ func planTasks(cmd *cobra.Command, f *jobFlags) error {
 	if err != nil {
 		return err
 	}
-	if f.json {
-		err = printJSON(cmd.OutOrStdout(), map[string]string{"work": job.Work()})
-	} else {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Planned. Next:\n  batchdedup task next %s\n", shellWord(job.Work()))
-	}
+	text := "Planned. Next:\n  batchdedup task next " + shellWord(job.Work()) + "\n"
+	err = printOutcome(cmd, f.json, map[string]string{"work": job.Work()}, text)
 	return errors.Join(err, job.Close())
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
@@ -123,6 +124,15 @@ func printJSON(w io.Writer, v any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)
+}
+
+// printOutcome prints what a command has done: the outcome as JSON if that is asked for, and else the text.
+func printOutcome(cmd *cobra.Command, asJSON bool, outcome any, text string) error {
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), outcome)
+	}
+	_, err := io.WriteString(cmd.OutOrStdout(), text)
+	return err
 }
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_./:=@%+,][\pL\pN_./:=@%+,-]*$`)

@@ -64,7 +64,7 @@ type Column struct {
 	Selects bool `json:"selects,omitempty"`
 	// Places, if set, is where a reader notes the place of each item of the list, row by row.
 	Places *Places `json:"-"`
-	// Stray says why a column that may well be of numbers is text, and so sorts them wrongly.
+	// Stray is set if the column seems to hold numbers but is read as text, which sorts differently. It says why.
 	Stray string `json:"-"`
 	// Inferred marks a type that was told from how the values are written.
 	Inferred bool `json:"-"`

@@ -30,7 +30,7 @@ func Infer(text []byte) Type {
 	return Int64
 }
 
-// A Tally watches the values of a column whose type is inferred, to find its Stray.
+// A Tally watches the values of a column whose type is inferred, to find the one that turns its numbers into text.
 type Tally struct {
 	numbers, others int
 	width           int  // of the last number

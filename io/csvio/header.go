@@ -2,6 +2,7 @@ package csvio
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,12 +54,7 @@ func readHeader(w *stream.Window) (header, error) {
 		if at := bytes.IndexAny(w.Data, "\r\n"); at >= 0 && !bytes.HasPrefix(bytes.TrimLeft(w.Data[at:], "\r"), []byte("\n")) {
 			newline = '\r'
 		}
-		var best candidate
-		for _, separator := range []byte(",\t;|") {
-			if c := guess(dialect{separator, newline}, w.Data, w.AtEnd); c.score() > best.score() {
-				best = c
-			}
-		}
+		best := bestGuess(newline, w.Data, w.AtEnd)
 		if len(best.names) >= maxFields {
 			return header{}, fmt.Errorf("the header has %d columns or more", maxFields)
 		}
@@ -72,8 +68,22 @@ func readHeader(w *stream.Window) (header, error) {
 	}
 }
 
-// guess takes as the header the first record that has a usual name, or is as wide as most are, unless
-// that has none and a later one has several. What comes before is a title.
+// Separator gives the byte that sets the fields apart, judged by the first lines of a file. It need not have a header.
+func Separator(head []byte, isWhole bool) byte {
+	return cmp.Or(bestGuess('\n', head, isWhole).separator, ',')
+}
+
+func bestGuess(newline byte, data []byte, atEnd bool) (best candidate) {
+	for _, separator := range []byte(",\t;|") {
+		if c := guess(dialect{separator, newline}, data, atEnd); c.score() > best.score() {
+			best = c
+		}
+	}
+	return best
+}
+
+// guess finds the header under one dialect: the first record that has a usual name, or that is as wide as most records.
+// Width alone is not enough if a later record has several usual names. What comes before the header is a title.
 func guess(d dialect, data []byte, atEnd bool) candidate {
 	var seen []candidate
 	widths := map[int]int{}

@@ -19,24 +19,11 @@ import (
 // asset stands for the format of a file that comes with documents but is none.
 const asset = "asset"
 
-var formatByExtension = func() map[string]string {
-	formats := map[string]string{}
-	for format, extensions := range map[string]string{
-		formatParquet: ".parquet .parq .pq",
-		formatArrow:   ".arrow .arrows .feather .ipc",
-		formatJSONL:   ".jsonl .ndjson .jsonlines .json",
-		formatCSV:     ".csv .tsv .tab",
-		formatWARC:    ".warc .wet .wacz .arc",
-		formatHTML:    ".html .htm .xhtml",
-		formatText:    ".txt .text .md .rst",
-		asset:         ".css .js .map .svg .png .jpg .jpeg .gif .webp .ico .woff .woff2 .ttf .eot .pdf .zip .mp4",
-	} {
-		for extension := range strings.FieldsSeq(extensions) {
-			formats[extension] = format
-		}
+func init() {
+	for extension := range strings.FieldsSeq(".css .js .map .svg .png .jpg .jpeg .gif .webp .ico .woff .woff2 .ttf .eot .pdf .zip .mp4") {
+		formatByExtension[extension] = asset
 	}
-	return formats
-}()
+}
 
 var compressedExtensions = strings.Fields(".gz .gzip .bgz .zst .zstd .xz .lzma .bz2 .lz4 .snappy .sz .br .deflate .zz")
 
@@ -67,15 +54,14 @@ func formatOf(ctx context.Context, file corpus.File) (string, error) {
 		head, _ = fileio.Head(s.source()) // what cannot be decompressed is mere bytes
 		return nil
 	})
+	for magic, format := range formatByMagic {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return format, err
+		}
+	}
 	switch media := http.DetectContentType(head); {
 	case len(head) == 0:
 		return formatBytes, err
-	case bytes.HasPrefix(head, []byte("PAR1")):
-		return formatParquet, err
-	case bytes.HasPrefix(head, []byte("ARROW1")):
-		return formatArrow, err
-	case bytes.HasPrefix(head, []byte("WARC/")) || bytes.HasPrefix(head, []byte("filedesc:")):
-		return formatWARC, err
 	case jsonStart.Match(head):
 		return formatJSONL, err
 	case strings.HasPrefix(media, "text/html") || strings.HasPrefix(media, "text/xml") && bytes.Contains(head, []byte("html")):
@@ -86,15 +72,13 @@ func formatOf(ctx context.Context, file corpus.File) (string, error) {
 	return formatBytes, err
 }
 
-func isTable(format string) bool {
-	return slices.Contains([]string{formatParquet, formatArrow, formatJSONL, formatJSON, formatCSV, formatWARC}, format)
-}
+func isTable(format string) bool { return is(format, tabular) }
 
 // isDataset is false for CSV and plain .json, which also lie in sites and beside data sets.
 func isDataset(f corpus.File) bool {
 	ext, compressed := extension(f.Relative)
 	format := formatByExtension[ext]
-	return isTable(format) && format != formatCSV && (ext != ".json" || compressed)
+	return isTable(format) && !is(format, incidental) && (ext != ".json" || compressed)
 }
 
 const unknownFormat = "convert a table to Parquet, JSON Lines or CSV, unpack an archive, name the format with --format, " +
@@ -119,9 +103,9 @@ func (l *lister) formatOfNamed(ctx context.Context, file corpus.File) (string, e
 	return format, nil
 }
 
-// choose sets the formats of a folder's files and keeps those of one sort, as a folder also has
-// a README beside its tables, or images beside its pages. Data sets' formats win outright.
-// Then pages, tables and texts are tried in turn, and need a quarter of the files of those sorts.
+// choose sets the formats of a folder's files, and keeps only one sort of file, because a folder also has
+// a README beside its tables, or images beside its pages. If any file is in a data set's format, those are kept.
+// Otherwise the pages are kept if they are a quarter of the readable files, else the tables if they are, else the texts.
 func (l *lister) choose(ctx context.Context, pattern string, files []corpus.File) ([]corpus.File, error) {
 	if l.format != "" {
 		return l.allInFormat(pattern, files), nil
@@ -202,7 +186,7 @@ func (l *lister) allInFormat(pattern string, files []corpus.File) []corpus.File 
 	for i := range files {
 		files[i].Format = l.format
 	}
-	if l.format == formatText || l.format == formatBytes {
+	if is(l.format, anyContent) {
 		return files
 	}
 	return l.only(pattern, files, func(f corpus.File) bool { return !aboutTheData.MatchString(f.Relative) }, "their names")

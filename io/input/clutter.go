@@ -1,8 +1,12 @@
 package input
 
 import (
+	"context"
+	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/batchdedup/batchdedup/io/store"
 )
 
 // markers start the names of what Hadoop and Spark leave beside the data.
@@ -24,19 +28,31 @@ func isClutter(relative, glob string) bool {
 	return strings.HasSuffix(relative, ".crc") || strings.HasSuffix(relative, "_$folder$")
 }
 
-// Ledger is the file by which the folder of a result is known.
+// Ledger is the file that lists a result's own files, and so marks its folder.
 const Ledger = "_files.json"
 
 // UnfinishedPull is the file that marks a folder as only the beginning of a search engine's index.
 const UnfinishedPull = "_pull.json"
 
-var resultParts = []string{"clusters", "kept", "pairs", "changes", "moves", "summary.json", "report.html", "review.csv"}
+// resultParts gives the names in a result's folder that belong to it, by its ledger. The ledger lacks
+// only the summary, which is written after it, and review.csv, which the user edits.
+func resultParts(ctx context.Context, s store.Store, ledger string) ([]string, error) {
+	data, err := store.ReadFile(ctx, s, ledger)
+	var names []string
+	_ = json.Unmarshal(data, &names) // another program's file of that name claims nothing
+	for i := range names {
+		names[i], _, _ = strings.Cut(names[i], "/")
+	}
+	return append(slices.Compact(names), "summary.json", "review.csv"), err
+}
 
-// inResult reports whether a file belongs to one of the results, in a part that the glob does not spell out.
-func inResult(name, glob string, results map[string]bool) bool {
+// inResult reports whether a file belongs to a result, in a part that the glob does not spell out.
+// The results' parts are given by their folders.
+func inResult(name, glob string, results map[string][]string) bool {
 	start := 0
 	for element := range strings.SplitSeq(name, "/") {
-		if results[name[:start]] && (strings.HasPrefix(element, "_") || slices.Contains(resultParts, element)) {
+		parts := results[name[:start]]
+		if parts != nil && (strings.HasPrefix(element, "_") || slices.Contains(parts, element)) {
 			return !spellsOut(glob, element)
 		}
 		start += len(element) + 1

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/fileio"
@@ -19,7 +18,7 @@ var ErrDropped = fileio.ErrDropped
 // It refuses a file that has changed, even while being copied, so publish w only on success.
 func Copy(ctx context.Context, file corpus.File, w io.Writer, limit corpus.Limits, edits corpus.Editor) error {
 	return withUnchanged(ctx, file, func(s *session) error {
-		if len(edits.Add) > 0 && (!isTable(file.Format) || file.Format == formatWARC) {
+		if len(edits.Add) > 0 && !is(file.Format, ownColumns) {
 			return fmt.Errorf("the format %s has no place for the columns of --add", file.Format)
 		}
 		out := bufio.NewWriterSize(passWriter{w, s}, int(min(file.Size, 256<<10)))
@@ -41,7 +40,7 @@ func CheckCuttable(file corpus.File, text corpus.Column) error {
 	switch {
 	case !text.Type.Scalar() || text.Type.Kind() != corpus.KindText && text.Type != corpus.Null:
 		return corpus.CannotCut(text.Name, fmt.Sprintf("it is a %s, and not plain text", text.Type))
-	case !slices.Contains([]string{formatWARC, formatHTML, formatBytes}, file.Format):
+	case is(file.Format, editable):
 		return nil
 	}
 	return corpus.CannotCut(text.Name, fmt.Sprintf("%s is %s, which cannot be edited", file.Name, file.Format))

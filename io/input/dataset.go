@@ -68,7 +68,7 @@ func (l *lister) chooseInFolder(ctx context.Context, pattern, glob string, files
 	names := relativeNames(files)
 	var members []dataset.Member
 	var err error
-	if glob == "" && l.format != formatText && l.format != formatBytes {
+	if glob == "" && !is(l.format, anyContent) {
 		if members, err = dataset.Members(ctx, root, names); err != nil {
 			return nil, err
 		}
@@ -82,8 +82,7 @@ func (l *lister) chooseInFolder(ctx context.Context, pattern, glob string, files
 	}
 	files = l.withoutUnderscored(pattern, glob, files)
 	lacksSplit := func(f corpus.File) bool {
-		return !isTable(f.Format) || f.Format == formatWARC ||
-			strings.Contains(f.Relative, "=") || dataset.SplitByName(f.Relative) == ""
+		return !is(f.Format, ownColumns) || strings.Contains(f.Relative, "=") || dataset.SplitByName(f.Relative) == ""
 	}
 	if glob == "" && !slices.ContainsFunc(files, lacksSplit) {
 		for i, file := range files {

@@ -33,7 +33,7 @@ func CheckGuessedText(ctx context.Context, files []corpus.File, text corpus.Colu
 		return corpus.BadInputf("column %q is true or false, so it cannot be the text; "+advice, text.Name, columnNames(offered))
 	}
 	// Some formats say themselves what the text is.
-	isKnown := func(f corpus.File) bool { return !isTable(f.Format) || f.Format == formatWARC }
+	isKnown := func(f corpus.File) bool { return !is(f.Format, ownColumns) }
 	if text.Type != corpus.String || slices.ContainsFunc(files, isKnown) {
 		return nil
 	}

@@ -74,7 +74,7 @@ func Read(ctx context.Context, split corpus.Split, columns []corpus.Column, limi
 type session struct {
 	ctx    context.Context
 	file   corpus.File
-	format format
+	format codec
 	store  store.Store
 	name   string
 	ahead  *ahead.Follower // if set, the file is read through it
@@ -85,7 +85,7 @@ type session struct {
 
 // with runs use on a file, and gives a fault of the file as an InputError that names it.
 func with(ctx context.Context, file corpus.File, use func(*session) error) error {
-	s := &session{ctx: ctx, file: file, format: formats[file.Format]}
+	s := &session{ctx: ctx, file: file, format: formats[file.Format].codec}
 	var err error
 	if file.Table.HasLog() {
 		if s.format, err = s.tableFormat(); err != nil {

@@ -130,10 +130,10 @@ func definitionOf(ctx context.Context, of corpus.Table) (table.Definition, error
 }
 
 // tableFormat gives the entry points for the session's file, as its table shows it.
-func (s *session) tableFormat() (format, error) {
+func (s *session) tableFormat() (codec, error) {
 	plain, err := definitionOf(s.ctx, s.file.Table)
 	d := watchedDefinition{plain, s}
-	return format{
+	return codec{
 		inspect: func(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 			return table.Inspect(d, src, probe)
 		},

@@ -25,7 +25,7 @@ func WholeFiles() Option { return func(l *lister) { l.wholeFiles = true } }
 
 // Format says what the files are, whatever their names. The empty name leaves that to be found out.
 func Format(name string) Option {
-	return func(l *lister) { l.format = cmp.Or(formatAliases[name], name) }
+	return func(l *lister) { l.format = cmp.Or(formatByAlias[name], name) }
 }
 
 // OwnOutput says that batchdedup wrote the files, so that no table's log is looked for above them.
@@ -185,12 +185,14 @@ func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.
 		return nil, true, err
 	}
 	root := canonical(folder)
-	results := map[string]bool{}
+	results := map[string][]string{}
 	tables := map[string]string{} // the kind of each table, by its root
 	pulls := map[string]bool{}    // the folders of unfinished pulls
 	for _, entry := range entries {
 		if folder, name := path.Split(entry.Name); name == Ledger {
-			results[folder] = true
+			if results[folder], err = resultParts(ctx, s, entry.Name); err != nil {
+				return nil, true, err
+			}
 		} else if name == UnfinishedPull {
 			pulls[folder] = true
 		}

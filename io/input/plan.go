@@ -125,7 +125,7 @@ func checkColumns(file corpus.File, have, want []corpus.Column) error {
 	for _, c := range want {
 		at := corpus.Find(have, c.Name)
 		inAnyCase := func(other corpus.Column) bool { return strings.EqualFold(other.Name, c.Name) }
-		misspelt := file.Format != formatCSV && slices.ContainsFunc(have, inAnyCase)
+		misspelt := !is(file.Format, anyCase) && slices.ContainsFunc(have, inAnyCase)
 		switch {
 		case at < 0 && misspelt:
 			return corpus.BadInputf("%s has the column %q in another letter case than the other files", file.Name, c.Name)

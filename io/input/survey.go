@@ -94,8 +94,7 @@ func (s *Survey) remember(file corpus.File, layout corpus.Layout) {
 	} else {
 		size += columnSize * len(layout.Columns)
 	}
-	needsOpening := isTable(file.Format) || file.Format == formatLines
-	if needsOpening && !layout.Uncut && int64(size) <= s.room {
+	if !is(file.Format, oneDocument) && !layout.Uncut && int64(size) <= s.room {
 		s.room -= int64(size)
 		s.layouts[file.Path] = &layout
 		s.latest = layout.Columns

@@ -2,7 +2,6 @@ package sheetio
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/csv"
 	"encoding/xml"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/csvio"
 )
 
 const maxLine = 1 << 20
@@ -67,19 +67,12 @@ func readLog(src corpus.Source, in io.Reader, each RowFunc) error {
 	})
 }
 
-// readDelimited takes for the separator the one that is most frequent in the first lines.
 func readDelimited(src corpus.Source, in *bufio.Reader, each RowFunc) error {
 	head, _ := in.Peek(headSize)
 	rows := csv.NewReader(in)
 	rows.FieldsPerRecord = -1
 	rows.LazyQuotes = true
-	most := 0
-	for _, separator := range ",;\t|" {
-		if count := bytes.Count(head, []byte{byte(separator)}); count > most && isInHeader(head, separator) {
-			most = count
-			rows.Comma = separator
-		}
-	}
+	rows.Comma = rune(csvio.Separator(head, len(head) < headSize))
 	for {
 		cells, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -96,12 +89,6 @@ func readDelimited(src corpus.Source, in *bufio.Reader, each RowFunc) error {
 			return err
 		}
 	}
-}
-
-// isInHeader reports whether one of the first lines, where a header or a title above it stands, has the separator.
-func isInHeader(head []byte, separator rune) bool {
-	lines := bytes.SplitN(bytes.TrimSpace(head), []byte("\n"), 5)
-	return bytes.ContainsRune(bytes.Join(lines[:min(len(lines), 4)], nil), separator)
 }
 
 // readSitemap gives the loc of each entry, and not those of its images or videos, which lie deeper.

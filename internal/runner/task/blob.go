@@ -24,8 +24,8 @@ import (
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
-// Blobs have a run each, which covers the keys of the task that wrote it. Of its Bytes, the last so
-// many up to End are in its file.
+// Blobs are listed as runs, one for each task that wrote one, with the keys of that task. A run's Bytes is the
+// size of the whole blob, and its End is the size of the tail that went to a file.
 type Blobs []shuffle.Run
 
 // A BlobFile names [Blobs].

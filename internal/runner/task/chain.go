@@ -10,7 +10,8 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
-// Relay returns the task's links in its chain. Decoding is under half of the work, and the other workers wait for it.
+// Relay returns the channels by which the task takes the decoder and passes it on. The decoder may use several
+// processors, since the other workers are waiting for it.
 func (t *Task) Relay() *corpus.Relay {
 	return &corpus.Relay{From: t.spec.from, To: t.spec.to, Stop: t.ctx.Done(), Processors: t.runner.Workers / 2}
 }

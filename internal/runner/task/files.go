@@ -77,7 +77,7 @@ func (in Input) LookedUp() Input {
 	return in
 }
 
-// StandingFor marks an input whose records refer to so many more bytes, which count as work too.
+// StandingFor says that the input's records refer to values of this total size, which count toward a task's work.
 func (in Input) StandingFor(bytes int64) Input {
 	in.extra = bytes
 	return in

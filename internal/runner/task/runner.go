@@ -112,7 +112,7 @@ func (r *Runner) Restart() {
 	r.residents = new(residents)
 }
 
-// Runner makes a runner the [Env] of stages that need nothing else.
+// Runner returns r, so that a runner can itself be the [Env] of stages that need nothing else.
 func (r *Runner) Runner() *Runner { return r }
 
 // Shuffler returns a reader of the job's runs, which the caller closes.

@@ -75,7 +75,7 @@ func (s Stage[E, Args, Note]) Run(ctx context.Context, env E, specs []Spec[Args]
 	return result, nil
 }
 
-// RunPartitioned cuts a space of keys into as many ranges as the inputs are worth, and runs a task for
+// RunPartitioned cuts a space of keys into ranges, more of them for larger inputs, and runs a task for
 // each range that has something to merge.
 func (s Stage[E, Args, Note]) RunPartitioned(
 	ctx context.Context, env E, space Space, args Args, inputs ...Input,
