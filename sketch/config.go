@@ -68,13 +68,10 @@ const (
 
 // The first of each list is the default.
 var (
-	featureKinds = []string{"words", "chars", "code", "bytes", "html", "set", "weighted", "numeric"}
-	htmlParts    = []string{"all", "visible", "main"}
-	sketchKinds  = []string{"fast", "minhash", "oph", "bottom-k", "mod-m"}
-	selectors    = []string{"multiply", "rabin", "prefix8", "prefix4", "geometric", "biased"}
-	verifyModes  = []string{"exact", "estimate", "none"}
-
-	defaultWidths = map[string]int{"words": 5, "chars": 9, "code": 5, "bytes": 8, "html": 6, "weighted": 1}
+	htmlParts   = []string{"all", "visible", "main"}
+	sketchKinds = []string{"fast", "minhash", "oph", "bottom-k", "mod-m"}
+	selectors   = []string{"multiply", "rabin", "prefix8", "prefix4", "geometric", "biased"}
+	verifyModes = []string{"exact", "estimate", "none"}
 
 	presets = map[string]Config{
 		"":          {},
@@ -132,22 +129,21 @@ func (c *Config) checkRanges() error {
 }
 
 func (c *Config) resolveFeatures() error {
-	if err := oneOf("features", &c.Features, featureKinds); err != nil {
+	if err := oneOf("features", &c.Features, kindNames()); err != nil {
 		return err
 	}
-	width := defaultWidths[c.Features]
-	hasWords := slices.Contains([]string{"words", "html", "weighted"}, c.Features)
+	kind := c.Kind()
 	if err := cmp.Or(
-		needs("width", c.Width != 0, width != 0, "--features words, chars, code, bytes, html or weighted"),
+		needs("width", c.Width != 0, kind.width != 0, "--features words, chars, code, bytes, html or weighted"),
 		needs("html", c.HTML != "", c.Features == "html", "--features html"),
-		needs("whole-urls", c.WholeURLs, hasWords, "--features words, html or weighted"),
+		needs("whole-urls", c.WholeURLs, kind.keepsURLs, "--features words, html or weighted"),
 		needs("weights", len(c.Weights) > 0, c.Features == "weighted", "--features weighted"),
 		needs("radius", c.Radius != 0, c.Features == "numeric", "--features numeric"),
 		needs("step", c.Step != 0, c.Features == "numeric", "--features numeric"),
 	); err != nil {
 		return err
 	}
-	c.Width = cmp.Or(c.Width, width)
+	c.Width = cmp.Or(c.Width, kind.width)
 	for _, weight := range c.Weights {
 		if !(weight >= 0) || math.IsInf(weight, 0) {
 			return fmt.Errorf("--weights has %v; each must be 0 or more", weight)

@@ -71,11 +71,10 @@ func verify(t testing.TB, v *Verifier, a, b Document) (float64, bool) {
 	if !ok || math.IsNaN(similarity) {
 		return similarity, ok
 	}
-	p, q := v.Outline(first), v.Outline(second)
-	if back != similarity || !v.MayMatch(&p, &q) {
-		t.Fatalf("similarity %v, the other way %v, MayMatch %v", similarity, back, v.MayMatch(&p, &q))
+	if back != similarity {
+		t.Fatalf("similarity %v, the other way %v", similarity, back)
 	}
-	held, overlap := map[uint64]float64{}, 0.0
+	held, overlap, total := map[uint64]float64{}, 0.0, 0.0
 	for _, set := range [][]uint64{first, second} {
 		hashes, weights := v.Elements(set)
 		for i, h := range hashes {
@@ -84,9 +83,10 @@ func verify(t testing.TB, v *Verifier, a, b Document) (float64, bool) {
 				weight = weights[i]
 			}
 			overlap, held[h] = overlap+min(held[h], weight), weight
+			total += weight
 		}
 	}
-	if jaccard := overlap / (p.Size + q.Size - overlap); jaccard < v.Floor()-1e-12 {
+	if jaccard := overlap / (total - overlap); jaccard < v.Floor()-1e-12 {
 		t.Fatalf("elements have similarity %v, below the floor %v", jaccard, v.Floor())
 	}
 	return similarity, ok
@@ -264,7 +264,6 @@ func TestKeysArePinnedAndCostNoAllocation(t *testing.T) {
 		if n := testing.AllocsPerRun(5, func() {
 			d, _ := s.Sketch(fields, nil)
 			set := v.Expand(d.Features)
-			v.Outline(set)
 			v.Hold(set)
 			v.Against(set)
 		}); n > 0 {

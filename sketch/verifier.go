@@ -1,10 +1,6 @@
 package sketch
 
-import (
-	"math"
-
-	"github.com/batchdedup/batchdedup/internal/base/kernel"
-)
+import "math"
 
 // A measure is one way to judge a pair: see the methods of Verifier.
 type measure interface {
@@ -25,15 +21,11 @@ type measure interface {
 type Verifier struct {
 	decoder decoder
 	measure measure
-	// The bounds of MayMatch, loosened so that rounding never rejects a pair.
-	sizeRatio, differing float64
 }
 
 // NewVerifier returns a Verifier for one goroutine.
 func (s *Scheme) NewVerifier() *Verifier {
-	m := s.config.newMeasure()
-	floor := m.floor() * (1 - 1e-6)
-	return &Verifier{decoder: s.newDecoder(), measure: m, sizeRatio: floor, differing: (1 - floor) / (1 + floor)}
+	return &Verifier{decoder: s.newDecoder(), measure: s.config.newMeasure()}
 }
 
 func (c *Config) newMeasure() measure {
@@ -61,7 +53,7 @@ func (v *Verifier) Hold(set []uint64) { v.measure.hold(set) }
 func (v *Verifier) Against(set []uint64) (similarity float64, ok bool) { return v.measure.against(set) }
 
 // Elements returns the distinct members of a set and their weights; nil weights
-// are all 1. They are valid as long as set is, until the next Elements or Outline.
+// are all 1. They are valid as long as set is, until the next Elements.
 func (v *Verifier) Elements(set []uint64) (hashes []uint64, weights []float64) {
 	return v.measure.elements(set)
 }
@@ -69,40 +61,6 @@ func (v *Verifier) Elements(set []uint64) (hashes []uint64, weights []float64) {
 // Floor is the least weighted Jaccard similarity of the Elements of a pair that
 // passes, or 0 if there is no such bound.
 func (v *Verifier) Floor() float64 { return v.measure.floor() }
-
-// An Outline is enough of a set to rule out most pairs.
-type Outline struct {
-	// Size is the summed weight of the set's Elements.
-	Size float64
-	// Each element flips one bit, so two outlines differ in no more bits than
-	// their sets differ in elements. Weighted sets leave it zero.
-	parity [16]uint64
-}
-
-// Outline returns the outline of a set.
-func (v *Verifier) Outline(set []uint64) (outline Outline) {
-	hashes, weights := v.measure.elements(set)
-	if weights != nil {
-		for _, weight := range weights {
-			outline.Size += weight
-		}
-		return outline
-	}
-	outline.Size = float64(len(hashes))
-	for _, h := range hashes {
-		outline.parity[h>>60] ^= 1 << (h & 63)
-	}
-	return outline
-}
-
-// MayMatch is false only for a pair that cannot pass.
-func (v *Verifier) MayMatch(a, b *Outline) bool {
-	if a.Size < v.sizeRatio*b.Size || b.Size < v.sizeRatio*a.Size {
-		return false
-	}
-	differing := kernel.WideDistance(&a.parity, &b.parity)
-	return float64(differing) <= v.differing*(a.Size+b.Size)
-}
 
 // noMeasure passes every candidate.
 type noMeasure struct{}

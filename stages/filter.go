@@ -12,7 +12,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // FilterOptions are the flags of filter. Their zero value is the default.
@@ -25,14 +24,9 @@ type FilterOptions struct {
 	MinLeft *int // words without which a row that is cut is dropped; 1 by default
 }
 
-// Filter writes the folder kept of the finished result in config.Out: its input without the dropped
-// rows. It also heeds Memory, Workers and Progress, and returns the result's summary.
-func Filter(ctx context.Context, config Config) (*Summary, error) {
-	return FilterWith(ctx, config, FilterOptions{})
-}
-
-// FilterWith is [Filter] with options. For a result of spans or leaks, the summary counts the rows of the copy as kept.
-func FilterWith(ctx context.Context, config Config, options FilterOptions) (_ *Summary, err error) {
+// Filter copies the input of the finished result in config.Out without the dropped rows. It also heeds Memory, Workers
+// and Progress. It returns the result's summary, which for spans or leaks counts the rows of the copy as kept.
+func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summary, err error) {
 	from, err := store.Open(ctx, config.Out)
 	if err != nil {
 		return nil, err
@@ -49,7 +43,7 @@ func FilterWith(ctx context.Context, config Config, options FilterOptions) (_ *S
 	if err != nil {
 		return nil, err
 	}
-	env, err := plan.NewEnv(ctx, plan.ForResult(schema.Settings(summary.Settings), session.Runner.Sizes), session)
+	env, err := plan.NewEnv(ctx, plan.ForResult(summary.Settings, session.Runner.Sizes), session)
 	if err != nil {
 		return nil, err
 	}

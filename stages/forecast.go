@@ -35,7 +35,7 @@ type CurvePoint struct {
 }
 
 // Plan says what [Run] would do, and writes nothing but temporary files. It needs no inputs.
-// Its predictions leave out the work on an index or a reference.
+// Its predictions leave out the work on any index.
 func Plan(ctx context.Context, config Config) (*Forecast, error) {
 	resources, err := task.Share(config.Memory, config.Workers)
 	if err != nil {
@@ -46,11 +46,11 @@ func Plan(ctx context.Context, config Config) (*Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, inputs, err := plan.Resolve(ctx, config.flags(), session.Runner.Sizes, w.add)
+	p, inputs, err := plan.Resolve(ctx, plan.KindOf(&config), &config, session.Runner.Sizes, w.add)
 	if err != nil {
 		return nil, err
 	}
-	settings := Settings(p.Columns.Settings)
+	settings := p.Columns.Settings
 	scheme, err := sketch.New(settings.Config)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func Plan(ctx context.Context, config Config) (*Forecast, error) {
 
 // rehearse runs a job on a sample.
 func rehearse(ctx context.Context, env *plan.Env, in *plan.Inputs) (rehearsal.Counts, error) {
-	d, err := pipelineOf(&env.Plan)(ctx, env, in)
+	d, err := pipelines[env.Kind](ctx, env, in)
 	if err != nil {
 		return rehearsal.Counts{}, err
 	}

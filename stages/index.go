@@ -85,7 +85,7 @@ func Compact(ctx context.Context, config Config, forget bool) (err error) {
 	if err != nil {
 		return err
 	}
-	p, inputs, err := plan.ForIndex(ctx, config.flags(), session.Runner.Sizes)
+	p, inputs, err := plan.ForIndex(ctx, &config, session.Runner.Sizes)
 	if err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (x *interleaving) run(at int64, pause func()) bool {
 func (x *interleaving) checkPublished(at int64, want workList) {
 	told := map[string]bool{}
 	for _, out := range x.outs {
-		if !exists(filepath.Join(out, result.Summary)) {
+		if !exists(filepath.Join(out, result.SummaryFile)) {
 			continue
 		}
 		list := readWorkList(x, out)

@@ -26,10 +26,12 @@ type Job struct {
 }
 
 // Run runs a job on this machine. If the work folder holds part of the same job, it goes on from there.
-func Run(ctx context.Context, config Config) (*Summary, error) { return run(ctx, config, "") }
+func Run(ctx context.Context, config Config) (*Summary, error) {
+	return run(ctx, config, plan.KindOf(&config))
+}
 
-func run(ctx context.Context, config Config, operation plan.Operation) (_ *Summary, err error) {
-	j, err := start(ctx, config, operation, here)
+func run(ctx context.Context, config Config, kind plan.Kind) (_ *Summary, err error) {
+	j, err := start(ctx, config, kind, here)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +48,7 @@ const (
 )
 
 // start plans a job, or finds it planned, and locks its folders.
-func start(ctx context.Context, c Config, operation plan.Operation, where place) (*Job, error) {
+func start(ctx context.Context, c Config, kind plan.Kind, where place) (*Job, error) {
 	clusterWorkers := 0
 	if where == onCluster {
 		clusterWorkers = c.Workers
@@ -70,7 +72,7 @@ func start(ctx context.Context, c Config, operation plan.Operation, where place)
 		sizes.Relayed = 0
 	}
 	j := &Job{session: session, warnings: &warnings{report: c.Warn}}
-	p, inputs, err := operation.Resolve(ctx, c.flags(), sizes, j.warnings.add)
+	p, inputs, err := plan.Resolve(ctx, kind, &c, sizes, j.warnings.add)
 	if err != nil {
 		return nil, err
 	}
@@ -100,9 +102,7 @@ func openSession(ctx context.Context, c *Config, out, work string) (*result.Sess
 		return nil, err
 	}
 	session.Runner.Notify = c.Warn
-	if c.Progress != nil {
-		session.Runner.Observe = func(p task.Progress) { c.Progress(Progress(p)) }
-	}
+	session.Runner.Observe = c.Progress
 	return session, nil
 }
 
@@ -201,7 +201,7 @@ func (j *Job) steps() result.Steps {
 	var d *draft
 	return result.Steps{
 		Stage: func(ctx context.Context) (_ []result.File, err error) {
-			if d, err = pipelineOf(&j.env.Plan)(ctx, j.env, j.inputs); err != nil {
+			if d, err = pipelines[j.env.Kind](ctx, j.env, j.inputs); err != nil {
 				return nil, err
 			}
 			return d.files, nil

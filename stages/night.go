@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/batchdedup/batchdedup/stages/internal/against"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/nightly"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
-	"github.com/batchdedup/batchdedup/stages/internal/screen"
 )
 
 // runNight is a night: one run with --index, which adds its input to what earlier runs stored. It clusters
@@ -36,7 +36,7 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 		return nil, err
 	}
 	documents := night.Documents(env, ids, sketches, affected, boilerplate)
-	documents.Matches, err = screen.Screen(ctx, env, in.References, documents)
+	documents.Matches, err = against.Match(ctx, env, in.Against, documents)
 	if err != nil {
 		return nil, err
 	}

@@ -221,7 +221,7 @@ func TestScreeningIsThatOfBruteForce(t *testing.T) {
 		protected := someIDs(w, input)
 		config := Config{
 			Inputs: []string{writeDocs(t, t.TempDir(), input, 3)}, Out: t.TempDir(),
-			Against: references[0], AlsoAgainst: references[1:], Measure: measure,
+			Against: references, Measure: measure,
 			Protect: writeLines(t, filepath.Join(t.TempDir(), "protect"), protected),
 		}
 		ctx := t.Context()

@@ -3,6 +3,7 @@ package stages
 import (
 	"context"
 
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/stages/internal/leaks"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
@@ -41,7 +42,7 @@ func findSpans(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, err
 		return nil, err
 	}
 	d := passagesDraft(rows, ids, written)
-	d.passages.Spans = (*SpansConfig)(env.Spans)
+	d.passages.Spans = env.Spans
 	return d, nil
 }
 
@@ -68,10 +69,8 @@ func findLeaks(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, err
 		return nil, err
 	}
 	d := passagesDraft(rows, ids, written)
-	d.passages.Leaks = (*LeaksConfig)(&env.Leaks.LeaksConfig)
-	for _, reference := range references {
-		d.passages.References = append(d.passages.References, ReferenceSummary(reference))
-	}
+	d.passages.Leaks = &env.Leaks.LeaksConfig
+	d.passages.References = references
 	return d, nil
 }
 
@@ -79,33 +78,8 @@ func passagesDraft(rows *mapper.Rows, ids *mapper.Identities, w *passage.Written
 	return &draft{
 		files:  w.Files,
 		counts: counts{rows: rows.Counts, ids: ids.IDCounts},
-		passages: &PassagesSummary{
+		passages: &result.PassagesSummary{
 			Found: w.Passages, Documents: w.Documents, Words: w.Words, Bytes: w.PassageBytes, AlreadyDropped: w.Dropped,
 		},
 	}
-}
-
-// A PassagesSummary says what a job for spans or leaks has found.
-type PassagesSummary struct {
-	Found     int64 `json:"found"`           // rows of the table of spans or leaks
-	Documents int64 `json:"documents"`       // that have any
-	Words     int64 `json:"words,omitempty"` // in spans
-	Bytes     int64 `json:"bytes"`
-	// AlreadyDropped counts the rows that the result of run which was the input does not keep.
-	AlreadyDropped int64 `json:"already_dropped"`
-
-	// One of these is set, with every default filled in.
-	Spans *SpansConfig `json:"spans,omitempty"`
-	Leaks *LeaksConfig `json:"leaks,omitempty"`
-
-	References []ReferenceSummary `json:"references,omitempty"`
-}
-
-// A ReferenceSummary counts the items of one file of a benchmark.
-type ReferenceSummary struct {
-	File   string `json:"file"`
-	Items  int64  `json:"items"`
-	Leaked int64  `json:"leaked"` // items that some document holds
-	// Unsearched counts the items that have no words, or are only a stock phrase.
-	Unsearched int64 `json:"unsearched"`
 }

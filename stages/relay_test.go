@@ -37,8 +37,8 @@ func TestWorkersShareCompressedFiles(t *testing.T) {
 	rowsOf := func(c Config) [][]string {
 		return readColumns(t, filepath.Join(c.Out, "clusters"), "id", "file", "row", "keep", "duplicate_of")
 	}
-	mapOf := func(s *Summary) Stage {
-		return s.Stages[slices.IndexFunc(s.Stages, func(r Stage) bool { return r.Name == "map" })]
+	mapOf := func(s *Summary) task.Report {
+		return s.Stages[slices.IndexFunc(s.Stages, func(r task.Report) bool { return r.Name == "map" })]
 	}
 	one := config(1)
 	must(Run(t.Context(), one))

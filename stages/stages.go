@@ -3,7 +3,7 @@
 //	mapper.FindBoilerplate  with --boilerplate, count the shingles that are to be ignored
 //	mapper.Map              read each split; write its documents' normalised words, band keys and ids
 //	mapper.Identify         sort the ids, to count repeats and to find the rows that --protect lists
-//	screen.Screen           with --against, find the documents that resemble one of a reference
+//	against.Match           with --against, find the documents that another index already has
 //	cluster.Judge           sort the band keys into buckets, verify their pairs, and choose who is kept
 //	output.WriteClusters    give every row its verdict, in input order
 //
@@ -19,6 +19,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/stages/internal/against"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/leaks"
 	"github.com/batchdedup/batchdedup/stages/internal/lookup"
@@ -27,7 +28,6 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
-	"github.com/batchdedup/batchdedup/stages/internal/screen"
 	"github.com/batchdedup/batchdedup/stages/internal/spans"
 )
 
@@ -50,7 +50,7 @@ func findDuplicates(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft
 		Keys: sketches.Keys, Bodies: sketches.Bodies, Heads: sketches.Heads, Features: sketches.Features,
 		Protected: ids.Protected, Boilerplate: boilerplate, Space: rows.Space(), Ranges: cluster.SplitRanges(rows.Origins()),
 	}
-	documents.Matches, err = screen.Screen(ctx, env, in.References, documents)
+	documents.Matches, err = against.Match(ctx, env, in.Against, documents)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ type draft struct {
 	files    []result.File
 	counts   counts
 	warnings []string
-	passages *PassagesSummary
+	passages *result.PassagesSummary
 
 	index    *index.Manifest // the state that a night is to commit
 	repeated bool            // the night's input is that of the last night, so nothing is committed
@@ -85,25 +85,18 @@ type draft struct {
 
 // allStages is where a worker on a cluster finds the function of a task.
 var allStages = slices.Concat(
-	mapper.Stages, lookup.Stages, screen.Stages, cluster.Stages, nightly.Stages, output.Stages,
+	mapper.Stages, lookup.Stages, against.Stages, cluster.Stages, nightly.Stages, output.Stages,
 	passage.Stages, spans.Stages, leaks.Stages,
 )
 
 // A pipeline takes a job from its plan to its staged result.
 type pipeline func(context.Context, *plan.Env, *plan.Inputs) (*draft, error)
 
-func pipelineOf(p *plan.Plan) pipeline {
-	switch {
-	case p.Spans != nil:
-		return findSpans
-	case p.Leaks != nil:
-		return findLeaks
-	case p.Operation == plan.Rollback:
-		return rollBack
-	case p.Operation == plan.Rebuild:
-		return rebuild
-	case p.Index != nil:
-		return runNight
-	}
-	return findDuplicates
+var pipelines = map[plan.Kind]pipeline{
+	plan.Duplicates: findDuplicates,
+	plan.Night:      runNight,
+	plan.Spans:      findSpans,
+	plan.Leaks:      findLeaks,
+	plan.Rollback:   rollBack,
+	plan.Rebuild:    rebuild,
 }

@@ -17,7 +17,7 @@ import (
 // Start plans a job for a cluster, or finds it planned, and locks its folders until Close. Workers
 // is how many tasks the cluster runs at once, and Memory is not used.
 func Start(ctx context.Context, config Config) (*Job, error) {
-	return start(ctx, config, "", onCluster)
+	return start(ctx, config, plan.KindOf(&config), onCluster)
 }
 
 // Open returns the job that [Start] planned in a work folder. Its tasks will use memory bytes, or

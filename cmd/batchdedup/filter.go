@@ -36,7 +36,7 @@ For a result of spans, it cuts the passages out of the text.`,
 			screen := newDisplay()
 			config.Out = args[0]
 			config.Progress = screen.progress
-			summary, err := stages.FilterWith(cmd.Context(), config, options)
+			summary, err := stages.Filter(cmd.Context(), config, options)
 			screen.close()
 			if err != nil {
 				return err

@@ -73,7 +73,7 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.StringVar(&f.Date, "date", "", "Record the input as seen at this `DATE`, time or column (default: now).")
 	addMaxChangeFlag(flags, &f.Config)
 	addDryRunFlag(flags, &f.Config)
-	flags.StringArrayVar(&f.AlsoAgainst, "against", nil, "Drop what resembles a document of this `INDEX`, which is only read. May be repeated.")
+	flags.StringArrayVar(&f.Against, "against", nil, "Drop what resembles a document of this `INDEX`, which is only read. May be repeated.")
 	flags.StringVar(&f.Measure, "measure", "", "Use this `MEASURE` for --against: jaccard (default) or containment.")
 	flags.done()
 	oneOf(cmd, "measure", "jaccard", "containment")

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/stages"
 )
 
@@ -86,7 +87,7 @@ func addOperation(cmd *cobra.Command, config *stages.Config, do func(context.Con
 	}
 }
 
-func printOperation(w io.Writer, s *stages.IndexSummary, out string) error {
+func printOperation(w io.Writer, s *result.IndexSummary, out string) error {
 	what := fmt.Sprintf("Rebuilt, as night %d", s.Night)
 	if s.Undone > 0 {
 		what = fmt.Sprintf("Night %d is undone", s.Undone)

@@ -35,7 +35,7 @@ func (j *job) planIndex(ctx context.Context) ([]task.Spec[source], error) {
 		return nil, err
 	}
 	defer x.Close()
-	if !slices.Contains([]string{"words", "chars", "html"}, x.Matching.Features) {
+	if !x.Matching.Kind().IsProse {
 		return nil, corpus.BadInputf("the index in %s has --features %s, and moves needs words, chars or html",
 			j.Index, x.Matching.Features)
 	}

@@ -6,15 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages"
 )
 
 // excerptSize is how many bytes of a document's words are shown.
@@ -81,7 +80,7 @@ func inIndex(ctx context.Context, location, id string) (_ *Explanation, err erro
 		return nil, err
 	}
 	defer func() { err = cmp.Or(err, r.Close()) }()
-	var settings stages.Settings
+	var settings result.Settings
 	if err := json.Unmarshal(r.Settings, &settings); err != nil {
 		return nil, err
 	}
@@ -118,7 +117,7 @@ func lookUp(r *index.Reader, id string) (*Document, index.Entry, error) {
 	d := &Document{ID: index.JSONID(stored.IDValue()), Cluster: stored.Cluster, ClusterSize: stored.Size}
 	d.Verdict = verdictOf(&stored.Verdict)
 	d.File, d.Row, _ = stored.Origin(nil)
-	if slices.Contains([]string{"words", "html", "chars", "code"}, r.Matching.Features) {
+	if r.Matching.Kind().StoresText {
 		d.Words = strings.ToValidUTF8(string(stored.Features[:min(len(stored.Features), excerptSize)]), "")
 	}
 	return d, entry, nil

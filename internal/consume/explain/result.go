@@ -9,7 +9,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages"
 )
 
 // mostRows bounds how many rows of one id are shown.
@@ -17,7 +16,7 @@ const mostRows = 100
 
 func inResult(ctx context.Context, s store.Store, id string) (*Explanation, error) {
 	folder := result.Folder{Store: s}
-	var summary stages.Summary
+	var summary result.Summary
 	if _, err := folder.ReadSources(ctx, &summary); err != nil {
 		return nil, err
 	}

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/batchdedup/batchdedup/internal/stored/record"
-	"github.com/batchdedup/batchdedup/stages"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 )
 
 func textOf(id any) string { return fmt.Sprint(id) }
 
 // reason puts the verdict in words.
-func (x *Explanation) reason(s *stages.Settings) string {
+func (x *Explanation) reason(s *result.Settings) string {
 	order := "--keep " + strings.Join(s.Keep, ",")
 	switch x.Status {
 	case record.Unique.String():

@@ -18,7 +18,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/table"
 	"github.com/batchdedup/batchdedup/io/table/delta"
 	"github.com/batchdedup/batchdedup/io/table/iceberg"
-	"github.com/batchdedup/batchdedup/stages"
 )
 
 // A Summary says what Apply did.
@@ -78,7 +77,7 @@ func Apply(ctx context.Context, from string, mode Mode) (*Summary, error) {
 // verdicts are a finished result.
 type verdicts struct {
 	folder  result.Folder
-	summary stages.Summary
+	summary result.Summary
 	*result.Sources
 }
 

@@ -90,9 +90,9 @@ func (s *study) byReadingAgain(title, flag, text string) advice {
 // byNewFeatures advises a flag that a reference must have been made with too.
 func (s *study) byNewFeatures(title, flag, text string) advice {
 	switch {
-	case s.Index != nil && s.hasReference():
+	case s.Index != nil && s.hasAgainst():
 		return advice{title, text + ", start a new index without --against:", "--index NEW " + flag}
-	case s.hasReference():
+	case s.hasAgainst():
 		return advice{title, text + ", make the reference again with:", flag}
 	}
 	return s.byReadingAgain(title, flag, text)

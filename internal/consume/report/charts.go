@@ -85,7 +85,7 @@ func (s *study) thresholdChart(thresholds []Threshold) *chart {
 			b.Class = ""
 		case basisKeepers:
 			c.Note = "Solid is this run. The outlines are low estimates, which count only the scores of this run's matches"
-			if s.hasReference() {
+			if s.hasAgainst() {
 				c.Note += ". Only another run can tell what a lower threshold would match in the reference."
 			} else {
 				c.Note += ": too few texts could be read for more."
@@ -132,7 +132,7 @@ func (s *study) similarityChart() *chart {
 		c.Title = "Scores of the dropped documents"
 		c.Note = "From each score up to the next. A match scores the share of its reference document that it contains, " +
 			"and a duplicate its similarity to the kept one."
-	case s.hasReference():
+	case s.hasAgainst():
 		c.Title = "Similarity to the kept or reference document"
 	}
 	return c

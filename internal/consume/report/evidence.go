@@ -57,7 +57,7 @@ func (s *study) describeJustUnder() string {
 	if s.Settings.Boilerplate > 0 {
 		text += " Boilerplate was judged from a sample too, so their similarities are approximate."
 	}
-	if s.hasReference() {
+	if s.hasAgainst() {
 		text += " They are pairs within the input: the reference was not searched."
 	}
 	return text
@@ -158,7 +158,7 @@ func (s *study) whyNoText(p *pair) string {
 		}
 	}
 	switch {
-	case !s.inputs.storesWords() && p.keeper.position == elsewhere:
+	case !s.inputs.settings.Kind().IsProse && p.keeper.position == elsewhere:
 		return "The other document is in an index, which has no readable text for these features."
 	case p.matched:
 		return "The other text is in the index given to --against, which has changed since the run, or cannot be read."

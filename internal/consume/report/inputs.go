@@ -22,7 +22,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
-	"github.com/batchdedup/batchdedup/stages"
 )
 
 const (
@@ -52,7 +51,7 @@ type document struct {
 // inputs reads the files of a result by position.
 type inputs struct {
 	*result.Sources
-	settings stages.Settings
+	settings result.Settings
 	limits   corpus.Limits
 	workers  int
 	starts   []int64 // the position of each file, and of the end
@@ -68,7 +67,7 @@ type inputs struct {
 	faults    map[int]error // by file
 }
 
-func newInputs(sources *result.Sources, summary *stages.Summary, limits corpus.Limits, resources task.Resources) *inputs {
+func newInputs(sources *result.Sources, summary *result.Summary, limits corpus.Limits, resources task.Resources) *inputs {
 	in := &inputs{
 		Sources: sources, settings: summary.Settings, limits: limits, workers: resources.Workers, starts: []int64{0},
 		meanSize: max(summary.Bytes/max(summary.Documents, 1), 16), documents: map[int64]*document{}, faults: map[int]error{},
@@ -220,7 +219,7 @@ func (in *inputs) field(v corpus.Value) sketch.Field {
 	switch {
 	case v.Kind == corpus.KindText:
 		return sketch.Field{Text: v.Bytes}
-	case v.Kind == corpus.KindList && in.settings.Features == "weighted":
+	case v.Kind == corpus.KindList && in.settings.Kind().IsWeighted:
 		return sketch.Field{Items: v.Items}
 	case v.Kind == corpus.KindList || v.Kind == corpus.KindMap:
 		return sketch.Field{Items: v.Items, Numbers: v.Numbers}
@@ -255,7 +254,7 @@ func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, measured, sh
 			if err != nil {
 				return // the run skipped it too
 			}
-			if _, whole := slices.BinarySearch(measured, r.position); !whole && in.storesWords() {
+			if _, whole := slices.BinarySearch(measured, r.position); !whole && in.settings.Kind().IsProse {
 				sketched.Features = head(sketched.Features, maxText)
 			}
 			d := &document{text(r.id), bytes.Clone(sketched.Features), in.display(r.fields)}
@@ -269,14 +268,9 @@ func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, measured, sh
 	})
 }
 
-// storesWords reports whether a document's features are its words, which can be read and cut short.
-func (in *inputs) storesWords() bool {
-	return slices.Contains([]string{"words", "chars", "html"}, in.settings.Features)
-}
-
 // display returns a row's text as a person would want to read it. That is never markup.
 func (in *inputs) display(fields []sketch.Field) string {
-	if in.settings.Features == "html" {
+	if in.settings.Kind().IsMarkup {
 		return ""
 	}
 	var parts []string
@@ -284,11 +278,11 @@ func (in *inputs) display(fields []sketch.Field) string {
 		items := make([]string, len(f.Items))
 		for i, item := range f.Items {
 			items[i] = string(item)
-			if len(f.Numbers) > 0 && in.settings.Features == "weighted" {
+			if len(f.Numbers) > 0 && in.settings.Kind().IsWeighted {
 				items[i] += fmt.Sprint(": ", f.Numbers[i])
 			}
 		}
-		if in.settings.Features == "set" || in.settings.Features == "weighted" {
+		if in.settings.Kind().TakesItems {
 			slices.Sort(items) // their order makes no difference
 		}
 		parts = append(parts, cmp.Or(string(head(f.Text, maxText)), strings.Join(items, ", ")))

@@ -16,7 +16,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
-	"github.com/batchdedup/batchdedup/stages"
 )
 
 const (
@@ -45,7 +44,7 @@ func excerptOf(values []corpus.Value) *excerpt {
 }
 
 func passagesPage(ctx context.Context, from folder) (*page, error) {
-	var s stages.Summary
+	var s result.Summary
 	sources, err := from.ReadAnySources(ctx, &s)
 	if err != nil {
 		return nil, err
@@ -84,7 +83,7 @@ func passagesPage(ctx context.Context, from folder) (*page, error) {
 const maxCounted = 1 << 16
 
 // describeSpans fills in the page, and returns the excerpts for each of its lists.
-func describeSpans(ctx context.Context, from folder, found *stages.PassagesSummary, p *page) ([][]*excerpt, error) {
+func describeSpans(ctx context.Context, from folder, found *result.PassagesSummary, p *page) ([][]*excerpt, error) {
 	p.Headline = fmt.Sprintf("%s in %s", count(found.Found, "repeated passage"), count(found.Documents, "document"))
 	p.Lead = "Marked text stands elsewhere in the corpus too. Filter would cut it out."
 	p.Lists = []list{
@@ -150,7 +149,7 @@ func describeSpans(ctx context.Context, from folder, found *stages.PassagesSumma
 }
 
 // describeLeaks is describeSpans for leaks.
-func describeLeaks(ctx context.Context, from folder, found *stages.PassagesSummary, p *page) ([][]*excerpt, error) {
+func describeLeaks(ctx context.Context, from folder, found *result.PassagesSummary, p *page) ([][]*excerpt, error) {
 	var items, leaked int64
 	var bars []bar
 	for _, r := range found.References {

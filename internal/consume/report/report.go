@@ -22,7 +22,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/sketch"
-	"github.com/batchdedup/batchdedup/stages"
 )
 
 // Name is the report's file in the folder of a result.
@@ -144,7 +143,7 @@ func (f folder) readTable(ctx context.Context, subfolder string, columns []strin
 
 // A study is what has been learnt about a result of run.
 type study struct {
-	stages.Summary
+	result.Summary
 	*verdicts
 	inputs  *inputs
 	survey  *survey
@@ -153,7 +152,7 @@ type study struct {
 	ids     map[string]bool // that were asked for
 }
 
-func (s *study) hasReference() bool { return len(s.Options.Against) > 0 || s.matched > 0 }
+func (s *study) hasAgainst() bool { return len(s.Options.Against) > 0 || s.matched > 0 }
 
 func (s *study) byContainment() bool { return s.Options.Measure == "containment" }
 
@@ -167,7 +166,7 @@ func runPage(ctx context.Context, from folder, resources task.Resources, ids []s
 		return nil, err
 	}
 	if s.scheme, err = sketch.New(s.Settings.Config); err != nil {
-		return nil, corpus.BadInputf("%s: %w", from.URL(result.Summary), err)
+		return nil, corpus.BadInputf("%s: %w", from.URL(result.SummaryFile), err)
 	}
 	s.inputs = newInputs(sources, &s.Summary, from.limits, resources)
 	if s.verdicts, err = readVerdicts(ctx, from, s.inputs, s.ids); err != nil {

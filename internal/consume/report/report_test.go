@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages"
 )
@@ -32,9 +33,9 @@ func writeRows(t *testing.T, rows [][2]string) string {
 	return file.Name()
 }
 
-func run(t *testing.T, settings sketch.Config, inputs ...string) (dir string, summary *stages.Summary) {
+func run(t *testing.T, settings sketch.Config, inputs ...string) (dir string, summary *result.Summary) {
 	dir = t.TempDir()
-	return dir, must(stages.Run(t.Context(), stages.Config{Inputs: inputs, Out: dir, Settings: stages.Settings{Config: settings}}))
+	return dir, must(stages.Run(t.Context(), stages.Config{Inputs: inputs, Out: dir, Settings: result.Settings{Config: settings}}))
 }
 
 func write(t *testing.T, config Config) (outcome *Outcome, html string) {

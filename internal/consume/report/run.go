@@ -9,13 +9,15 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 func (s *study) page() *page {
 	thresholds, in := s.survey.thresholds(), s.inputs
 	p := &page{
 		Headline: s.headline(),
-		Lead:     s.describeSettings() + s.describeReference(),
+		Lead:     s.describeSettings() + s.describeAgainst(),
 		Figures: []figure{
 			{"Documents", comma(s.Documents), humanize.Bytes(uint64(s.Bytes)) + " in " + count(len(in.Files), "file")},
 			{"Clusters", comma(s.Clusters), comma(s.Clusters-s.sizes[0]) + " of two or more"},
@@ -61,8 +63,8 @@ func (s *study) headline() string {
 	return count(s.Dropped+e.dropped+e.removed, "document") + " would go: " + strings.Join(parts, ", ")
 }
 
-// describeReference says what --against adds to the settings.
-func (s *study) describeReference() string {
+// describeAgainst says what --against adds to the settings.
+func (s *study) describeAgainst() string {
 	var names []string
 	for _, reference := range s.Options.Against {
 		names = append(names, " “"+reference.Location+"”")
@@ -71,24 +73,31 @@ func (s *study) describeReference() string {
 	case s.byContainment():
 		return fmt.Sprintf(" A document is also dropped if it contains at least %s%% of a document of the reference%s, as %s did.",
 			humanize.FtoaWithDigits(100*s.Settings.Threshold+1e-9, 2), strings.Join(names, " or"), comma(s.matched))
-	case s.hasReference():
+	case s.hasAgainst():
 		return fmt.Sprintf(" A document is also dropped if it matches a document of the reference%s, as %s did.",
 			strings.Join(names, " or"), comma(s.matched))
 	}
 	return ""
 }
 
+func describeFeatures(c *sketch.Config) string {
+	switch kind := c.Kind(); {
+	case kind.IsNumeric:
+		return fmt.Sprintf("%s, give or take %v,", kind.Unit, c.Radius)
+	case kind.TakesItems:
+		return kind.Unit
+	case kind.IsMarkup:
+		return fmt.Sprintf("runs of %d %s, without markup,", c.Width, kind.Unit)
+	default:
+		return fmt.Sprintf("runs of %d %s", c.Width, kind.Unit)
+	}
+}
+
 func (s *study) describeSettings() string {
 	c := s.Settings
-	features := map[string]string{
-		"words": "runs of %d words", "chars": "runs of %d characters", "bytes": "runs of %d bytes",
-		"html": "runs of %d words, without markup,",
-		"code": "runs of %d tokens", "set": "items", "weighted": "weighted terms",
-		"numeric": "values, give or take " + fmt.Sprint(c.Radius) + ",",
-	}[c.Features]
 	text := fmt.Sprintf("Two documents are similar when they share at least %s%% of all their %s in “%s”",
 		humanize.FtoaWithDigits(100*c.Threshold+1e-9, 2),
-		strings.Replace(features, "%d", fmt.Sprint(c.Width), 1), strings.Join(c.Text, "” and “"))
+		describeFeatures(&c.Config), strings.Join(c.Text, "” and “"))
 	if c.Scope != "" {
 		text += fmt.Sprintf(", and have the same “%s”", c.Scope)
 	}
@@ -116,7 +125,7 @@ func (s *study) describeSettings() string {
 	switch {
 	case c.Drop == "cluster":
 		text += " One document of each cluster is kept, however far the others are from it"
-	case s.hasReference() || c.Verify == "none":
+	case s.hasAgainst() || c.Verify == "none":
 		text += " A document is dropped if it matches one that is kept"
 	default:
 		text += " A document is dropped only if a similar one is kept"

@@ -13,7 +13,7 @@ import (
 
 // readStored fills in the stored documents of the pairs.
 func (s *study) readStored(ctx context.Context, pairs []*pair) {
-	if !s.inputs.storesWords() {
+	if !s.inputs.settings.Kind().IsProse {
 		return
 	}
 	if s.Index != nil && !s.Index.DryRun {

@@ -239,7 +239,7 @@ func (v *survey) thresholds() []Threshold {
 	if v.Settings.Verify == "none" {
 		return all // bands decide, and another threshold would choose other bands
 	}
-	sound = sound && !v.hasReference() // whose documents the survey has not seen
+	sound = sound && !v.hasAgainst() // whose documents the survey has not seen
 	for percent := 5; percent <= 100; percent += 5 {
 		switch t := float64(percent) / 100; {
 		case math.Abs(t-own) < 0.01 || t < v.scheme.Config().Threshold:

@@ -12,7 +12,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages"
 )
 
 // A rowReader calls each with some rows, valid during the call.
@@ -45,7 +44,7 @@ func (l *List) openSource(ctx context.Context, s store.Store) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	var settings stages.Settings
+	var settings result.Settings
 	if err := json.Unmarshal(r.Settings, &settings); err != nil {
 		return nil, err
 	}
@@ -81,7 +80,7 @@ func indexRows(carry []string, documents func(documentFunc) error) rowReader {
 }
 
 func (l *List) openResult(ctx context.Context, folder result.Folder) (*source, error) {
-	var summary stages.Summary
+	var summary result.Summary
 	sources, err := folder.ReadSources(ctx, &summary)
 	switch {
 	case err != nil:
@@ -123,7 +122,7 @@ func (l *List) openResult(ctx context.Context, folder result.Folder) (*source, e
 
 // consultIndex has a night's keepers come from its index, as they need not be in its result. If the index has
 // moved on since the night, nothing that it now keeps is deleted.
-func (s *source) consultIndex(ctx context.Context, night *stages.Summary) (err error) {
+func (s *source) consultIndex(ctx context.Context, night *result.Summary) (err error) {
 	s.index, err = index.Open(ctx, night.Index.Location)
 	if err != nil {
 		return corpus.BadInputf("a night is applied with the help of its index; if that has moved, apply the index itself: %w", err)

@@ -1,7 +1,7 @@
 package task
 
-// A blob holds large values, so that a sort can move short references to them instead, as Pebble
-// separates values from keys. It is the values' bytes and nothing else: a reference has the checksum.
+// A blob holds large values, so that a sort can move short pointers to them instead, as Pebble
+// separates values from keys. It is the values' bytes and nothing else: a pointer has the checksum.
 //
 // A blob stays in the runner's memory while there is room, and the rest of it goes to a file. A manifest
 // must not outlive its outputs, so a task with a blob in memory saves none, and a later run redoes it.
@@ -43,27 +43,27 @@ func (r Result[Note]) Blobs(output BlobFile) Blobs {
 	return Blobs(r.Records(RecordFile(output) + blobSuffix))
 }
 
-// A Reference says where in a blob a value is.
-type Reference struct {
+// A BlobPointer says where in a blob a value is.
+type BlobPointer struct {
 	Digest xxh3.Uint128
 	Offset int64
 	Length int
 }
 
-// Append appends the reference's bytes.
-func (r Reference) Append(dst []byte) []byte {
+// Append appends the pointer's bytes.
+func (r BlobPointer) Append(dst []byte) []byte {
 	dst = binary.LittleEndian.AppendUint64(dst, r.Digest.Hi)
 	dst = binary.LittleEndian.AppendUint64(dst, r.Digest.Lo)
 	dst = binary.AppendUvarint(dst, uint64(r.Offset))
 	return binary.AppendUvarint(dst, uint64(r.Length))
 }
 
-// DecodeReference reads what Append wrote.
-func DecodeReference(b []byte) Reference {
+// DecodeBlobPointer reads what Append wrote.
+func DecodeBlobPointer(b []byte) BlobPointer {
 	digest := xxh3.Uint128{Hi: binary.LittleEndian.Uint64(b), Lo: binary.LittleEndian.Uint64(b[8:])}
 	offset, n := binary.Uvarint(b[16:])
 	length, _ := binary.Uvarint(b[16+n:])
-	return Reference{digest, int64(offset), int(length)}
+	return BlobPointer{digest, int64(offset), int(length)}
 }
 
 // chunkSize is how much memory is taken for blobs at a time.
@@ -158,8 +158,8 @@ func (w *BlobWriter) IsWorthAdding(value []byte) bool {
 }
 
 // Add adds a value.
-func (w *BlobWriter) Add(value []byte) Reference {
-	r := Reference{Digest: xxh3.Hash128(value), Offset: w.run.Bytes, Length: len(value)}
+func (w *BlobWriter) Add(value []byte) BlobPointer {
+	r := BlobPointer{Digest: xxh3.Hash128(value), Offset: w.run.Bytes, Length: len(value)}
 	if last := w.chunkFor(len(value)); last != nil {
 		last.data = append(last.data, value...)
 	} else {
@@ -222,7 +222,7 @@ func (t *Task) ReadBlobs(input BlobFile) *BlobReader {
 }
 
 // Fetch returns a value of the blob that covers a key. It is valid until the next call.
-func (r *BlobReader) Fetch(key uint64, ref Reference) ([]byte, error) {
+func (r *BlobReader) Fetch(key uint64, ref BlobPointer) ([]byte, error) {
 	i := sort.Search(len(r.blobs), func(i int) bool { return r.blobs[i].Last >= key })
 	blob, chunks := &r.blobs[i], r.chunks[i]
 	offset := ref.Offset - (blob.Bytes - blob.End)

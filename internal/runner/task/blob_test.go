@@ -15,17 +15,17 @@ func TestABlobGoesOnToItsFileWhenMemoryIsFull(t *testing.T) {
 	}
 	r := NewRunner(WithScale(t.Context(), Scale{Resident: 2 * chunkSize}), work, Resources{Memory: 1 << 30, Workers: 1})
 	value := func(i int) []byte { return bytes.Repeat([]byte{byte(i)}, 3<<20+i) }
-	write := NewStage("write", func(_ *Runner, task *Task, _ None) (references []Reference, _ error) {
+	write := NewStage("write", func(_ *Runner, task *Task, _ None) (pointers []BlobPointer, _ error) {
 		w := task.WriteBlob("values", 1)
 		short := make([]byte, leastInFile-1)
 		worthInMemory := w.IsWorthAdding(short)
 		for i := range 7 {
-			references = append(references, w.Add(value(i)))
+			pointers = append(pointers, w.Add(value(i)))
 		}
 		if !worthInMemory || w.IsWorthAdding(short) {
 			t.Error("a short value should be worth adding to memory, and not to the file")
 		}
-		return references, nil
+		return pointers, nil
 	})
 	written, err := write.Run(t.Context(), r, []Spec[None]{{Part: Part{Keys: shuffle.All()}}})
 	if err != nil {
@@ -37,8 +37,8 @@ func TestABlobGoesOnToItsFileWhenMemoryIsFull(t *testing.T) {
 	}
 	read := NewStage("read", func(_ *Runner, task *Task, _ None) (None, error) {
 		reader := task.ReadBlobs("values")
-		for i, reference := range written.Notes[0] {
-			got, err := reader.Fetch(0, DecodeReference(reference.Append(nil)))
+		for i, pointer := range written.Notes[0] {
+			got, err := reader.Fetch(0, DecodeBlobPointer(pointer.Append(nil)))
 			if err != nil || !bytes.Equal(got, value(i)) {
 				t.Errorf("value %d has %d bytes, with %v", i, len(got), err)
 			}

@@ -74,7 +74,7 @@ func (r *Runner) checkOutputs(ctx context.Context, manifestName string) error {
 	return nil
 }
 
-// checkSize is all that can be checked of a blob without its references.
+// checkSize is all that can be checked of a blob without its pointers.
 func (r *Runner) checkSize(ctx context.Context, blob shuffle.Run) error {
 	entry, err := r.Store.Stat(ctx, blob.File)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && entry.Size != blob.End {

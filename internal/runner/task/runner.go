@@ -31,8 +31,8 @@ type Report struct {
 	Tasks        int     `json:"tasks"`
 	Reused       int     `json:"tasks_reused"`
 	Seconds      float64 `json:"seconds"`
-	BytesRead    int64   `json:"bytes_read"`
-	BytesWritten int64   `json:"bytes_written"`
+	BytesRead    int64   `json:"bytes_read"`    // an estimate, uncompressed
+	BytesWritten int64   `json:"bytes_written"` // to scratch
 }
 
 // A Pending error is how an external Runner stops at the first stage that has unfinished tasks.

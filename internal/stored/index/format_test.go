@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 func TestSamplesArePinned(t *testing.T) {
@@ -12,7 +14,7 @@ func TestSamplesArePinned(t *testing.T) {
 	if want := []uint64{4, 6, 1, 5}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if SampleKey(0x0102) != 0x0201<<48 || Window("words") != 6 || Window("chars") != 32 {
+	if SampleKey(0x0102) != 0x0201<<48 || Window(sketch.Config{}) != 6 || Window(sketch.Config{Features: "chars"}) != 32 {
 		t.Error("stored samples would no longer be found")
 	}
 }

@@ -152,7 +152,7 @@ func (s *Searcher) candidates(q *Query) (positions []uint64, complete bool, err 
 	// that the query would, wherever they share a passage.
 	samples := slices.Clone(s.Shingles(q.Features))
 	if len(samples) > maxSamples {
-		samples = Winnow(nil, samples, Window(s.Matching.Features))
+		samples = Winnow(nil, samples, Window(s.Matching))
 	}
 	for i, shingle := range samples {
 		samples[i] = SampleKey(shingle)

@@ -8,8 +8,8 @@ import (
 )
 
 // Window returns how many shingles in a row give at least one sample, for a kind of features.
-func Window(features string) int {
-	if features == "chars" || features == "bytes" {
+func Window(c sketch.Config) int {
+	if c.Kind().IsDense {
 		return 32
 	}
 	return 6
@@ -67,7 +67,7 @@ type Sampler struct {
 
 // NewSampler returns a Sampler for the documents of a scheme.
 func NewSampler(out *shuffle.PairSorter, scheme *sketch.Scheme) *Sampler {
-	return &Sampler{out: out, window: Window(scheme.Config().Features)}
+	return &Sampler{out: out, window: Window(scheme.Config())}
 }
 
 // Add writes the samples of one document.

@@ -22,7 +22,7 @@ func (f Folder) CheckDeliverable(ctx context.Context) error {
 	for _, entry := range entries {
 		isHidden := strings.HasPrefix(entry.Name, ".") || strings.HasPrefix(path.Base(entry.Name), ".")
 		isScratch := strings.HasPrefix(entry.Name, task.Folder)
-		if entry.Name == SourcesFile || entry.Name == Summary || !ours[entry.Name] && !isHidden && !isScratch {
+		if entry.Name == SourcesFile || entry.Name == SummaryFile || !ours[entry.Name] && !isHidden && !isScratch {
 			return corpus.BadInputf("%s is not empty, as it has %s; name a new folder", f.URL(""), entry.Name)
 		}
 	}

@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	// Summary is the file that marks a result complete.
-	Summary = "summary.json"
+	// SummaryFile is the file that marks a result complete.
+	SummaryFile = "summary.json"
 
 	ledger  = input.Ledger
 	staging = task.Folder + "/staged"
@@ -48,7 +48,7 @@ type File struct {
 
 // ReadSummary decodes the summary into v, and reports whether there is one.
 func (f Folder) ReadSummary(ctx context.Context, v any) (finished bool, err error) {
-	return f.ReadJSON(ctx, Summary, v)
+	return f.ReadJSON(ctx, SummaryFile, v)
 }
 
 // ReadJSON decodes a file into v, and reports whether there is one.
@@ -72,7 +72,7 @@ func (f Folder) WriteSummary(ctx context.Context, v any) error {
 	if err != nil {
 		return err
 	}
-	return store.WriteFile(ctx, f, Summary, append(data, '\n'))
+	return store.WriteFile(ctx, f, SummaryFile, append(data, '\n'))
 }
 
 // Files returns the names of the result's files, in the order they were staged.
@@ -183,7 +183,7 @@ func (f Folder) Replace(ctx context.Context, prefix string, files []File) error 
 		return err
 	}
 	if prefix == "" {
-		if err := f.Remove(ctx, Summary); err != nil {
+		if err := f.Remove(ctx, SummaryFile); err != nil {
 			return err
 		}
 	}

@@ -61,13 +61,13 @@ func decodeCandidate(b []byte, d *verify.Document) {
 	d.Features = f
 }
 
-// blobFeatures resolves the references of candidates.
+// blobFeatures resolves the pointers of candidates.
 type blobFeatures struct{ blobs *task.BlobReader }
 
-func (blobFeatures) Digest(reference []byte) xxh3.Uint128 {
-	return task.DecodeReference(reference).Digest
+func (blobFeatures) Digest(pointer []byte) xxh3.Uint128 {
+	return task.DecodeBlobPointer(pointer).Digest
 }
 
-func (f blobFeatures) Fetch(number uint64, reference []byte) ([]byte, error) {
-	return f.blobs.Fetch(number, task.DecodeReference(reference))
+func (f blobFeatures) Fetch(number uint64, pointer []byte) ([]byte, error) {
+	return f.blobs.Fetch(number, task.DecodeBlobPointer(pointer))
 }

@@ -27,7 +27,7 @@ import (
 const (
 	bandsFile       task.PairFile   = "bands"  // (band key, document)
 	bodiesFile      task.RecordFile = "bodies" // document: body
-	headsFile       task.RecordFile = "heads"  // document: body, with a reference in place of its features
+	headsFile       task.RecordFile = "heads"  // document: body, with a pointer in place of its features
 	featuresFile    task.BlobFile   = "features"
 	protectedFile   task.PairFile   = "protected"   // (document, 0)
 	matchesFile     task.RecordFile = "matches"     // document: match
@@ -43,14 +43,14 @@ const (
 // Stages are all of this package's.
 var Stages = []task.Handler[*plan.Env]{shuffleStage, linkStage, gatherStage, reduceStage, divideStage, matchStage}
 
-// ReferenceBit is set in the numbers of a reference's documents, beside their positions.
-const ReferenceBit uint64 = 1 << 63
+// AgainstBit is set in the numbers of the documents of an index of --against, beside their positions.
+const AgainstBit uint64 = 1 << 63
 
 // Documents are what is to be clustered.
 type Documents struct {
 	Keys        task.Pairs   // (band key, document)
 	Bodies      task.Records // document: body
-	Heads       task.Records // document: body with a task.Reference for its features, for those not in Bodies
+	Heads       task.Records // document: body with a task.BlobPointer for its features, for those not in Bodies
 	Features    task.Blobs
 	Protected   task.Pairs   // (document, 0) for those that are never dropped
 	Matches     task.Records // document: match, for those that are never kept
@@ -84,7 +84,7 @@ func SplitRanges(origins []plan.Origin) []Range {
 func PositionRanges(positions []shuffle.Range) []Range {
 	ranges := make([]Range, len(positions))
 	for i, keys := range positions {
-		ranges[i] = Range{keys, plan.Origin{Position: int64(keys.First &^ ReferenceBit)}}
+		ranges[i] = Range{keys, plan.Origin{Position: int64(keys.First &^ AgainstBit)}}
 	}
 	return ranges
 }
@@ -149,7 +149,7 @@ func Judge(ctx context.Context, env *plan.Env, documents Documents) (*Verdicts, 
 }
 
 // Match returns a match of the given rank for each document that is found with one that has the
-// ReferenceBit. The suffix tells its stages from the job's others.
+// AgainstBit. The suffix tells its stages from the job's others.
 func Match(ctx context.Context, env *plan.Env, documents Documents, suffix string, rank uint64) (task.Records, error) {
 	found, err := findGroups(ctx, env, documents, suffix, math.MaxInt64)
 	if err != nil {

@@ -2,7 +2,7 @@ package cluster
 
 // Gather joins, by document, the bodies that map wrote with the buckets and groups found since, and
 // sorts the candidates by group and keep order. A body thus travels once, however many buckets it
-// is in, and only if it is in any. Of one that is stored apart, only a reference travels.
+// is in, and only if it is in any. Of one that is stored apart, only a pointer travels.
 
 import (
 	"context"
@@ -50,12 +50,12 @@ func gather(ctx context.Context, env *plan.Env, suffix string, found *groups, ar
 		specs = append(specs, task.Spec[gatherArgs]{Part: part, Args: args})
 	}
 	gathered, err := stage.Run(ctx, env, specs)
-	referenced := gathered.Sum(func(bytes int64) int64 { return bytes })
-	return candidatesFile.From(gathered.Records(candidatesFile)).StandingFor(referenced), err
+	inBlobs := gathered.Sum(func(bytes int64) int64 { return bytes })
+	return candidatesFile.From(gathered.Records(candidatesFile)).StandingFor(inBlobs), err
 }
 
 // gatherTask notes the size of the features that its candidates refer to.
-func gatherTask(env *plan.Env, t *task.Task, args gatherArgs) (referenced int64, _ error) {
+func gatherTask(env *plan.Env, t *task.Task, args gatherArgs) (inBlobs int64, _ error) {
 	members := t.ReadPairs(membershipsFile, t.Reserve(25))
 	bodies := t.ReadRecords(bodiesFile, t.Reserve(6))
 	heads := t.ReadRecords(headsFile, t.Reserve(6))
@@ -77,8 +77,8 @@ func gatherTask(env *plan.Env, t *task.Task, args gatherArgs) (referenced int64,
 			continue
 		case heads.Seek(number):
 			body = record.DecodeBody(heads.Value)
-			d.Form = verify.Referenced
-			referenced += int64(len(keys) * task.DecodeReference(body.Features).Length)
+			d.Form = verify.InBlob
+			inBlobs += int64(len(keys) * task.DecodeBlobPointer(body.Features).Length)
 		case bodies.Seek(number):
 			body = record.DecodeBody(bodies.Value)
 			d.Form = verify.Inline
@@ -90,8 +90,8 @@ func gatherTask(env *plan.Env, t *task.Task, args gatherArgs) (referenced int64,
 		d.Features = body.Features
 		d.Label = body.ID
 		switch {
-		case number >= ReferenceBit:
-			d.Class = verify.Reference
+		case number >= AgainstBit:
+			d.Class = verify.Against
 		case protected.Seek(number):
 			d.Class = verify.Protected
 		case matched.Seek(number):
@@ -99,13 +99,13 @@ func gatherTask(env *plan.Env, t *task.Task, args gatherArgs) (referenced int64,
 		default:
 			d.Class = verify.Ordinary
 		}
-		if !env.Columns.HasID() && d.Class != verify.Reference {
+		if !env.Columns.HasID() && d.Class != verify.Against {
 			label = appendRowLabel(label[:0], body.ID, &args.Origin, place)
 			d.Label = label
 		}
 		out.add(keys, &d, body.Order)
 	}
-	return referenced, nil
+	return inBlobs, nil
 }
 
 // appendRowLabel appends the id file#row of a document, whose body has the file and the row in its part.

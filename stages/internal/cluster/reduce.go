@@ -59,13 +59,13 @@ func eachGroup(env *plan.Env, t *task.Task, do func(key uint64, group *verify.Gr
 	return nil
 }
 
-// matchTask writes a match for each document that is found with a reference.
+// matchTask writes a match for each document that is found with one of an index of --against.
 func matchTask(env *plan.Env, t *task.Task, rank uint64) (task.None, error) {
 	out := t.SortRecords(matchesFile, t.Reserve(10))
 	var buffer []byte
 	return task.None{}, eachGroup(env, t, func(_ uint64, group *verify.Group) error {
-		return group.Matches(func(number uint64, reference []byte, similarity float64) {
-			match := record.Match{Rank: rank, Similarity: similarity, Of: reference}
+		return group.Matches(func(number uint64, of []byte, similarity float64) {
+			match := record.Match{Rank: rank, Similarity: similarity, Of: of}
 			buffer = match.Append(buffer[:0])
 			out.Add(number, buffer)
 		})

@@ -17,23 +17,15 @@ var (
 	writeItemsStage = task.NewStage("write-items", writeItemsTask)
 )
 
-// A Reference counts the items of one file.
-type Reference struct {
-	File       string `json:"file"`
-	Items      int64  `json:"items"`
-	Leaked     int64  `json:"leaked"`
-	Unsearched int64  `json:"unsearched"`
-}
-
 type itemsNote struct {
-	File       result.File `json:"file"`
-	References []Reference `json:"references"`
+	File       result.File               `json:"file"`
+	References []result.ReferenceSummary `json:"references"`
 }
 
 // Write stages the result, and counts the leaks of each file of the references.
 func Write(
 	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, items *Items, hits *Hits, dropped task.Pairs,
-) (*passage.Written, []Reference, error) {
+) (*passage.Written, []result.ReferenceSummary, error) {
 	specs, err := passage.WriteSpecs(ctx, env, writeStage.Name(), rows, hitsFile.From(hits.records), passage.DroppedFile.From(dropped))
 	if err != nil {
 		return nil, nil, err
@@ -48,7 +40,7 @@ func Write(
 		return nil, nil, err
 	}
 	written, err := passage.Conclude(ctx, env, in, rows, found.Notes)
-	var references []Reference
+	var references []result.ReferenceSummary
 	for _, note := range counted.Notes {
 		written.Files = append(written.Files, note.File)
 		references = append(references, note.References...)
@@ -101,7 +93,7 @@ func writeItemsTask(env *plan.Env, t *task.Task, _ task.None) (note itemsNote, e
 			it := decodeItem(items.Value)
 			file, id := decodeName(it.name)
 			if _, place := plan.SplitOf(items.Key); place == 0 {
-				note.References = append(note.References, Reference{File: string(file)})
+				note.References = append(note.References, result.ReferenceSummary{File: string(file)})
 			}
 			var documents int64
 			if leaked.Seek(items.Key) {

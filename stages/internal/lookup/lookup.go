@@ -1,7 +1,7 @@
 // Package lookup finds the documents of an index that share a band key with others, and fetches them.
 //
 // Each task sorts what it wants to know, and then walks a table of the index once, skipping the blocks
-// that have nothing for it. Screening and nights are both built on it.
+// that have nothing for it. Nights and --against are both built on it.
 package lookup
 
 import (

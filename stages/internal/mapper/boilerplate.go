@@ -41,8 +41,8 @@ func FindBoilerplate(ctx context.Context, env *plan.Env, in *plan.Inputs) (task.
 	switch {
 	case share == 0:
 		return nil, nil
-	case len(in.References) > 0:
-		return plan.Locate(in.References[0], in.References[0].Boilerplate), nil
+	case len(in.Against) > 0:
+		return plan.Locate(in.Against[0], in.Against[0].Boilerplate), nil
 	case in.Index != nil && !in.Index.IsEmpty():
 		return plan.Locate(in.Index, in.Index.Boilerplate), nil
 	}

@@ -131,7 +131,7 @@ func (w *catalogueWriter) addFactForIndex(r *Row) error {
 }
 
 // digest sums up all that would make a row with a known id an edit, alike for every input format.
-// A change of a reference counts, so that the row is screened again. Digests are stored in the index.
+// A change in an index of --against counts, so that the row is looked up there again. Digests are stored in the index.
 func (w *catalogueWriter) digest(r *Row) [16]byte {
 	b := w.buffer[:0]
 	for i := range r.Fields {
@@ -151,8 +151,8 @@ func (w *catalogueWriter) digest(r *Row) [16]byte {
 	for _, v := range r.Carry {
 		b = append(v.AppendText(b), 0)
 	}
-	for _, reference := range w.reader.env.References {
-		b = append(b, reference.Name...)
+	for _, other := range w.reader.env.Against {
+		b = append(b, other.Name...)
 		b = append(b, w.reader.env.Measure...)
 	}
 	w.buffer = b

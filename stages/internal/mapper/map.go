@@ -24,7 +24,7 @@ const (
 	samplesFile    task.PairFile   = "samples" // (sample key, position)
 	bodiesFile     task.RecordFile = "bodies"  // document: body
 	straysFile     task.RecordFile = "strays"  // the same, for those that a night meets out of order
-	headsFile      task.RecordFile = "heads"   // document: body, with a reference in place of its features
+	headsFile      task.RecordFile = "heads"   // document: body, with a pointer in place of its features
 	featuresFile   task.BlobFile   = "features"
 	unsketchedFile task.PairFile   = "unsketched" // (position, status)
 	selectedFile   task.PairFile   = "selected"   // (row's number, position)
@@ -78,8 +78,8 @@ type Sketches struct {
 	Keys   task.Pairs   // (band key, document)
 	Bodies task.Records // document: body
 
-	// A run may store its long documents apart, so that sorts move only references to them.
-	Heads    task.Records // document: body, with a task.Reference in place of its features
+	// A run may store its long documents apart, so that sorts move only pointers to them.
+	Heads    task.Records // document: body, with a task.BlobPointer in place of its features
 	Features task.Blobs
 
 	// A night also has these.

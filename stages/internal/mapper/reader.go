@@ -62,7 +62,7 @@ func NewReader(env *plan.Env, t *task.Task, split corpus.Split) *Reader {
 	// A document must fit several times over, as its shingles take more room than it does, and two
 	// documents are compared at once.
 	copies := 12
-	if features := env.Columns.Settings.Features; features == "chars" || features == "bytes" {
+	if env.Columns.Settings.Kind().IsDense {
 		copies = 48
 	}
 	fields := len(env.Columns.Text)
@@ -137,7 +137,7 @@ func (r *Reader) load(read *corpus.Row) {
 	row.Size = 0
 	for i := range row.Text {
 		setField(&row.Fields[i], &row.Text[i], &r.texts[i])
-		if row.Text[i].Kind == corpus.KindList && r.env.Columns.Settings.Features == "weighted" {
+		if row.Text[i].Kind == corpus.KindList && r.env.Columns.Settings.Kind().IsWeighted {
 			row.Fields[i].Numbers = nil // they are items to count, not weights
 		}
 		row.Size += sizeOf(&row.Fields[i])

@@ -66,7 +66,7 @@ func (n *Night) FetchAffected(
 // fetch copies out of the index the documents that some events want.
 func (n *Night) fetch(ctx context.Context, env *plan.Env, events, protected, boilerplate task.Pairs) (*Affected, error) {
 	bodies := lookup.Bodies(n.Index)
-	if env.Operation == plan.Rebuild { // all are read, so their size decides how many tasks there are
+	if env.Kind == plan.Rebuild { // all are read, so their size decides how many tasks there are
 		bodies = index.Bodies.From(n.Index.Records(index.Bodies))
 	}
 	copied, err := fetchStage.RunPartitioned(ctx, env, n.Positions(), task.None{},

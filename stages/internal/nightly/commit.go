@@ -30,7 +30,7 @@ func (n *Night) AddSegment(ctx context.Context, env *plan.Env, u *Update, boiler
 		tonight: u.tables, changes: u.Changes, segments: segmentsToMerge(before, u.tables),
 		forgetBefore: forgetBefore(after), positions: n.Positions(),
 	}
-	if env.Operation == plan.Rebuild {
+	if env.Kind == plan.Rebuild {
 		m.segments = len(before.Segments)
 	}
 	if before.IsEmpty() {
@@ -51,10 +51,10 @@ func (n *Night) describe(env *plan.Env, u *Update) *index.Manifest {
 	m.Settings = task.Encode(c.Settings)
 	m.ID, m.Of, m.Carry, m.Keep = c.ID, c.Of, c.Carry, c.Keep
 	m.CountsScopes = true
-	if env.Operation != plan.Rebuild {
+	if env.Kind != plan.Rebuild {
 		m.Follows = env.Follows
 	}
-	if env.Date.After(m.Date) && env.Operation != plan.Rebuild {
+	if env.Date.After(m.Date) && env.Kind != plan.Rebuild {
 		m.Date = env.Date
 	}
 	night := index.Night{
@@ -63,7 +63,7 @@ func (n *Night) describe(env *plan.Env, u *Update) *index.Manifest {
 	}
 	_, dated := plan.ParseDate(env.DateFlag)
 	night.Undated = !dated
-	night.Rebuild = env.Operation == plan.Rebuild
+	night.Rebuild = env.Kind == plan.Rebuild
 	m.Last = index.LastNight{Night: night, Digest: n.digest}
 	m.Log = append(slices.Clone(m.Log), night)
 	return &m

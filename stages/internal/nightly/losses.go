@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -93,7 +92,7 @@ type lossWriter struct {
 func newLossWriter(env *plan.Env, t *task.Task, bodies *shuffle.Finder) *lossWriter {
 	settings := &env.Columns.Settings
 	return &lossWriter{
-		isScoped: settings.Scope != "", hasWords: slices.Contains([]string{"words", "html", "chars", "code"}, settings.Features),
+		isScoped: settings.Scope != "", hasWords: settings.Kind().StoresText,
 		bodies:        bodies,
 		earlierBodies: t.FindRecords(earlierBodiesFile),
 		scopes:        t.SortRecords(index.Scopes, t.Reserve(4)),

@@ -24,7 +24,7 @@ const cutsColumn = "_cuts"
 
 // DocumentColumns returns those of the table documents, given the ones that name a row.
 func DocumentColumns(env *plan.Env, place []corpus.Column) []corpus.Column {
-	own := []corpus.Column{{Name: "keep", Type: corpus.Bool}, {Name: env.Command(), Type: corpus.Int64}, {Name: cutsColumn, Type: corpus.Binary}}
+	own := []corpus.Column{{Name: "keep", Type: corpus.Bool}, {Name: env.Kind.Passages(), Type: corpus.Int64}, {Name: cutsColumn, Type: corpus.Binary}}
 	return input.DistinctNames(slices.Concat(place, own, env.Columns.Carry))
 }
 

@@ -63,7 +63,7 @@ func Withdraw(ctx context.Context, runner *task.Runner, err error) bool {
 
 // Folders returns those of the output folder that a job writes to, and that others might have too.
 func Folders(p *plan.Plan) []string {
-	if job := p.Command(); job != "" {
+	if job := p.Kind.Passages(); job != "" {
 		return []string{job, DocumentsFolder, ItemsFolder}
 	}
 	folders := []string{clustersFolder}
@@ -165,7 +165,7 @@ func WriteExtras(
 }
 
 func sourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) *result.Sources {
-	sources := &result.Sources{Text: env.Columns.Text, Parts: parts, Command: env.Command()}
+	sources := &result.Sources{Text: env.Columns.Text, Parts: parts, Command: env.Kind.Passages()}
 	if env.Follows != nil {
 		sources.Followed = env.Follows.Seen.Table
 	}

@@ -84,7 +84,7 @@ func WriteTables(env *plan.Env, t *task.Task, origin plan.Origin, columns []corp
 		})
 	}
 	note.DocumentsFile, err = output.StageTable(env, t, output.DocumentsFolder, output.DocumentColumns(env, place), func(addDocument output.AddRow) (err error) {
-		note.PassagesFile, err = output.StageTable(env, t, env.Command(), slices.Concat(place, columns), func(addPassage output.AddRow) error {
+		note.PassagesFile, err = output.StageTable(env, t, env.Kind.Passages(), slices.Concat(place, columns), func(addPassage output.AddRow) error {
 			return write(addPassage, addDocument)
 		})
 		return err

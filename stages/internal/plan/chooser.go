@@ -75,7 +75,7 @@ func (c *chooser) one(flag, name string, want shape) corpus.Column {
 }
 
 // checkText refuses a column of objects, of which only the keys, or nothing, would be compared.
-func (c *chooser) checkText(text corpus.Column, features string) {
+func (c *chooser) checkText(text corpus.Column, takesMaps bool) {
 	var fields []string
 	for _, column := range c.offered {
 		if strings.HasPrefix(column.Name, text.Name+".") && len(fields) < 10 {
@@ -83,7 +83,7 @@ func (c *chooser) checkText(text corpus.Column, features string) {
 		}
 	}
 	switch {
-	case text.Type.Scalar() || text.TextParts || text.Type == corpus.Map && (features == "set" || features == "weighted"):
+	case text.Type.Scalar() || text.TextParts || text.Type == corpus.Map && takesMaps:
 	case len(fields) > 0:
 		c.fail("column %q holds objects; choose with --text among their fields: %s", text.Name, strings.Join(fields, ", "))
 	case text.Type == corpus.Map:

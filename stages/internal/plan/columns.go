@@ -6,15 +6,15 @@ import (
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/base/weburl"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // Columns are the settings with every default filled in, and the input columns that they name.
 type Columns struct {
-	Settings  schema.Settings `json:"settings"`
+	Settings  result.Settings `json:"settings"`
 	Text      []corpus.Column `json:"text"`
 	ID        corpus.Column   `json:"id"` // without a name if rows are named file#row
 	Carry     []corpus.Column `json:"carry"`
@@ -32,7 +32,7 @@ func (c *Columns) HasID() bool { return c.ID.Name != "" }
 
 // resolveColumns fills in the defaults that depend on the columns that the input offers.
 // The index is nil in a job without one.
-func resolveColumns(s schema.Settings, date, status string, offered []corpus.Column, own *Index) (*Columns, error) {
+func resolveColumns(s result.Settings, date, status string, offered []corpus.Column, own *Index) (*Columns, error) {
 	choose := &chooser{offered: offered}
 	var c Columns
 	if len(s.Text) == 0 {
@@ -77,7 +77,7 @@ func resolveColumns(s schema.Settings, date, status string, offered []corpus.Col
 		return nil, err
 	}
 	for i := range c.Text {
-		choose.checkText(c.Text[i], s.Features)
+		choose.checkText(c.Text[i], s.Kind().TakesItems)
 		keepSpelling(&c.Text[i])
 	}
 	keepSpelling(&c.ID)
@@ -87,7 +87,7 @@ func resolveColumns(s schema.Settings, date, status string, offered []corpus.Col
 	return &c, choose.err
 }
 
-func resolveMatching(s schema.Settings) (sketch.Config, error) {
+func resolveMatching(s result.Settings) (sketch.Config, error) {
 	if s.Features == "" && s.Preset == "" && len(s.Text) == 1 && strings.EqualFold(s.Text[0], "html") {
 		s.Features = "html"
 	}

@@ -38,8 +38,8 @@ func NewEnv(ctx context.Context, p Plan, session *result.Session) (*Env, error) 
 	if p.Index != nil {
 		locations[ownPrefix] = p.Index.Location
 	}
-	for i, reference := range p.References {
-		locations[referencePrefix(i)] = reference.Location
+	for i, other := range p.Against {
+		locations[againstPrefix(i)] = other.Location
 	}
 	runner := session.Runner
 	source := stores{"": session.Work}

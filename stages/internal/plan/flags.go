@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // A flagValue is one field of a struct of settings.
@@ -64,7 +64,7 @@ func differingFlags[T any](was, now T) (differences []string) {
 }
 
 // takeSettings fills in the settings of an index, except the free flags, and refuses others that differ.
-func takeSettings(given schema.Settings, from *Index, free ...string) (schema.Settings, error) {
+func takeSettings(given result.Settings, from *Index, free ...string) (result.Settings, error) {
 	stored, err := from.StoredSettings()
 	if err != nil {
 		return given, err

@@ -15,11 +15,10 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // follow narrows a night's input to what its table has changed, if the index follows that table or can start to.
-func follow(ctx context.Context, c *schema.Config, p *Plan, in *Inputs, warn func(string)) error {
+func follow(ctx context.Context, c *Config, p *Plan, in *Inputs, warn func(string)) error {
 	was := in.Index.Follows
 	now, isTable := input.SoleTable(in.Files)
 	isFollowed := was != nil && isTable && was.Seen.Table.Format == now.Format && was.Seen.Table.Name == now.Name
@@ -66,7 +65,7 @@ func follow(ctx context.Context, c *schema.Config, p *Plan, in *Inputs, warn fun
 func seen(p *Plan, version corpus.Table, files []corpus.File) index.SeenTable {
 	return index.SeenTable{
 		Table: version, Files: digestFiles(files),
-		Flags: task.Digest([]any{p.References, p.Measure, p.Columns.Protect, p.Columns.Status}),
+		Flags: task.Digest([]any{p.Against, p.Measure, p.Columns.Protect, p.Columns.Status}),
 	}
 }
 
@@ -82,7 +81,7 @@ func digestFiles(files []corpus.File) string {
 func fileKey(file corpus.File) string { return file.Path + "\n" + file.Fingerprint }
 
 // repeatsLastNight reports whether the job is to give the last night's result again.
-func repeatsLastNight(ctx context.Context, c *schema.Config, x *Index) (bool, error) {
+func repeatsLastNight(ctx context.Context, c *Config, x *Index) (bool, error) {
 	out, err := store.Open(ctx, c.Out)
 	if err != nil || c.Out != "" && out.URL("") == x.Last.Out {
 		return true, err

@@ -13,10 +13,10 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // An IndexState tells which state of an index a job has found.
@@ -27,7 +27,7 @@ type IndexState struct {
 	Generation int    `json:"generation"` // of its manifest
 }
 
-// An Index is a job's own index, or a reference, as the job found it.
+// An Index is a job's own index, or one of --against, as the job found it.
 type Index struct {
 	*index.Manifest
 	Given  string `json:"given"` // its location, as the user wrote it
@@ -36,7 +36,7 @@ type Index struct {
 
 const ownPrefix = "index:"
 
-func referencePrefix(i int) string { return fmt.Sprintf("reference%d:", i) }
+func againstPrefix(i int) string { return fmt.Sprintf("against%d:", i) }
 
 // Locate returns runs of the index's store as tasks must be given them.
 func Locate[Runs ~[]shuffle.Run](x *Index, runs Runs) Runs {
@@ -56,15 +56,11 @@ func (x *Index) Records(table task.RecordFile) task.Records {
 func (x *Index) Pairs(table task.PairFile) task.Pairs { return Locate(x, x.Manifest.Pairs(table)) }
 
 // StoredSettings returns the settings that the index was made with.
-func (x *Index) StoredSettings() (settings schema.Settings, err error) {
+func (x *Index) StoredSettings() (settings result.Settings, err error) {
 	if len(x.Settings) > 0 {
 		err = json.Unmarshal(x.Settings, &settings)
 	}
 	return settings, err
-}
-
-func references(c *schema.Config) []string {
-	return slices.DeleteFunc(append([]string{c.Against}, c.AlsoAgainst...), func(location string) bool { return location == "" })
 }
 
 type indexLoader func(context.Context, store.Store) (*index.Manifest, error)
@@ -81,8 +77,8 @@ func openIndex(ctx context.Context, location, prefix string, load indexLoader) (
 	return &Index{m, location, prefix}, &IndexState{s.URL(""), m.Name, m.Nights, m.Generation}, nil
 }
 
-// openIndexes enters the job's own index and its references in the plan and the inputs.
-func openIndexes(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (err error) {
+// openIndexes enters the job's own index and those of --against in the plan and the inputs.
+func openIndexes(ctx context.Context, c *Config, p *Plan, in *Inputs) (err error) {
 	if c.Index != "" {
 		if in.Index, p.Index, err = openIndex(ctx, c.Index, ownPrefix, index.LoadOrNew); err != nil {
 			return err
@@ -94,22 +90,22 @@ func openIndexes(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (er
 				c.Date, c.Index, last.Format(time.DateOnly))
 		}
 	}
-	for _, location := range references(c) {
-		reference, state, err := openIndex(ctx, location, referencePrefix(len(in.References)), index.Require)
+	for _, location := range c.Against {
+		other, state, err := openIndex(ctx, location, againstPrefix(len(in.Against)), index.Require)
 		if err != nil {
 			return err
 		}
 		if p.Index != nil && p.Index.Location == state.Location {
 			return corpus.BadInputf("--against and --index name the same index")
 		}
-		in.References = append(in.References, reference)
-		p.References = append(p.References, *state)
+		in.Against = append(in.Against, other)
+		p.Against = append(p.Against, *state)
 	}
 	return nil
 }
 
 // ForIndex returns the plan of a job that works on an existing index alone, with its settings.
-func ForIndex(ctx context.Context, c *schema.Config, sizes task.Sizes) (*Plan, *Inputs, error) {
+func ForIndex(ctx context.Context, c *Config, sizes task.Sizes) (*Plan, *Inputs, error) {
 	p := newPlan(c, sizes)
 	own, state, err := openIndex(ctx, c.Index, ownPrefix, index.Require)
 	if err != nil {

@@ -1,15 +1,55 @@
 package plan
 
-// A job with an index or a reference takes its settings from it.
+// A job with --index or --against takes its settings from it.
 
 import (
+	"context"
+	"fmt"
+
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
+// chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
+func chooseColumns(ctx context.Context, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
+	columns, err := inherit(c, in, offered, warn)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Text) == 0 && (in.Index == nil || in.Index.IsEmpty()) {
+		if err := input.CheckGuessedText(ctx, in.Files, columns.Text[0], offered); err != nil {
+			return nil, err
+		}
+	}
+	if c.Protect != "" && !columns.HasID() && len(offered) > 0 {
+		return nil, corpus.BadInputf("--protect lists ids, but the input has no id column; name one with --id")
+	}
+	if columns.Protect, err = resolveConditions(c.ProtectWhere, offered); err != nil {
+		return nil, err
+	}
+	for i := range columns.Carry {
+		columns.Carry[i].Optional = i >= len(c.Carry) // only some files of an export may have _routing
+	}
+	for i, column := range columns.Keep {
+		columns.Keep[i].Optional = true // a table may have gained it later
+		if column.Stray != "" {
+			warn(fmt.Sprintf("--keep orders %q as text, with 10 before 9, because %s", column.Name, column.Stray))
+		}
+	}
+	scheme, err := sketch.New(columns.Settings.Config)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range scheme.Warnings() {
+		warn(warning)
+	}
+	return columns, nil
+}
+
 // inherit resolves the settings that the flags and the indexes give.
-func inherit(c *schema.Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
+func inherit(c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
 	settings, err := inheritSettings(c.Settings, in)
 	if err != nil {
 		return nil, err
@@ -38,16 +78,16 @@ func inherit(c *schema.Config, in *Inputs, offered []corpus.Column, warn func(st
 			return nil, err
 		}
 	}
-	for _, reference := range in.References {
-		columns.Of = corpus.Unify(columns.Of, reference.ID.Type)
+	for _, other := range in.Against {
+		columns.Of = corpus.Unify(columns.Of, other.ID.Type)
 	}
-	if columns.Settings.Boilerplate > 0 && len(in.References) > 0 && (own != nil || len(in.References) > 1) {
+	if columns.Settings.Boilerplate > 0 && len(in.Against) > 0 && (own != nil || len(in.Against) > 1) {
 		return nil, corpus.BadInputf("--against cannot be combined with --index or another --against under --boilerplate, as each index has its own")
 	}
 	return columns, nil
 }
 
-func inheritSettings(settings schema.Settings, in *Inputs) (_ schema.Settings, err error) {
+func inheritSettings(settings result.Settings, in *Inputs) (_ result.Settings, err error) {
 	if own := in.Index; own != nil && !own.IsEmpty() {
 		stored, err := own.StoredSettings()
 		if err != nil {
@@ -60,17 +100,17 @@ func inheritSettings(settings schema.Settings, in *Inputs) (_ schema.Settings, e
 			return settings, err
 		}
 	}
-	free := []string{"text", "id", "carry", "keep", "drop"} // a reference has columns and verdicts of its own
+	free := []string{"text", "id", "carry", "keep", "drop"} // an index of --against has columns and verdicts of its own
 	if settings.Threshold != 0 {
 		free = append(free, "threshold")
 	}
-	for _, reference := range in.References {
-		if settings, err = takeSettings(settings, reference, free...); err != nil {
+	for _, other := range in.Against {
+		if settings, err = takeSettings(settings, other, free...); err != nil {
 			return settings, err
 		}
 	}
 	// A later index may have set what an earlier one leaves unset.
-	for _, earlier := range append([]*Index{in.Index}, in.References...) {
+	for _, earlier := range append([]*Index{in.Index}, in.Against...) {
 		if earlier != nil && !earlier.IsEmpty() {
 			if _, err := takeSettings(settings, earlier, free...); err != nil {
 				return settings, err

@@ -12,7 +12,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // The values of --unit and --cut.
@@ -30,9 +29,9 @@ const (
 	maxPassageFlag = 1_000_000
 )
 
-// Leaks are the flags of that job, with their defaults, and a digest of the reference's files.
-type Leaks struct {
-	schema.LeaksConfig
+// A LeaksPlan has the flags of that job, with their defaults, and a digest of the reference's files.
+type LeaksPlan struct {
+	result.LeaksConfig
 	Files string `json:"files"`
 }
 
@@ -49,21 +48,10 @@ type RunResult struct {
 	Job      string `json:"job"`
 }
 
-// Command returns the name of the job, unless that is run.
-func (id *Identity) Command() string {
-	switch {
-	case id.Spans != nil:
-		return "spans"
-	case id.Leaks != nil:
-		return "leaks"
-	}
-	return ""
-}
-
 // takeRunResult lets a job for passages take a result of run as its input. It then enters that result's files
 // in the inputs, and returns the flags with the result's columns as their defaults.
-func takeRunResult(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (*schema.Config, error) {
-	if c.Spans == nil && c.Leaks == nil || len(c.Inputs) != 1 {
+func takeRunResult(ctx context.Context, c *Config, p *Plan, in *Inputs) (*Config, error) {
+	if !p.Kind.FindsPassages() || len(c.Inputs) != 1 {
 		return c, nil
 	}
 	s, err := store.Open(ctx, c.Inputs[0])
@@ -73,10 +61,7 @@ func takeRunResult(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (
 	if _, err := s.Stat(ctx, result.SourcesFile); err != nil {
 		return c, nil //nolint:nilerr // it is no result, and listing it will say if it is nothing else either
 	}
-	var summary struct {
-		Job      string
-		Settings schema.Settings
-	}
+	var summary result.Summary
 	sources, err := result.Folder{Store: s}.ReadSources(ctx, &summary)
 	if err != nil {
 		return nil, err
@@ -92,7 +77,7 @@ func takeRunResult(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (
 	if len(c.Text) == 0 {
 		flags.Text = summary.Settings.Text
 	}
-	if summary.Settings.Features == "html" && slices.Equal(flags.Text, summary.Settings.Text) {
+	if summary.Settings.Kind().IsMarkup && slices.Equal(flags.Text, summary.Settings.Text) {
 		return nil, errHTML
 	}
 	return &flags, nil
@@ -101,17 +86,17 @@ func takeRunResult(ctx context.Context, c *schema.Config, p *Plan, in *Inputs) (
 var errHTML = corpus.BadInputf("the input is HTML, in which passages can be neither located nor cut; " +
 	"extract the pages' text first, and name its column with --text")
 
-func resolvePassages(ctx context.Context, c *schema.Config, p *Plan, in *Inputs, warn func(string)) (err error) {
-	if c.Spans == nil && c.Leaks == nil {
+func resolvePassages(ctx context.Context, c *Config, p *Plan, in *Inputs, warn func(string)) (err error) {
+	if !p.Kind.FindsPassages() {
 		return nil
 	}
 	if err := checkPassageFlags(c); err != nil {
 		return err
 	}
-	if p.Columns.Settings.Features == "html" {
+	if p.Columns.Settings.Kind().IsMarkup {
 		return errHTML
 	}
-	if c.Spans != nil {
+	if p.Kind == Spans {
 		p.Spans, err = resolveSpans(*c.Spans)
 		return err
 	}
@@ -120,8 +105,8 @@ func resolvePassages(ctx context.Context, c *schema.Config, p *Plan, in *Inputs,
 }
 
 // checkPassageFlags refuses what only run would heed.
-func checkPassageFlags(c *schema.Config) error {
-	var none schema.Settings
+func checkPassageFlags(c *Config) error {
+	var none result.Settings
 	for name, values := range flagsOf(&c.Settings, &none) {
 		heeded := slices.Contains([]string{"text", "id", "carry"}, name) || c.Spans != nil && (name == "keep" || name == "scope")
 		if values[0].isSet() && !heeded {
@@ -131,7 +116,7 @@ func checkPassageFlags(c *schema.Config) error {
 	switch {
 	case c.Spans != nil && c.Leaks != nil:
 		return corpus.BadInputf("a job looks for either spans or leaks")
-	case c.Index != "" || len(references(c)) > 0 || c.WritePairs || c.WriteKept || c.MaxDrop != nil || c.Measure != "":
+	case c.Index != "" || len(c.Against) > 0 || c.WritePairs || c.WriteKept || c.MaxDrop != nil || c.Measure != "":
 		return corpus.BadInputf("--index, --against, --measure, --write-pairs, --write-kept and --max-drop are flags of run, and do not apply here")
 	case c.Leaks != nil && (c.Protect != "" || len(c.ProtectWhere) > 0):
 		return corpus.BadInputf("--protect and --protect-where do not apply to leaks")
@@ -139,7 +124,7 @@ func checkPassageFlags(c *schema.Config) error {
 	return nil
 }
 
-func resolveSpans(s schema.SpansConfig) (*schema.SpansConfig, error) {
+func resolveSpans(s result.SpansConfig) (*result.SpansConfig, error) {
 	s.Unit = cmp.Or(s.Unit, UnitWindow)
 	s.Cut = cmp.Or(s.Cut, CutLater)
 	s.MinCount = cmp.Or(s.MinCount, 2)
@@ -160,8 +145,8 @@ func resolveSpans(s schema.SpansConfig) (*schema.SpansConfig, error) {
 	return &s, nil
 }
 
-func resolveLeaks(ctx context.Context, c *schema.Config, warn func(string)) (*Leaks, []ItemSplit, error) {
-	l := &Leaks{LeaksConfig: *c.Leaks}
+func resolveLeaks(ctx context.Context, c *Config, warn func(string)) (*LeaksPlan, []ItemSplit, error) {
+	l := &LeaksPlan{LeaksConfig: *c.Leaks}
 	switch {
 	case len(l.Reference) == 0:
 		return nil, nil, corpus.BadInputf("--reference is missing: name the files of a benchmark")
@@ -187,7 +172,7 @@ func resolveLeaks(ctx context.Context, c *schema.Config, warn func(string)) (*Le
 }
 
 // splitReference returns a split for each file, so that a task can number its rows.
-func splitReference(ctx context.Context, reference string, c *schema.Config, warn func(string)) (items []ItemSplit, _ error) {
+func splitReference(ctx context.Context, reference string, c *Config, warn func(string)) (items []ItemSplit, _ error) {
 	files, err := input.List(ctx, []string{reference}, []string{c.Out}, input.Warn(warn))
 	if err != nil {
 		return nil, err
@@ -204,7 +189,7 @@ func splitReference(ctx context.Context, reference string, c *schema.Config, war
 	var item ItemSplit
 	item.Text, _ = choose.all("--reference-text", names, anyShape)
 	for i := range item.Text {
-		choose.checkText(item.Text[i], "words")
+		choose.checkText(item.Text[i], false)
 		keepSpelling(&item.Text[i])
 	}
 	if name := cmp.Or(c.Leaks.ReferenceID, choose.first("id", "_id", "task_id")); name != "" {

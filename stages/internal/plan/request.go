@@ -8,7 +8,6 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // Given holds the flags that no task needs, for the summary.
@@ -19,7 +18,7 @@ type Given struct {
 	ProtectWhere []string `json:"protect_where,omitempty"`
 }
 
-func givenOf(c *schema.Config) Given {
+func givenOf(c *Config) Given {
 	given := Given{Format: c.Format, TableVersion: c.TableVersion, ProtectWhere: c.ProtectWhere}
 	if catalog, err := url.Parse(c.Catalog); err == nil {
 		catalog.User = nil // a result is shared more widely than a password

@@ -11,7 +11,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // inputsFile starts as the plan's name does, so that it is cleared away last too.
@@ -84,7 +83,7 @@ func Resume(ctx context.Context, work store.Store, p *Plan, in *Inputs, publishe
 
 // identityFlags is an Identity as the user gives it.
 type identityFlags struct {
-	schema.Settings
+	result.Settings
 	Out         string   `json:"out"`
 	SkipBad     float64  `json:"skip_bad"`
 	WritePairs  bool     `json:"write_pairs"`
@@ -107,8 +106,8 @@ func (id Identity) flags() identityFlags {
 	if id.Index != nil {
 		flags.Index = id.Index.Location
 	}
-	for _, reference := range id.References {
-		flags.Against = append(flags.Against, reference.Location)
+	for _, other := range id.Against {
+		flags.Against = append(flags.Against, other.Location)
 	}
 	return flags
 }
@@ -118,7 +117,7 @@ func (id Identity) differsFrom(now Identity) string {
 	if differences := differingFlags(id.flags(), now.flags()); len(differences) > 0 {
 		return strings.Join(differences, ", ")
 	}
-	if task.Digest(id.Index) != task.Digest(now.Index) || task.Digest(id.References) != task.Digest(now.References) {
+	if task.Digest(id.Index) != task.Digest(now.Index) || task.Digest(id.Against) != task.Digest(now.Against) {
 		return "an index has changed since"
 	}
 	if task.Digest(id.Follows) != task.Digest(now.Follows) {

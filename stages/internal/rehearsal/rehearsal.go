@@ -68,7 +68,13 @@ func Predict(ctx context.Context, p *plan.Plan, in *plan.Inputs, resources task.
 		return Cost{}, err
 	}
 	r := &rehearser{pipeline: pipeline, resources: resources, splits: splits, items: in.Items}
-	r.plan.Identity = plan.Identity{Columns: p.Columns, SkipBad: math.Ceil(p.SkipBad), WritePairs: p.WritePairs, Spans: p.Spans, Leaks: p.Leaks}
+	r.plan.Identity = plan.Identity{
+		Kind: p.Kind, Columns: p.Columns, SkipBad: math.Ceil(p.SkipBad), WritePairs: p.WritePairs,
+		Spans: p.Spans, Leaks: p.Leaks,
+	}
+	if p.Kind == plan.Night { // the index is left out
+		r.plan.Kind = plan.Duplicates
+	}
 	r.plan.Sizes = p.Sizes
 	larger, err := r.run(ctx, sampleSplits)
 	if err != nil {

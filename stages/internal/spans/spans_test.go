@@ -13,7 +13,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 func must[T any](v T, err error) T {
@@ -27,8 +26,8 @@ func must[T any](v T, err error) T {
 func answersOf(t *testing.T, path string) (answers []string) {
 	ctx := t.Context()
 	session := must(result.Open(ctx, t.TempDir(), "", task.Resources{Memory: 1 << 30, Workers: 1}))
-	config := &schema.Config{Inputs: []string{path}, Format: "lines", Spans: &schema.SpansConfig{MinWords: 6}}
-	p, in, err := plan.Resolve(ctx, config, session.Runner.Sizes, func(string) {})
+	config := &plan.Config{Inputs: []string{path}, Format: "lines", Spans: &result.SpansConfig{MinWords: 6}}
+	p, in, err := plan.Resolve(ctx, plan.Spans, config, session.Runner.Sizes, func(string) {})
 	env := must(plan.NewEnv(ctx, *must(p, err), session))
 	rows, sizes, err := Measure(ctx, env, in)
 	layout := must(Rank(ctx, env, must(sizes, err), nil, nil))

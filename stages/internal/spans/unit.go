@@ -7,15 +7,15 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/base/words"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
 // A cutter cuts texts into units. What it returns is valid until its next call.
 type cutter struct {
 	passage.Tokeniser
-	*schema.SpansConfig
+	*result.SpansConfig
 	blocks []block
 }
 
@@ -27,7 +27,7 @@ type block struct {
 }
 
 // width returns how many units make a window.
-func width(s *schema.SpansConfig) uint64 {
+func width(s *result.SpansConfig) uint64 {
 	if s.Unit == plan.UnitWindow {
 		return uint64(s.MinWords)
 	}

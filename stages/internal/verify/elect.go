@@ -31,7 +31,7 @@ func (g *Group) Elect() (err error) {
 // the indexed ones, and the rest.
 func (g *Group) elect(b blocking) (finished bool, err error) {
 	blocks, err := g.blocks(b, func(m uint32) (uint64, bool) {
-		if g.references > 0 {
+		if g.against > 0 {
 			return 0, true
 		}
 		return kernel.Mix(uint64(g.root(m))), g.is(m, joined)
@@ -80,7 +80,7 @@ func (g *Group) decide(m uint32) {
 		return
 	}
 	keeper := edge{member: none}
-	if m >= g.references {
+	if m >= g.against {
 		for _, e := range g.visiting {
 			g.search(e, e.next, &keeper)
 			if e.indexed() {
@@ -89,8 +89,8 @@ func (g *Group) decide(m uint32) {
 		}
 		*g.keepers.Edit(int(m)) = keeper
 	}
-	// Where there are references, the only question is which of them a document matches.
-	if m < g.references || g.references == 0 && (keeper.member == none || g.is(m, protected)) {
+	// Where there are members of the class Against, the only question is which of them a document matches.
+	if m < g.against || g.against == 0 && (keeper.member == none || g.is(m, protected)) {
 		for _, e := range g.visiting {
 			g.enlist(e)
 		}

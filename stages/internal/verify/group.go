@@ -42,16 +42,16 @@ type Form byte
 
 // The forms of features.
 const (
-	Inline     Form = iota // the features themselves
-	Referenced             // a reference for the group's Source
+	Inline Form = iota // the features themselves
+	InBlob             // a pointer for the group's Source
 )
 
-// A Source has the features of the documents that only refer to theirs.
+// A Source has the features of the documents that hold only a pointer to theirs.
 type Source interface {
 	// Digest returns the XXH3-128 of the features.
-	Digest(reference []byte) xxh3.Uint128
+	Digest(pointer []byte) xxh3.Uint128
 	// Fetch returns the features, valid until the next call.
-	Fetch(number uint64, reference []byte) ([]byte, error)
+	Fetch(number uint64, pointer []byte) ([]byte, error)
 }
 
 // A Class is the first thing that decides the keep order.
@@ -59,7 +59,7 @@ type Class byte
 
 // The classes, in keep order.
 const (
-	Reference Class = iota // a document of another corpus: see [Group.Matches]
+	Against   Class = iota // a document of an index of --against: see [Group.Matches]
 	Protected              // never dropped
 	Ordinary
 	Barred // never kept, for a reason found elsewhere
@@ -125,7 +125,7 @@ type Group struct {
 	spanning       *paged.Array[link]
 	entries        *paged.Array[entry]
 	lists          *paged.Array[list]
-	references     uint32 // the first so many members are references
+	against        uint32 // the first so many members are of the class Against
 	fractional     bool   // a member has a weight that is not whole
 
 	byDigest map[xxh3.Uint128]uint32
@@ -225,7 +225,7 @@ func (g *Group) Reset() {
 		array.Reset()
 	}
 	g.memo.reset()
-	g.references = 0
+	g.against = 0
 	g.largest = 0
 	g.fractional = false
 	g.outlined = none
@@ -239,7 +239,7 @@ func (g *Group) forgetDigests() {
 	clear(g.byDigest)
 }
 
-// Add adds the next document. References come first, then the others in keep order, each with its
+// Add adds the next document. Those of the class Against come first, then the others in keep order, each with its
 // buckets sorted. Identical documents become one member as long as the table of their 128-bit
 // digests has room; any that it forgets are verified like other pairs.
 func (g *Group) Add(d *Document) (err error) {
@@ -248,7 +248,7 @@ func (g *Group) Add(d *Document) (err error) {
 	for _, bucket := range d.Buckets {
 		seed = kernel.Mix(seed ^ bucket)
 	}
-	if d.Class == Reference || d.Class == Barred {
+	if d.Class == Against || d.Class == Barred {
 		seed += uint64(d.Class) + 1 // their copies in other classes have other fates
 	}
 	digest := g.digestOf(d)
@@ -274,7 +274,7 @@ func (g *Group) Add(d *Document) (err error) {
 }
 
 func (g *Group) digestOf(d *Document) xxh3.Uint128 {
-	if d.Form == Referenced {
+	if d.Form == InBlob {
 		return g.source.Digest(d.Features)
 	}
 	return xxh3.Hash128(d.Features)
@@ -301,9 +301,9 @@ func (g *Group) addMember(d *Document) (m uint32, err error) {
 	g.keepers.Append(edge{member: none})
 	var f flags
 	switch d.Class {
-	case Reference:
+	case Against:
 		f = protected
-		g.references++
+		g.against++
 	case Protected:
 		f = protected
 	case Barred:
@@ -316,7 +316,7 @@ func (g *Group) addMember(d *Document) (m uint32, err error) {
 // expand gives the last member its set, outline and parities.
 func (g *Group) expand(m uint32, d *Document) (err error) {
 	features := d.Features
-	if d.Form == Referenced {
+	if d.Form == InBlob {
 		if features, err = g.source.Fetch(d.Number, d.Features); err != nil {
 			return err
 		}

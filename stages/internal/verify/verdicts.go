@@ -49,11 +49,11 @@ func (g *Group) Verdicts(each func(*Verdict)) (err error) {
 	return nil
 }
 
-// Matches takes the place of all passes in a group with references. It calls each for every document
-// that is not protected and is found with a reference, with the label of the first such.
-func (g *Group) Matches(each func(number uint64, reference []byte, similarity float64)) (err error) {
+// Matches takes the place of all passes in a group with members of the class Against. It calls each for every document
+// that is not protected and is found with such a member, and gives the label of the first.
+func (g *Group) Matches(each func(number uint64, of []byte, similarity float64)) (err error) {
 	defer paged.Catch(&err)
-	if g.references == 0 {
+	if g.against == 0 {
 		return nil
 	}
 	if err := g.Elect(); err != nil {

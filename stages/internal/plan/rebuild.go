@@ -6,35 +6,20 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/sketch"
-	"github.com/batchdedup/batchdedup/stages/internal/schema"
 )
 
-// An Operation is a job that changes an index without input. The empty one is an ordinary job.
-type Operation string
-
-// The operations.
-const (
-	Rollback Operation = "rollback"
-	Rebuild  Operation = "rebuild"
-)
-
-// Resolve is the function of that name for any operation.
-func (o Operation) Resolve(ctx context.Context, c *schema.Config, sizes task.Sizes, warn func(string)) (*Plan, *Inputs, error) {
-	if o == "" {
-		return Resolve(ctx, c, sizes, warn)
-	}
-	if err := check(c); err != nil {
-		return nil, nil, err
-	}
+// resolveWithoutInput plans a rollback or a rebuild.
+func resolveWithoutInput(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn func(string)) (*Plan, *Inputs, error) {
 	p, in, err := ForIndex(ctx, c, sizes)
 	if err != nil {
 		return nil, nil, err
 	}
-	p.Operation = o
+	p.Kind = kind
 	in.Splits = make([]corpus.Split, 1) // so that the result has a file, and with it a schema
-	if o != Rebuild {
+	if kind != Rebuild {
 		return p, in, nil
 	}
 	if in.Index.IsEmpty() {
@@ -62,7 +47,7 @@ var retunable = []string{
 }
 
 // retune returns an index's settings with some flags given anew. What followed from their old values is left open.
-func retune(stored, given schema.Settings) (schema.Settings, error) {
+func retune(stored, given result.Settings) (result.Settings, error) {
 	settings := stored
 	c := &settings.Config
 	*c = withoutDerived(*c)
@@ -78,7 +63,7 @@ func retune(stored, given schema.Settings) (schema.Settings, error) {
 		c.Bits = 0
 	}
 	// Weighted features and boilerplate are stored as the hashes of whole shingles.
-	storesShingles := stored.Features == "weighted" || stored.Boilerplate > 0
+	storesShingles := stored.Kind().IsWeighted || stored.Boilerplate > 0
 	for name, values := range flagsOf(&settings, &given) {
 		flag, now := values[0], values[1]
 		switch {
@@ -89,7 +74,7 @@ func retune(stored, given schema.Settings) (schema.Settings, error) {
 			return settings, errNeedsInput(name, now)
 		}
 	}
-	if given.Preset == "altavista" && stored.Features != "html" {
+	if given.Preset == "altavista" && !stored.Kind().IsMarkup {
 		return settings, errNeedsInput("preset", given.Preset)
 	}
 	return settings, nil

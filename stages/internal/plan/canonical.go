@@ -1,41 +1,15 @@
 package plan
 
-// What the keep rules and scopes of a web site read from a page: its URL, its canonical link and its status.
-
 import (
 	"bytes"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
 
 	"github.com/batchdedup/batchdedup/internal/base/weburl"
-	"github.com/batchdedup/batchdedup/io/corpus"
 )
-
-// chooseScope finds the column of --scope, and returns the flag as the input spells it.
-func (c *Columns) chooseScope(choose *chooser, flag string) string {
-	if name, part := weburl.CutPart(flag); part != "" && choose.find(flag) < 0 {
-		c.Scope = asText(choose.one("--scope", name, singleValue))
-		c.ScopePart = part
-		return c.Scope.Name + ":" + string(part)
-	}
-	c.Scope = choose.one("--scope", flag, singleValue)
-	return c.Scope.Name
-}
-
-// AppendScope appends a row's scope, as the sketcher takes it. A null scope is a scope of its own, not the same as an empty one.
-func (c *Columns) AppendScope(dst []byte, scope *corpus.Value) []byte {
-	switch {
-	case scope.IsNull():
-		return dst
-	case c.ScopePart == "":
-		return scope.AppendText(append(dst, '='))
-	}
-	return append(append(dst, '='), c.ScopePart.Of(string(scope.Bytes))...)
-}
 
 // A canonicalRank orders pages by their canonical link. An index stores it.
 type canonicalRank int
@@ -100,14 +74,4 @@ func canonicalLink(page []byte) []byte {
 		}
 	}
 	return nil
-}
-
-// ParseStatus reads a value of --status, such as 404 or "200 OK". One that is null or empty is 0: there was no answer.
-func ParseStatus(v *corpus.Value) (status int, ok bool) {
-	text, _, _ := strings.Cut(strings.TrimSpace(string(v.AppendText(nil))), " ")
-	if text == "" {
-		return 0, true
-	}
-	status, err := strconv.Atoi(strings.TrimSuffix(text, ".0")) // pandas writes so a column that has gaps
-	return status, err == nil
 }

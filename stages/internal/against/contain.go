@@ -1,9 +1,9 @@
-package screen
+package against
 
-// Screening by containment is exact. A document that holds the share t of a reference lacks at most
+// Matching by containment is exact. A document that holds the share t of a quotation lacks at most
 // 1-t of it, so it has one of any few more of its shingles than that. Each task takes as much of the
-// reference as fits in its memory, indexes those few of each, rarest first, and passes its documents
-// by. A reference that is larger takes more passes: this is meant for lists of known texts, such as spam.
+// index as fits in its memory, indexes those few of each, rarest first, and passes its documents
+// by. An index that is larger takes more passes: this is meant for lists of known texts, such as spam.
 
 import (
 	"bytes"
@@ -29,19 +29,19 @@ const (
 
 var containStage = task.NewStage("contain", containTask)
 
-func byContainment(ctx context.Context, env *plan.Env, ref reference, documents cluster.Documents) (task.Records, error) {
-	stage := containStage.Suffixed(ref.suffix)
+func byContainment(ctx context.Context, env *plan.Env, in target, documents cluster.Documents) (task.Records, error) {
+	stage := containStage.Suffixed(in.suffix)
 	parts, err := env.Runner().Partition(ctx, stage.Name(), documents.Space, documents.KeyRanges(),
 		protectedFile.From(documents.Protected), documentsFile.From(documents.Bodies).LookedUp(),
-		lookup.States(ref.Index).Whole(), lookup.Bodies(ref.Index).Whole(), plan.Ignoring(documents.Boilerplate))
+		lookup.States(in.Index).Whole(), lookup.Bodies(in.Index).Whole(), plan.Ignoring(documents.Boilerplate))
 	if err != nil {
 		return nil, err
 	}
-	contained, err := stage.Run(ctx, env, task.Specs(parts, ref.rank))
+	contained, err := stage.Run(ctx, env, task.Specs(parts, in.rank))
 	return contained.Records(matchesFile), err
 }
 
-// A quotation is a document of the reference.
+// A quotation is a document of the index.
 type quotation struct {
 	position  uint64
 	id, scope []byte

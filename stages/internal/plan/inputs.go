@@ -14,9 +14,34 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 )
+
+// Inputs is the part of a plan that grows with the number of files, which tasks therefore do not load.
+type Inputs struct {
+	Files    []corpus.File  `json:"files"`
+	Splits   []corpus.Split `json:"splits"`
+	Lost     []corpus.Split `json:"lost,omitempty"` // what a table that the index follows no longer has
+	Index    *Index         `json:"index"`          // as the night found it; nil without --index
+	Against  []*Index       `json:"against"`
+	Items    []ItemSplit    `json:"items,omitempty"`    // the reference of leaks
+	Verdicts []result.Part  `json:"verdicts,omitempty"` // of the result whose kept rows are the input
+
+	// Sample, if set, cuts each split short after so many bytes, to rehearse the job.
+	Sample int64 `json:"-"`
+	// WholeBytes is then the size of the input that the splits are a sample of.
+	WholeBytes int64 `json:"-"`
+}
+
+// TextBytes estimates the size of what is compared.
+func (in *Inputs) TextBytes() (bytes int64) {
+	for _, split := range in.Splits {
+		bytes += split.Bytes
+	}
+	return max(bytes, in.WholeBytes)
+}
 
 type inputsHead struct {
 	Rest          Inputs // without files and splits

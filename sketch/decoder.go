@@ -4,27 +4,7 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
-	"github.com/batchdedup/batchdedup/sketch/internal/markup"
 )
-
-func (c *Config) newExtractor() feature.Extractor {
-	text := &feature.Text{Width: c.Width, Chars: c.Features == "chars", URLs: c.WholeURLs}
-	switch c.Features {
-	case "html":
-		text.Markup = &markup.Scanner{Links: c.HTML == "all", MainOnly: c.HTML == "main"}
-	case "code":
-		text.Code = true
-	case "bytes":
-		return feature.Bytes{Width: c.Width}
-	case "set":
-		return &feature.Set{}
-	case "weighted":
-		return &feature.Weighted{Terms: text, Factors: c.Weights}
-	case "numeric":
-		return feature.Numeric{Radius: c.Radius, Step: c.Step}
-	}
-	return text
-}
 
 // A decoder turns stored features back into hashes.
 type decoder struct {
@@ -35,7 +15,7 @@ type decoder struct {
 }
 
 func (s *Scheme) newDecoder() decoder {
-	return decoder{extractor: s.config.newExtractor(), ignored: s.ignored}
+	return decoder{extractor: s.config.Kind().newExtractor(&s.config), ignored: s.ignored}
 }
 
 // decode returns the features without boilerplate, valid until the next call.

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+)
+
+// Resolve lists the inputs and settles the settings. It writes nothing.
+func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn func(string)) (*Plan, *Inputs, error) {
+	if err := check(c); err != nil {
+		return nil, nil, err
+	}
+	if !kind.readsInput() {
+		return resolveWithoutInput(ctx, kind, c, sizes, warn)
+	}
+	p := newPlan(c, sizes)
+	p.Kind = kind
+	in := new(Inputs)
+	if err := openIndexes(ctx, c, p, in); err != nil {
+		return nil, nil, err
+	}
+	c, err := takeRunResult(ctx, c, p, in)
+	if err == nil && p.After == nil {
+		in.Files, err = listFiles(ctx, c, warn)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	p.HeldOut = input.HeldOutSplits(in.Files)
+	survey, err := input.NewSurvey(ctx, in.Files)
+	if err != nil {
+		return nil, nil, err
+	}
+	if p.Columns, err = chooseColumns(ctx, c, in, survey.Columns, warn); err != nil {
+		return nil, nil, err
+	}
+	if err := resolvePassages(ctx, c, p, in, warn); err != nil {
+		return nil, nil, err
+	}
+	if p.Protect, err = findList(ctx, "--protect", c.Protect); err != nil {
+		return nil, nil, err
+	}
+	if p.Deleted, err = findList(ctx, "--deleted", c.Deleted); err != nil {
+		return nil, nil, err
+	}
+	p.Request = digestRequest(p, in.Files)
+	if in.Index != nil {
+		if err := follow(ctx, c, p, in, warn); err != nil {
+			return nil, nil, err
+		}
+	}
+	if in.Splits, err = split(ctx, survey, in.Files, p.Columns, sizes); err != nil {
+		return nil, nil, err
+	}
+	return p, in, nil
+}
+
+func newPlan(c *Config, sizes task.Sizes) *Plan {
+	p := &Plan{
+		Identity: Identity{Version: version, SkipBad: c.SkipBad, WritePairs: c.WritePairs, DateFlag: c.Date, Measure: c.Measure},
+		ID:       rand.Text(), Run: rand.Text(), Sizes: sizes, Started: time.Now(),
+		MaxDrop: c.MaxDrop, ForceSnapshot: c.ForceSnapshot, WriteKept: c.WriteKept, MaxChange: c.MaxChange,
+	}
+	p.DryRun = c.DryRun
+	p.Given = givenOf(c)
+	switch {
+	case c.SnapshotAll:
+		p.Snapshot = SnapshotAll
+	case c.Snapshot:
+		p.Snapshot = SnapshotKept
+	}
+	p.Date = p.Started.UTC().Truncate(time.Second)
+	if date, ok := ParseDate(c.Date); ok {
+		p.Date = date
+	}
+	return p
+}
+
+// ForResult returns the plan of a job that works on a finished result with the given settings.
+func ForResult(settings result.Settings, sizes task.Sizes) Plan {
+	p := newPlan(&Config{}, sizes)
+	p.Columns = &Columns{Settings: settings}
+	return *p
+}
+
+func listFiles(ctx context.Context, c *Config, warn func(string)) ([]corpus.File, error) {
+	options := []input.Option{input.Warn(warn), input.Format(c.Format), input.TableVersion(c.TableVersion), input.Catalog(c.Catalog)}
+	if c.Kind().IsBinary {
+		options = append(options, input.WholeFiles())
+	}
+	if err := refuseIndexAsInput(ctx, c.Inputs); err != nil {
+		return nil, err
+	}
+	ours := append([]string{c.Out, c.Work, c.Index}, c.Against...)
+	ours = slices.DeleteFunc(ours, func(location string) bool { return location == "" })
+	files, err := input.List(ctx, c.Inputs, ours, options...)
+	for _, file := range files {
+		if index.IsFile(file.Path) {
+			return nil, corpus.BadInputf("%s is part of an index, and no input; name the index with --index or --against", file.Name)
+		}
+	}
+	return files, err
+}
+
+// split cuts the input so that each worker gets several splits, and a lost one is quickly redone.
+func split(ctx context.Context, survey *input.Survey, files []corpus.File, columns *Columns, sizes task.Sizes) ([]corpus.Split, error) {
+	target := func(total int64) int64 { return min(max(total/int64(8*sizes.Workers), sizes.Least), sizes.Most/2) }
+	splits, err := survey.Splits(ctx, files, columns.All(), input.Cut{Target: target, Workers: sizes.Workers, Relayed: sizes.Relayed})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(splits) > maxSplits:
+		return nil, corpus.BadInputf("the input makes %d splits, and a job can have %d; divide it among several jobs", len(splits), maxSplits)
+	case len(splits) == 0:
+		return make([]corpus.Split, 1), nil // so that the result has a file, and with it a schema
+	}
+	return splits, nil
+}
