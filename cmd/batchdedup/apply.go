@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/batchdedup/batchdedup/internal/consume/export"
 	"github.com/batchdedup/batchdedup/internal/consume/search"
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -20,9 +19,8 @@ type applyFlags struct {
 	dryRun, asJSON bool
 	memory         int64
 
-	server  search.Server
-	work    worklist.Options
-	missing string
+	server search.Server
+	work   search.ApplyOptions
 }
 
 func newApply() *cobra.Command {
@@ -34,13 +32,15 @@ func newApply() *cobra.Command {
 It refuses if the table has lost or changed a row since, and a second call does nothing.
 
 With --to, it sends deletes or updates to Elasticsearch, OpenSearch or Solr. It deletes a duplicate only if
-the engine has its keeper, and leaves a document that has changed since it was pulled.
+the engine has its keeper and the two are still copies. It saves each document first, puts it back
+if its keeper goes, and with --undo puts back all that it last deleted.
 After a failure, the same command finishes the work.
 
 ` + credentialsHelp,
 		Example: `  batchdedup apply result/
   batchdedup apply result/ --to https://search.example:9200/pages --dry-run
-  batchdedup apply index/ --to https://search.example:9200/pages --missing feed.txt
+  batchdedup apply index/ --to https://search.example:9200/pages
+  batchdedup apply index/ --to https://search.example:9200/pages --undo
   batchdedup apply index/ --to http://localhost:8983/solr/pages --action group`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -54,75 +54,59 @@ After a failure, the same command finishes the work.
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would change, and change nothing")
-	flags.BoolVar(&f.asJSON, "json", false, "print one line of JSON")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "Say what would change, and change nothing.")
+	flags.BoolVar(&f.asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	flags = section(cmd, "Table")
-	flags.Var(memoryFlag(&f.memory), "memory", "most resident memory, a `size` such as 256MiB (default: half of what there is)")
+	flags.Var(memoryFlag(&f.memory), "memory", "Use at most this `SIZE` of memory, such as 256MiB. The default is half of what there is.")
 	flags.done()
 	flags = section(cmd, "Search engine")
-	flags.StringVar(&f.server.URL, "to", "", "`URL` of the index or collection")
-	flags.StringVar(&f.work.Action, "action", worklist.Delete, "`what` to do: delete, or set a field to the cluster or the group")
-	flags.StringVar(&f.missing, "missing", "",
-		"write to this `file` the ids to feed: those of the restore list that the engine lacks")
-	addWorkFlags(flags, &f.work)
+	flags.StringVar(&f.server.URL, "to", "", "Change the index or collection at this `URL`.")
+	flags.BoolVar(&f.work.Undo, "undo", false, "Put back what the last apply deleted. Repeat it to undo the one before.")
+	flags.StringVar(&f.work.Action, "action", worklist.Delete, "The `ACTION` is delete, or cluster or group to set a field instead.")
+	flags.StringVar(&f.work.Missing, "missing", "", "List in this `FILE` the kept documents that you must feed, as none is saved.")
+	flags.BoolVar(&f.work.NoSave, "no-save", false, "Delete documents without saving them, so that only you can feed them again.")
+	addWorkFlags(flags, &f.work.Options)
 	addServerFlags(flags, &f.server)
 	oneOf(cmd, "action", worklist.Delete, worklist.Cluster, worklist.Group)
 	return cmd
 }
 
-// An engineOutcome is what apply --to prints with --json.
-type engineOutcome struct {
-	*search.Applied
-	Missing *int64 `json:"missing,omitempty"`
+func (f *applyFlags) checkEngineFlags(cmd *cobra.Command) error {
+	switch {
+	case f.work.Undo:
+		return onlyFlags(cmd, "with --undo", "undo", "to", "dry-run", "json", "key", "api", "timeout", "retries")
+	case f.work.Action == worklist.Restore:
+		return corpus.BadInputf("apply puts documents back by itself, and --missing FILE lists those that it cannot")
+	case f.work.NoSave && f.work.IsUpdate():
+		return corpus.BadInputf("--no-save is for deletes, not --action %s", f.work.Action)
+	}
+	return nil
 }
 
 func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
-	if f.work.Action == worklist.Restore {
-		return corpus.BadInputf("batchdedup has no texts to feed a search engine with; list their ids with --missing FILE")
-	}
-	fail := func(id, reason string) {
-		printError(cmd.ErrOrStderr(), "failed", fmt.Sprintf("%q: %s", id, reason), "id", id)
+	if err := f.checkEngineFlags(cmd); err != nil {
+		return err
 	}
 	f.work.From = from
 	f.work.DryRun = f.dryRun
-	target, err := f.server.Target(search.ApplyOptions{Options: f.work, Fail: fail})
-	if err != nil {
+	f.work.Fail = func(id, reason string) {
+		printError(cmd.ErrOrStderr(), "failed", fmt.Sprintf("%q: %s", id, reason), "id", id)
+	}
+	applied, err := f.server.Apply(cmd.Context(), f.work)
+	if applied == nil {
 		return err
 	}
-	if cmd.Flags().Changed("field") && !f.work.IsUpdate() || cmd.Flags().Changed("key") && !target.IsSolr() {
-		return corpus.BadInputf("--field is for --action cluster or group, and --key for Solr")
+	warnOfWork(cmd.ErrOrStderr(), &applied.Counts)
+	warnOfTally(cmd.ErrOrStderr(), applied.NoKeeper, "duplicates are left until the engine has their keeper")
+	warnOfTally(cmd.ErrOrStderr(), applied.Changed, "documents are left, as they or their keepers have changed since the job read them")
+	switch {
+	case f.asJSON && err != nil:
+		return &partialFailure{err, applied}
+	case f.asJSON:
+		return printJSON(cmd.OutOrStdout(), applied)
 	}
-	var outcome engineOutcome
-	if f.missing != "" { // first, so that no page is deleted before its stand-in is on the list
-		list := export.Options{Out: f.missing, Overwrite: true}
-		err := list.Create(cmd.Context(), func(file io.Writer) error {
-			count, err := target.WriteMissing(cmd.Context(), file)
-			outcome.Missing = &count
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	var summary *worklist.Counts
-	outcome.Applied, summary, err = target.Apply(cmd.Context())
-	if f.missing != "" {
-		summary.Restored = 0
-	}
-	warnOfWork(cmd.ErrOrStderr(), f.work, summary)
-	warnOfTally(cmd.ErrOrStderr(), outcome.NoKeeper, "duplicates are left until the engine has their keeper")
-	warnOfTally(cmd.ErrOrStderr(), outcome.Changed, "documents are left, as they or their keepers have changed since the pull")
-	if err != nil && outcome.Failed.Count == 0 {
-		return err
-	}
-	if f.asJSON && err != nil {
-		return &partialFailure{err, outcome}
-	}
-	if f.asJSON {
-		return printJSON(cmd.OutOrStdout(), outcome)
-	}
-	return cmp.Or(err, f.printOutcome(cmd.OutOrStdout(), outcome))
+	return cmp.Or(err, f.printApplied(cmd.OutOrStdout(), applied))
 }
 
 func warnOfTally(w io.Writer, t search.Tally, what string) {
@@ -131,19 +115,34 @@ func warnOfTally(w io.Writer, t search.Tally, what string) {
 	}
 }
 
-func (f *applyFlags) printOutcome(w io.Writer, o engineOutcome) error {
-	verb := "Deleted"
-	if f.work.IsUpdate() {
-		verb = "Updated"
+func (f *applyFlags) printApplied(w io.Writer, a *search.Applied) error {
+	var text strings.Builder
+	n := humanize.Comma
+	did := func(verb string) string {
+		if f.dryRun {
+			return "Would have " + strings.ToLower(verb)
+		}
+		return verb
 	}
-	if f.dryRun {
-		verb = "Would have " + strings.ToLower(verb)
+	if a.Restored.Count > 0 || f.work.Undo {
+		fmt.Fprintf(&text, "%s %s documents from their saved copies\n", did("Put back"), n(a.Restored.Count))
 	}
-	text := fmt.Sprintf("%s %s documents; %s were not in the engine, %s were left and %s failed\n", verb, humanize.Comma(o.Done),
-		humanize.Comma(o.Absent), humanize.Comma(o.Changed.Count+o.NoKeeper.Count), humanize.Comma(o.Failed.Count))
-	if o.Missing != nil {
-		text += fmt.Sprintf("The engine lacks %s kept documents, listed in %s\n", humanize.Comma(*o.Missing), f.missing)
+	if !f.work.Undo {
+		verb := "Deleted"
+		if f.work.IsUpdate() {
+			verb = "Updated"
+		}
+		fmt.Fprintf(&text, "%s %s documents; %s were not in the engine, %s were left and %s failed\n",
+			did(verb), n(a.Done), n(a.Absent), n(a.Changed.Count+a.NoKeeper.Count), n(a.Failed.Count))
 	}
-	_, err := io.WriteString(w, text)
+	if f.work.Missing != "" {
+		fmt.Fprintf(&text, "The engine must be fed %s kept documents, listed in %s\n", n(a.Missing), f.work.Missing)
+	} else if a.Missing > 0 {
+		fmt.Fprintf(&text, "The engine must be fed %s kept documents; --missing FILE lists them\n", n(a.Missing))
+	}
+	if a.Saved != "" {
+		fmt.Fprintf(&text, "The saved copies and the log are in %s\n", a.Saved)
+	}
+	_, err := io.WriteString(w, text.String())
 	return err
 }

@@ -116,35 +116,28 @@ func sinceFlag(since *time.Time) parsed {
 	}
 }
 
-func warnOfWork(w io.Writer, o worklist.Options, s *worklist.Counts) {
-	warn := func(count int64, what string) {
-		if count > 0 {
-			printWarning(w, humanize.Comma(count)+" "+what)
-		}
-	}
-	warn(s.Spared, "dropped rows are not deleted, as their id has a kept row too")
-	warn(s.Unusable, "rows are left out, as their id is null, empty or too long for the engine")
-	if o.Action == worklist.Delete {
-		warn(s.Restored,
-			"documents must be fed again; list them with: batchdedup export "+shellWord(o.From)+" --to ids --action restore")
-	}
-	if s.OfDryRun {
-		printWarning(w, o.From+" is from a --dry-run, so the index will not restore what is deleted by it")
+func warnOfWork(w io.Writer, s *worklist.Counts) {
+	warnOfCount(w, s.Spared, "dropped rows are not deleted, as their id has a kept row too")
+	warnOfCount(w, s.Waiting, "duplicates are not deleted, as the snapshot shows that the engine lacks their keeper")
+	warnOfCount(w, s.Unusable, "rows are left out, as their id is null, empty or too long for the engine")
+}
+
+func warnOfCount(w io.Writer, count int64, what string) {
+	if count > 0 {
+		printWarning(w, humanize.Comma(count)+" "+what)
 	}
 }
 
 func exportVerdicts(cmd *cobra.Command, o export.Options, asJSON bool) error {
-	if cmd.Flags().Changed("field") && !o.IsUpdate() {
-		printWarning(cmd.ErrOrStderr(), "--field has no effect without --action cluster or group")
-	}
-	if cmd.Flags().Changed("key") && (!o.IsUpdate() || o.To != "solr") {
-		printWarning(cmd.ErrOrStderr(), "--key has no effect without --to solr --action cluster or group")
-	}
 	s, err := export.Run(cmd.Context(), o)
 	if err != nil {
 		return err
 	}
-	warnOfWork(cmd.ErrOrStderr(), o.Options, s.Counts)
+	warnOfWork(cmd.ErrOrStderr(), s.Counts)
+	if o.Action == worklist.Delete {
+		warnOfCount(cmd.ErrOrStderr(), s.Restored,
+			"documents must be fed again; list them with: batchdedup export "+shellWord(o.From)+" --to ids --action restore")
+	}
 	switch {
 	case asJSON:
 		return printJSON(cmd.OutOrStdout(), s)

@@ -20,6 +20,13 @@ type decoder struct {
 	tooLarge error
 }
 
+func newDecoder(columns []corpus.Column, limit corpus.Limits) *decoder {
+	d := &decoder{columns: columns, items: make([]corpus.Items, len(columns)), limit: limit}
+	d.visit = d.take
+	d.row.Values = make([]corpus.Value, len(columns))
+	return d
+}
+
 func (d *decoder) decode(line []byte) {
 	clear(d.row.Values)
 	for i := range d.items {

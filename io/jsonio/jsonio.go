@@ -93,10 +93,7 @@ func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 	if !parsed || firstBad != nil && s.lacksWanted() {
 		return corpus.Layout{}, firstBad
 	}
-	for i, column := range s.columns {
-		_, hasText := s.index[column.Name+partText]
-		s.columns[i].TextParts = hasText && column.Type == corpus.List
-	}
+	s.markTextParts()
 	if r.document != nil {
 		return corpus.Layout{Columns: s.columns, Pieces: r.Whole(src)}, nil
 	}
@@ -111,9 +108,7 @@ func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit co
 		return err
 	}
 	defer r.Close()
-	d := decoder{columns: columns, items: make([]corpus.Items, len(columns)), limit: limit}
-	d.visit = d.take
-	d.row.Values = make([]corpus.Value, len(columns))
+	d := newDecoder(columns, limit)
 	for {
 		row, err := r.next(end)
 		if row == nil {

@@ -55,3 +55,11 @@ func (s *schema) lacksWanted() bool {
 		return !seen
 	})
 }
+
+// markTextParts marks the lists whose objects have a text.
+func (s *schema) markTextParts() {
+	for i, column := range s.columns {
+		_, hasText := s.index[column.Name+partText]
+		s.columns[i].TextParts = hasText && column.Type == corpus.List
+	}
+}

@@ -2,6 +2,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -28,13 +29,17 @@ type Summary struct {
 }
 
 // Run writes an export.
-func Run(ctx context.Context, o Options) (*Summary, error) {
+func Run(ctx context.Context, o Options) (_ *Summary, err error) {
 	if o.To != worklist.IDs && o.Action == worklist.Restore {
-		return nil, corpus.BadInputf("batchdedup has no texts to feed a search engine with; " +
-			"list their ids with --to ids --action restore")
+		return nil, corpus.BadInputf("export has no texts to feed a search engine with; " +
+			"list their ids with --to ids --action restore, or let apply put back what it has saved")
 	}
-	list := &worklist.List{Options: o.Options}
-	next, stop := iter.Pull2(list.Changes(ctx))
+	list, err := worklist.Open(ctx, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, list.Close()) }()
+	next, stop := iter.Pull2(list.Changes(ctx, o.Action))
 	defer stop()
 	r := &requests{Body: search.BodyFor(&o.Options), next: next}
 	if r.more(); r.err != nil { // a refusal comes first, and must leave no file or folder

@@ -41,7 +41,6 @@ func (r *requests) more() bool {
 	if r.pending == nil && r.err == nil {
 		var change *worklist.Change
 		if change, r.err, _ = r.next(); change != nil {
-			change.Version = worklist.Version{}
 			r.pending = r.Encode(change)
 		}
 	}

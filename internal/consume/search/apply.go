@@ -1,32 +1,35 @@
 package search
 
-// Changes are applied in batches. Each batch is first looked up in the engine, so that only what is
-// needed and safe is sent, and so that a second call after a failure finishes the work.
-
 import (
-	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
+	"github.com/batchdedup/batchdedup/internal/stored/saved"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
-const batchSize = 500
+// Apply works in batches. Each batch is first looked up in the engine, so that only what is needed and safe
+// is sent, and so that a second call after a failure finishes the work. It puts back what the engine
+// should have (restore.go) before it deletes anything (change.go).
+
+const (
+	batchSize  = 500
+	batchBytes = 16 << 20 // of the saved copies in a batch
+	namedIDs   = 1000
+)
 
 // A Tally counts documents, and names the first of them.
 type Tally struct {
 	Count int64    `json:"count"`
 	IDs   []string `json:"ids"`
 }
-
-const namedIDs = 1000
 
 func (t *Tally) add(id string) {
 	t.Count++
@@ -37,238 +40,269 @@ func (t *Tally) add(id string) {
 
 // Applied says what became of each change.
 type Applied struct {
-	DryRun   bool  `json:"dry_run"`
-	Done     int64 `json:"done"`
-	Absent   int64 `json:"absent"`    // not in the engine, so there was nothing to do
-	Changed  Tally `json:"changed"`   // left, as it or its keeper has changed since the job's input was read
-	NoKeeper Tally `json:"no_keeper"` // left, as the engine lacks its keeper
-	Failed   Tally `json:"failed"`
+	DryRun   bool   `json:"dry_run"`
+	Done     int64  `json:"done"`
+	Absent   int64  `json:"absent"` // not in the engine, so there was nothing to do
+	Deleted  Tally  `json:"deleted"`
+	Restored Tally  `json:"restored"`  // put back from their saved copies
+	Changed  Tally  `json:"changed"`   // left, as it or its keeper has changed since the job's input was read
+	NoKeeper Tally  `json:"no_keeper"` // left, as the engine lacks its keeper
+	Failed   Tally  `json:"failed"`
+	Missing  int64  `json:"missing"`         // kept documents that must be fed, as they have no saved copy with their present text
+	Saved    string `json:"saved,omitempty"` // the folder of the saved copies and the log
+
+	Counts worklist.Counts `json:"-"`
 }
 
 // ApplyOptions describe what is sent.
 type ApplyOptions struct {
 	worklist.Options
-	Fail func(id, reason string) // is told of each change that the engine refuses
+	Missing string                  // the file in which to list the missing documents
+	Undo    bool                    // put back what the last apply deleted, and do nothing else
+	NoSave  bool                    // delete documents without saving them
+	Fail    func(id, reason string) // is told of each change that the engine refuses
+}
+
+// needsWholeDocuments reports whether a field that the engine does not give back would be lost.
+func (o *ApplyOptions) needsWholeDocuments() bool { return !o.Undo && !o.NoSave }
+
+// errFieldsLost is the refusal of an engine that cannot give its documents back whole.
+func (o *ApplyOptions) errFieldsLost(cause string) error {
+	if o.IsUpdate() {
+		return corpus.BadInputf("%s, so an update would wipe that from every document; set %s when you feed the documents instead",
+			cause, o.FieldName())
+	}
+	return corpus.BadInputf("%s, so a deleted document could not be put back whole; "+
+		"if you can feed the documents again yourself, add --no-save", cause)
 }
 
 // An answer is what an engine says of one document.
 type answer struct {
-	status  int // as in HTTP
-	version worklist.Version
-	reason  string
+	status int // as in HTTP
+	reason string
+
+	held    worklist.Document // where the engine has it, and in which version
+	isMoved bool              // that is not the index that it was read from, so the versions do not compare
+	source  json.RawMessage
 }
 
-// A dialect is what differs between the engines. Both calls give an answer for each element, in order.
+// A dialect is what differs between the engines. Each call gives an answer for each element, in order.
 type dialect interface {
-	lookUp(ctx context.Context, addresses []worklist.Address) ([]answer, error)
+	// prepare looks at the mapping or schema, and refuses what cannot be done safely.
+	prepare(ctx context.Context) error
+	lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error)
 	change(ctx context.Context, changes []*worklist.Change) ([]answer, error)
+	// create adds documents, and answers 409 for one that is there already.
+	create(ctx context.Context, addresses []worklist.Address, sources []json.RawMessage) ([]answer, error)
 	// finish makes the changes visible to searches.
 	finish(ctx context.Context) error
 }
 
-// A Target is an index or a collection that takes changes.
-type Target struct {
-	*client
+// An applier is one call of Apply.
+type applier struct {
+	ApplyOptions
+	applied Applied
+	client  *client
 	dialect dialect
-	options ApplyOptions
+	list    *worklist.List
+	archive *saved.Archive
+	test    *copyTest
 }
 
-// Target checks the server's description. It sends nothing yet.
-func (s Server) Target(o ApplyOptions) (*Target, error) {
-	c, err := s.connect()
+// Apply sends a work list to the engine. Beside an error, it returns what it has done until then, if it has begun.
+func (s Server) Apply(ctx context.Context, o ApplyOptions) (_ *Applied, err error) {
+	none := Tally{IDs: []string{}}
+	a := &applier{ApplyOptions: o}
+	a.applied = Applied{DryRun: o.DryRun, Deleted: none, Restored: none, Changed: none, NoKeeper: none, Failed: none}
+	if err := a.connect(s); err != nil {
+		return nil, err
+	}
+	work := a.Options
+	work.DryRun = o.DryRun || o.Undo
+	if a.list, err = worklist.Open(ctx, work); err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, a.list.Close()) }()
+	if o.Missing != "" && a.list.Home == o.From && a.list.Index == nil {
+		return nil, corpus.BadInputf("--missing: %s is not a night of an index, so it brings nothing back", o.From)
+	}
+	if a.test, err = newCopyTest(a.list); err != nil {
+		return nil, err
+	}
+	if err := a.dialect.prepare(ctx); err != nil {
+		return nil, err
+	}
+	ctx, a.archive, err = saved.Open(ctx, a.list.Home, s.URL, o.DryRun || o.IsUpdate())
+	if err != nil {
+		return nil, err
+	}
+	err = a.run(ctx)
+	err = cmp.Or(err, a.archive.Close(ctx, err == nil))
+	if err == nil && a.applied.Failed.Count > 0 {
+		err = fmt.Errorf("%s refused %d documents, first %q; the same command tries them again",
+			s.URL, a.applied.Failed.Count, a.applied.Failed.IDs[:min(len(a.applied.Failed.IDs), 5)])
+	}
+	return &a.applied, err
+}
+
+// connect checks the server's description, and chooses the dialect. It sends nothing yet.
+func (a *applier) connect(s Server) (err error) {
+	a.Applied = true
+	a.client, err = s.connect()
 	switch {
 	case err != nil:
-		return nil, err
-	case c.API != Solr:
-		o.To = worklist.Elasticsearch
-		return &Target{c, &elastic{client: c, body: BodyFor(&o.Options)}, o}, nil
-	case c.collection == "":
-		return nil, corpus.BadInputf("end the URL with the name of the collection, as in http://host:8983/solr/pages")
-	}
-	o.To = worklist.Solr
-	return &Target{c, &solr{client: c, body: BodyFor(&o.Options), key: o.Key}, o}, nil
-}
-
-// IsSolr reports whether the target is a collection of Solr.
-func (t *Target) IsSolr() bool { return t.API == Solr }
-
-// Apply sends the work list. What it returns is true also beside an error.
-func (t *Target) Apply(ctx context.Context) (*Applied, *worklist.Counts, error) {
-	list := &worklist.List{Options: t.options.Options}
-	list.Applied = true
-	applied, err := t.send(ctx, list.Changes(ctx))
-	return applied, &list.Counts, err
-}
-
-func (t *Target) send(ctx context.Context, changes iter.Seq2[*worklist.Change, error]) (*Applied, error) {
-	none := Tally{IDs: []string{}}
-	applied := &Applied{DryRun: t.options.DryRun, Changed: none, NoKeeper: none, Failed: none}
-	err := inBatches(changes, func(batch []*worklist.Change) error { return t.applyBatch(ctx, batch, applied) })
-	if err == nil && !t.options.DryRun {
-		err = t.dialect.finish(ctx)
-	}
-	if err == nil && applied.Failed.Count > 0 {
-		err = fmt.Errorf("%s refused %d documents, first %q; the same command tries them again",
-			t.URL, applied.Failed.Count, applied.Failed.IDs[:min(len(applied.Failed.IDs), 5)])
-	}
-	return applied, err
-}
-
-// WriteMissing writes the ids of the restores that the engine lacks, one a line, and counts them.
-func (t *Target) WriteMissing(ctx context.Context, file io.Writer) (count int64, err error) {
-	list := &worklist.List{Options: t.options.Options}
-	list.Applied = true
-	list.Action = worklist.Restore
-	w := bufio.NewWriter(file)
-	err = inBatches(list.Changes(ctx), func(batch []*worklist.Change) error {
-		held, err := t.lookUp(ctx, batch)
-		for i := 0; err == nil && i < len(batch); i++ {
-			switch id, found := batch[i].ID, held[batch[i].Address]; {
-			case found.status == http.StatusOK:
-			case found.status != http.StatusNotFound:
-				err = fmt.Errorf("%s cannot say if it has %q: %s", t.URL, id, found.reason)
-			case strings.ContainsAny(id, "\r\n"):
-				err = corpus.BadInputf("--missing: the id %q has a line break, so a list would show it as two ids", id)
-			default:
-				count++
-				_, err = fmt.Fprintln(w, id)
-			}
-		}
 		return err
-	})
-	return count, cmp.Or(err, w.Flush())
-}
-
-func inBatches(changes iter.Seq2[*worklist.Change, error], each func([]*worklist.Change) error) error {
-	var batch []*worklist.Change
-	for change, err := range changes {
-		if err != nil {
-			return err
-		}
-		batch = append(batch, change)
-		if len(batch) == batchSize {
-			if err := each(batch); err != nil {
-				return err
-			}
-			batch = nil
-		}
-	}
-	if len(batch) == 0 {
-		return nil
-	}
-	return each(batch)
-}
-
-// lookUp asks for the documents of a batch and their keepers.
-func (t *Target) lookUp(ctx context.Context, batch []*worklist.Change) (map[worklist.Address]answer, error) {
-	held := map[worklist.Address]answer{}
-	var addresses []worklist.Address
-	for _, change := range batch {
-		for _, d := range []*worklist.Document{&change.Document, change.Keeper} {
-			if d == nil || d.ID == "" {
-				continue
-			}
-			if _, asked := held[d.Address]; !asked {
-				held[d.Address] = answer{}
-				addresses = append(addresses, d.Address)
-			}
-		}
-	}
-	answers, err := t.dialect.lookUp(ctx, addresses)
-	for i, a := range answers {
-		held[addresses[i]] = a
-	}
-	return held, err
-}
-
-// A batchState is a batch on its way through several attempts.
-type batchState struct {
-	*Applied
-	sent    map[*worklist.Change]bool
-	reasons map[*worklist.Change]string // of the changes to try again
-}
-
-func (t *Target) applyBatch(ctx context.Context, pending []*worklist.Change, applied *Applied) error {
-	b := &batchState{Applied: applied, sent: map[*worklist.Change]bool{}}
-	for attempt := 0; ; attempt++ {
-		b.reasons = map[*worklist.Change]string{}
-		if err := t.attempt(ctx, pending, b); err != nil {
-			return err
-		}
-		pending = slices.DeleteFunc(pending, func(c *worklist.Change) bool { return b.reasons[c] == "" })
-		if len(pending) == 0 || attempt == t.Retries {
-			break
-		}
-		if err := pause(ctx, attempt, 0); err != nil {
-			return err
-		}
-	}
-	for _, change := range pending {
-		t.fail(change, b.reasons[change], applied)
+	case a.client.API != Solr:
+		a.To = worklist.Elasticsearch
+		a.dialect = &elastic{client: a.client, options: &a.ApplyOptions, indexes: map[string]bool{}}
+	case a.client.collection == "":
+		return corpus.BadInputf("end the URL with the name of the collection, as in http://host:8983/solr/pages")
+	default:
+		a.To = worklist.Solr
+		a.dialect = &solr{client: a.client, options: &a.ApplyOptions}
 	}
 	return nil
 }
 
-// attempt looks up some changes, and sends those that are due.
-func (t *Target) attempt(ctx context.Context, changes []*worklist.Change, b *batchState) error {
-	held, err := t.lookUp(ctx, changes)
-	if err != nil {
+func (a *applier) run(ctx context.Context) (err error) {
+	if a.Undo {
+		err = a.undo(ctx)
+	} else {
+		err = a.restoreAndChange(ctx)
+	}
+	if err != nil || a.DryRun {
 		return err
 	}
-	due := slices.DeleteFunc(slices.Clone(changes), func(c *worklist.Change) bool { return !t.isDue(c, held, b) })
-	if t.options.DryRun || len(due) == 0 {
-		b.Done += int64(len(due))
-		return nil
-	}
-	answers, err := t.dialect.change(ctx, due)
-	for i, a := range answers {
-		b.sent[due[i]] = true
-		switch {
-		case a.status/100 == 2:
-			b.Done++
-		case a.status == http.StatusNotFound:
-			b.Absent++
-		case a.status == http.StatusConflict || isPassing(a.status): // the next look-up explains a conflict
-			b.reasons[due[i]] = a.reason
-		default:
-			t.fail(due[i], a.reason, b.Applied)
+	return a.dialect.finish(ctx)
+}
+
+// A job is one document on its way through several attempts.
+type job struct {
+	*worklist.Change
+	copy   *saved.Copy // if it has been saved
+	sent   bool
+	reason string // why it is to be tried again
+}
+
+// jobs gives the changes of an action, each with its saved copy.
+func (a *applier) jobs(ctx context.Context, action string) iter.Seq2[*job, error] {
+	return func(yield func(*job, error) bool) {
+		copies := a.archive.Cursor()
+		for change, err := range a.list.Changes(ctx, action) {
+			j := &job{Change: change}
+			if err == nil {
+				j.copy = copies.Find(change.Address)
+			}
+			if !yield(j, cmp.Or(err, copies.Err())) {
+				return
+			}
 		}
+	}
+}
+
+// An attempt tries some jobs once, and gives a reason to each that is to be tried again.
+type attempt func(context.Context, []*job) error
+
+func (a *applier) inBatches(ctx context.Context, jobs iter.Seq2[*job, error], try attempt) error {
+	var batch []*job
+	var size int64
+	for j, err := range jobs {
+		if err != nil {
+			return err
+		}
+		batch = append(batch, j)
+		if j.copy != nil {
+			size += j.copy.Size
+		}
+		if len(batch) == batchSize || size > batchBytes {
+			if err := a.settle(ctx, batch, try); err != nil {
+				return err
+			}
+			batch, size = nil, 0
+		}
+	}
+	return a.settle(ctx, batch, try)
+}
+
+// settle repeats an attempt until every job is done or has failed.
+func (a *applier) settle(ctx context.Context, pending []*job, try attempt) error {
+	for tries := 0; len(pending) > 0; tries++ {
+		for _, j := range pending {
+			j.reason = ""
+		}
+		err := try(ctx, pending)
+		if half := len(pending) / 2; errors.Is(err, errLargeReply) && half > 0 { // the look-ups come first, so nothing is done yet
+			if err := a.settle(ctx, pending[:half], try); err != nil {
+				return err
+			}
+			return a.settle(ctx, pending[half:], try)
+		} else if err != nil {
+			return err
+		}
+		pending = slices.DeleteFunc(slices.Clone(pending), func(j *job) bool { return j.reason == "" })
+		if len(pending) == 0 || tries == a.client.Retries {
+			break
+		}
+		if err := pause(ctx, tries, 0); err != nil {
+			return err
+		}
+	}
+	for _, j := range pending {
+		a.fail(j, j.reason)
+	}
+	return nil
+}
+
+// lookUp asks for the documents of some jobs and their keepers, and enters the answers in held.
+func (a *applier) lookUp(ctx context.Context, jobs []*job, withSource bool, held map[worklist.Address]answer) error {
+	isAsked := map[worklist.Address]bool{}
+	var addresses []worklist.Address
+	for _, j := range jobs {
+		for _, d := range []*worklist.Document{&j.Document, j.Keeper} {
+			if d != nil && d.ID != "" && !isAsked[d.Address] {
+				isAsked[d.Address] = true
+				addresses = append(addresses, d.Address)
+			}
+		}
+	}
+	answers, err := a.dialect.lookUp(ctx, addresses, withSource)
+	for i, found := range answers {
+		held[addresses[i]] = found
 	}
 	return err
 }
 
-// isDue reports whether a change is to be sent, and otherwise records why not.
-func (t *Target) isDue(c *worklist.Change, held map[worklist.Address]answer, b *batchState) bool {
-	isDelete := !t.options.IsUpdate()
-	own := held[c.Address]
-	keeper := answer{status: http.StatusOK}
-	if c.Keeper != nil {
-		keeper = held[c.Keeper.Address]
-	}
+// succeeded reads the answer to a write. One that may be different later is tried again, after a new look-up.
+func (a *applier) succeeded(j *job, outcome answer) bool {
+	j.sent = true
 	switch {
-	case own.status == http.StatusNotFound && isDelete && b.sent[c]:
-		b.Done++
-	case own.status == http.StatusNotFound:
-		b.Absent++
-	case own.status != http.StatusOK:
-		b.reasons[c] = own.reason
-	case c.Keeper != nil && (c.Keeper.ID == "" || keeper.status == http.StatusNotFound):
-		b.NoKeeper.add(c.ID)
-	case keeper.status != http.StatusOK:
-		b.reasons[c] = keeper.reason
-	case isDelete && (differs(&c.Document, own) || differs(c.Keeper, keeper)):
-		b.Changed.add(c.ID)
-	default:
+	case outcome.status/100 == 2:
 		return true
+	case outcome.status == http.StatusConflict, outcome.status == http.StatusNotFound, isPassing(outcome.status):
+		j.reason = outcome.reason
+	default:
+		a.fail(j, outcome.reason)
 	}
 	return false
 }
 
-func differs(d *worklist.Document, now answer) bool {
-	return d != nil && d.Version != worklist.Version{} && d.Version != now.version
+func (a *applier) fail(j *job, reason string) {
+	a.applied.Failed.add(j.ID)
+	a.Fail(j.ID, reason)
 }
 
-func (t *Target) fail(c *worklist.Change, reason string, applied *Applied) {
-	applied.Failed.add(c.ID)
-	t.options.Fail(c.ID, reason)
+// release gives up a job's saved copy, as the engine has the document.
+func (a *applier) release(j *job) {
+	if j.copy != nil {
+		a.archive.Release(j.copy)
+		j.copy = nil
+	}
+}
+
+// log writes to the archive's log, even after an interrupt, since the engine has been changed.
+func (a *applier) log(ctx context.Context, action string, headers []saved.Header) error {
+	if len(headers) > 0 {
+		a.applied.Saved = a.archive.Location()
+	}
+	return a.archive.Log(context.WithoutCancel(ctx), action, headers)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 )
@@ -21,9 +22,9 @@ func BodyFor(o *worklist.Options) Body {
 	case o.To == worklist.Elasticsearch:
 		return Body{Extension: ".ndjson", Encode: func(c *worklist.Change) []byte { return bulkAction(c, o.FieldName()) }}
 	case o.To == worklist.Solr && o.IsUpdate():
-		return Body{"[\n", ",\n", "\n]\n", func(c *worklist.Change) []byte { return solrUpdate(c, o.Key, o.FieldName()) }, ".json"}
+		return solrUpdates(o, "")
 	case o.To == worklist.Solr:
-		return Body{`{"delete":[` + "\n", ",\n", "\n]}\n", solrDelete, ".json"}
+		return Body{`{"delete":[` + "\n", ",\n", "\n]}\n", func(c *worklist.Change) []byte { return solrDelete(c, o.Key) }, ".json"}
 	}
 	return Body{Encode: func(c *worklist.Change) []byte { return []byte(c.ID + "\n") }}
 }
@@ -49,12 +50,24 @@ func bulkAction(c *worklist.Change, field string) []byte {
 	return fmt.Appendf(nil, `{"delete":%s}`+"\n", encode(target))
 }
 
-func solrUpdate(c *worklist.Change, key, field string) []byte {
-	// Version 1 means that the document must exist. Without it, Solr would make an empty one.
-	return fmt.Appendf(nil, `{%s:%s,"_version_":1,%s:{"set":%s}}`, encode(key), encode(c.ID), encode(field), encode(c.Value))
+// solrUpdates lays out atomic updates. In a collection with a router.field, each must repeat that field.
+func solrUpdates(o *worklist.Options, routerField string) Body {
+	return Body{"[\n", ",\n", "\n]\n", func(c *worklist.Change) []byte {
+		// Version 1 means that the document must exist. Without it, Solr would make an empty one.
+		update := fmt.Appendf(nil, `{%s:%s,"_version_":1,%s:{"set":%s}`, encode(o.Key), encode(c.ID), encode(o.FieldName()), encode(c.Value))
+		if routerField != "" {
+			update = fmt.Appendf(update, ",%s:%s", encode(routerField), encode(c.Routing))
+		}
+		return append(update, '}')
+	}, ".json"}
 }
 
-func solrDelete(c *worklist.Change) []byte {
+func solrDelete(c *worklist.Change, key string) []byte {
+	// Solr ends a request at a delete whose version it lacks. A query sets the same condition, and cannot fail.
+	if c.MayBeGone && c.Version.Number > 0 {
+		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(c.ID)
+		return encode(map[string]string{"query": fmt.Sprintf(`+%s:"%s" +_version_:%d`, key, quoted, c.Version.Number)})
+	}
 	if c.Routing == "" && c.Version.Number == 0 {
 		return encode(c.ID)
 	}

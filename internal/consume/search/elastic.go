@@ -1,11 +1,15 @@
 package search
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -14,8 +18,8 @@ import (
 // elastic is the dialect of Elasticsearch and OpenSearch.
 type elastic struct {
 	*client
-	body    Body
-	indexes map[string]any // those that the URL stands for, once they are needed
+	options *ApplyOptions
+	indexes map[string]bool // those that the URL stands for; if it names none, those that have been met
 }
 
 // An elasticTarget names a document in _mget and _bulk.
@@ -35,75 +39,187 @@ func (c *client) path(endpoint string) string {
 	return "/" + url.PathEscape(c.collection) + "/" + endpoint
 }
 
-// checkIndex makes sure that nothing is sent to an index that the URL does not name, itself or by an alias or pattern.
-func (e *elastic) checkIndex(ctx context.Context, index string) error {
-	if index == "" && e.collection == "" {
-		return corpus.BadInputf("end the URL with the name of the index, as the input had no column _index")
+// A mapping describes the fields of an index, or of an object in it.
+type mapping struct {
+	Source struct {
+		Enabled            *bool
+		Includes, Excludes []string
+	} `json:"_source"`
+	Properties map[string]mapping
+}
+
+func (m mapping) has(field string) bool {
+	name, rest, isNested := strings.Cut(field, ".")
+	inner, found := m.Properties[name]
+	return found && (!isNested || inner.has(rest))
+}
+
+// omitted says what _source leaves out of a document, if anything.
+func (m mapping) omitted() string {
+	switch source := m.Source; {
+	case source.Enabled != nil && !*source.Enabled:
+		return "keeps no _source"
+	case len(source.Excludes) > 0:
+		return fmt.Sprintf("leaves %s out of _source", strings.Join(source.Excludes, ", "))
+	case len(source.Includes) > 0 && !slices.Contains(source.Includes, "*"):
+		return fmt.Sprintf("leaves all but %s out of _source", strings.Join(source.Includes, ", "))
 	}
-	if index == "" || e.collection == "" || index == e.collection {
+	return ""
+}
+
+func (e *elastic) prepare(ctx context.Context) error {
+	if e.collection == "" {
 		return nil
 	}
-	if e.indexes == nil {
-		if err := e.call(ctx, request{method: http.MethodGet, path: e.path("_alias")}, &e.indexes); err != nil {
-			return err
+	return e.prepareIndexes(ctx, e.collection)
+}
+
+// prepareIndexes checks the mappings of the indexes that a name stands for. It maps the field that updates will set,
+// since an engine that guessed would make it text, on which results cannot be collapsed.
+func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
+	var reply map[string]struct{ Mappings mapping }
+	if err := e.call(ctx, request{method: http.MethodGet, path: "/" + url.PathEscape(name) + "/_mapping"}, &reply); err != nil {
+		return err
+	}
+	indexes := slices.Sorted(maps.Keys(reply))
+	for _, index := range indexes {
+		e.indexes[index] = true
+		if omitted := reply[index].Mappings.omitted(); omitted != "" && e.options.needsWholeDocuments() {
+			return e.options.errFieldsLost(fmt.Sprintf("the index %q %s", index, omitted))
 		}
 	}
-	if _, named := e.indexes[index]; !named {
-		return corpus.BadInputf("the input came from the index %q, which %s does not name; "+
-			"to change that one instead, add --collection %s",
-			index, e.URL, e.collection)
+	field := e.options.FieldName()
+	kind := map[string]string{worklist.Group: "keyword", worklist.Cluster: "long"}[e.options.Action]
+	for _, index := range indexes {
+		if field == "" || e.options.DryRun || reply[index].Mappings.has(field) {
+			continue
+		}
+		body := fmt.Appendf(nil, `{"properties":{%s:{"type":%q}}}`, encode(field), kind)
+		put := request{method: http.MethodPut, path: "/" + url.PathEscape(index) + "/_mapping", body: body}
+		if err := e.call(ctx, put, new(struct{})); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// lookUp uses _mget, which unlike a search sees every write at once.
-func (e *elastic) lookUp(ctx context.Context, addresses []worklist.Address) ([]answer, error) {
-	targets := make([]elasticTarget, len(addresses))
-	for i, a := range addresses {
-		if err := e.checkIndex(ctx, a.Index); err != nil {
+// placesOf returns the indexes in which to look for a document that was read from the given one, the latest first.
+// Nothing is sent to an index that the URL does not name, itself or by an alias, a data stream or a pattern.
+func (e *elastic) placesOf(ctx context.Context, index string) (places []string, isMoved bool, err error) {
+	isOwn := index == "" || index == e.collection
+	switch {
+	case e.indexes[index]:
+		return []string{index}, false, nil
+	case e.collection == "" && index == "":
+		return nil, false, corpus.BadInputf("end the URL with the name of the index, as the input had no column _index")
+	case e.collection == "":
+		err := e.prepareIndexes(ctx, index)
+		e.indexes[index] = true
+		return []string{index}, false, err
+	case e.indexes[e.collection] && !isOwn:
+		return nil, false, corpus.BadInputf("the input came from the index %q, which %s does not name; "+
+			"to change that one instead, add --collection %s", index, e.URL, e.collection)
+	}
+	places = slices.Sorted(maps.Keys(e.indexes))
+	slices.Reverse(places)
+	if len(places) == 1 && !isBackingIndex(places[0]) && !strings.ContainsAny(e.collection, "*,") {
+		places[0] = e.collection // an alias may have a routing of its own
+	}
+	return places, !isOwn, nil
+}
+
+// isBackingIndex reports whether an index belongs to a data stream.
+func isBackingIndex(index string) bool { return strings.HasPrefix(index, ".ds-") }
+
+// lookUp asks for each document in one of its places after another, until it is found.
+func (e *elastic) lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error) {
+	answers := make([]answer, len(addresses))
+	for round := 0; ; round++ {
+		var asked []*answer
+		var targets []elasticTarget
+		for i, address := range addresses {
+			if round > 0 && answers[i].status != http.StatusNotFound {
+				continue
+			}
+			places, isMoved, err := e.placesOf(ctx, address.Index)
+			if err != nil {
+				return nil, err
+			}
+			answers[i] = answer{status: http.StatusNotFound, isMoved: isMoved}
+			if round < len(places) {
+				asked = append(asked, &answers[i])
+				targets = append(targets, elasticTarget{Index: places[round], ID: address.ID, Routing: address.Routing})
+			}
+		}
+		if len(targets) == 0 {
+			return answers, nil
+		}
+		if err := e.get(ctx, targets, withSource, asked); err != nil {
 			return nil, err
 		}
-		targets[i] = elasticTarget{Index: a.Index, ID: a.ID, Routing: a.Routing}
 	}
+}
+
+// get uses _mget, which unlike a search sees every write at once.
+func (e *elastic) get(ctx context.Context, targets []elasticTarget, withSource bool, answers []*answer) error {
 	var reply struct {
 		Docs []struct {
-			Found  bool
-			Number int64 `json:"_seq_no"`
-			Term   int64 `json:"_primary_term"`
-			Error  *fault
+			hit
+			Found bool
+			Error *fault
 		}
 	}
+	endpoint := e.path("_mget?_source=" + strconv.FormatBool(withSource))
 	body := encode(map[string]any{"docs": targets})
-	if err := e.call(ctx, request{method: http.MethodPost, path: e.path("_mget?_source=false"), body: body}, &reply); err != nil {
-		return nil, err
+	if err := e.call(ctx, request{method: http.MethodPost, path: endpoint, body: body}, &reply); err != nil {
+		return err
 	}
-	if len(reply.Docs) != len(addresses) {
-		return nil, fmt.Errorf("%s answered for %d of %d documents", e.URL, len(reply.Docs), len(addresses))
+	if len(reply.Docs) != len(targets) {
+		return fmt.Errorf("%s answered for %d of %d documents", e.URL, len(reply.Docs), len(targets))
 	}
-	answers := make([]answer, len(addresses))
 	for i, d := range reply.Docs {
-		switch {
+		switch found := answers[i]; {
 		case d.Error != nil && d.Error.Type == "index_not_found_exception":
-			return nil, fmt.Errorf("%s has no index %q", e.root, cmp.Or(addresses[i].Index, e.collection))
+			return fmt.Errorf("%s has no index %q", e.root, targets[i].Index)
 		case d.Error != nil:
-			answers[i] = answer{status: http.StatusServiceUnavailable, reason: e.excerpt([]byte(d.Error.String()))}
+			found.status = http.StatusServiceUnavailable
+			found.reason = e.excerpt([]byte(d.Error.String()))
 		case d.Found:
-			answers[i] = answer{status: http.StatusOK, version: worklist.Version{Number: d.Number, Term: d.Term}}
-		default:
-			answers[i] = answer{status: http.StatusNotFound}
+			found.status = http.StatusOK
+			found.held.Address = worklist.Address{ID: targets[i].ID, Index: d.Index, Routing: d.Routing}
+			found.held.Version = worklist.Version{Number: d.Number, Term: d.Term}
+			found.source = d.Source
 		}
 	}
-	return answers, nil
+	return nil
 }
 
 func (e *elastic) change(ctx context.Context, changes []*worklist.Change) ([]answer, error) {
+	return e.bulk(ctx, "_bulk", BodyFor(&e.options.Options).of(changes), len(changes))
+}
+
+// create passes by the index's ingest pipeline, which the documents have been through already.
+func (e *elastic) create(ctx context.Context, addresses []worklist.Address, sources []json.RawMessage) ([]answer, error) {
+	var body []byte
+	for i, address := range addresses {
+		target := elasticTarget{Index: address.Index, ID: address.ID, Routing: address.Routing}
+		// A data stream takes documents only under its own name, and an alias may have left the index behind.
+		if e.collection != "" && (isBackingIndex(target.Index) || !e.indexes[target.Index]) {
+			target.Index = e.collection
+		}
+		body = fmt.Appendf(body, `{"create":%s}`+"\n%s\n", encode(target), sources[i])
+	}
+	return e.bulk(ctx, "_bulk?pipeline=_none", body, len(addresses))
+}
+
+func (e *elastic) bulk(ctx context.Context, endpoint string, body []byte, actions int) ([]answer, error) {
 	var reply struct {
 		Items []map[string]struct { // by the name of the action
 			Status int
 			Error  fault
 		}
 	}
-	bulk := request{method: http.MethodPost, path: e.path("_bulk"), contentType: "application/x-ndjson", body: e.body.of(changes)}
+	bulk := request{method: http.MethodPost, path: e.path(endpoint), contentType: "application/x-ndjson", body: body}
 	if err := e.call(ctx, bulk, &reply); err != nil {
 		return nil, err
 	}
@@ -113,8 +229,8 @@ func (e *elastic) change(ctx context.Context, changes []*worklist.Change) ([]ans
 			answers = append(answers, answer{status: outcome.Status, reason: e.excerpt([]byte(outcome.Error.String()))})
 		}
 	}
-	if len(answers) != len(changes) {
-		return nil, fmt.Errorf("%s answered for %d of %d documents", e.URL, len(answers), len(changes))
+	if len(answers) != actions {
+		return nil, fmt.Errorf("%s answered for %d of %d documents", e.URL, len(answers), actions)
 	}
 	return answers, nil
 }

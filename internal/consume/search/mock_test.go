@@ -18,6 +18,8 @@ type mock struct {
 	sync.Mutex
 	api       API
 	versions  map[string]int64
+	texts     map[string]string                                 // of the documents that have one
+	mappings  object                                            // by the names of the indexes
 	moment    []string                                          // the ids in the open point in time
 	intercept func(w http.ResponseWriter, r *http.Request) bool // reports whether it has answered
 	refuse    func(id string) (status int)                      // of an item, or 0
@@ -26,6 +28,8 @@ type mock struct {
 
 func newMock(t *testing.T, api API, ids ...string) (*mock, Server) {
 	m := &mock{api: api, versions: map[string]int64{}, refuse: func(string) int { return 0 }}
+	m.texts = map[string]string{}
+	m.mappings = object{"pages": object{}}
 	for _, id := range ids {
 		m.versions[id] = 0
 	}
@@ -65,8 +69,8 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply = m.get(body)
 	case "/pages/_bulk":
 		reply = m.bulk(body)
-	case "/pages/_alias":
-		reply = object{"pages-1": object{}}
+	case "/pages/_mapping":
+		reply = m.mappings
 	case "/pages/_refresh":
 	default:
 		w.WriteHeader(http.StatusBadRequest)
@@ -98,16 +102,28 @@ func (m *mock) get(body []byte) object {
 	var docs []object
 	for _, d := range asked.Docs {
 		version, found := m.versions[d.ID]
-		docs = append(docs, object{"found": found, "_seq_no": version, "_primary_term": 1})
+		source := object{}
+		if text, ok := m.texts[d.ID]; ok {
+			source["text"] = text
+		}
+		docs = append(docs, object{"found": found, "_index": "pages", "_seq_no": version, "_primary_term": 1, "_source": source})
 	}
 	return object{"docs": docs}
 }
 
 func (m *mock) bulk(body []byte) object {
 	var items []object
-	for line := range bytes.Lines(body) {
-		var action struct{ Delete elasticTarget }
-		_ = json.Unmarshal(line, &action)
+	for lines := json.NewDecoder(bytes.NewReader(body)); lines.More(); {
+		var action struct{ Delete, Create elasticTarget }
+		_ = lines.Decode(&action)
+		if id := action.Create.ID; id != "" {
+			var source struct{ Text string }
+			_ = lines.Decode(&source)
+			m.versions[id] = 100
+			m.texts[id] = source.Text
+			items = append(items, object{"create": object{"status": http.StatusCreated}})
+			continue
+		}
 		d := action.Delete
 		status := m.refuse(d.ID)
 		if status == 0 && d.Number != nil && *d.Number != m.versions[d.ID] {

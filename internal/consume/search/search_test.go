@@ -19,42 +19,57 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/stages"
 )
 
-// deletes gives changes of the form "id" or "id keeper", for documents that were read at their first version.
-func deletes(index string, pairs ...string) func(func(*worklist.Change, error) bool) {
-	return func(yield func(*worklist.Change, error) bool) {
-		for _, pair := range pairs {
-			id, keeper, hasKeeper := strings.Cut(pair, " ")
-			c := &worklist.Change{Document: worklist.Document{Address: worklist.Address{Index: index, ID: id}, Version: worklist.Version{Term: 1}}}
-			if hasKeeper {
-				c.Keeper = &worklist.Document{Address: worklist.Address{Index: index, ID: keeper}, Version: worklist.Version{Term: 1}}
-			}
-			if !yield(c, nil) {
-				return
-			}
+// judged runs a job on some rows, and returns its result.
+func judged(t *testing.T, config stages.Config, rows ...object) string {
+	t.Helper()
+	var lines []byte
+	for _, row := range rows {
+		lines = append(append(lines, encode(row)...), '\n')
+	}
+	dir := t.TempDir()
+	config.Inputs, config.Out = []string{dir + "/rows.jsonl"}, dir+"/result"
+	if err := os.WriteFile(config.Inputs[0], lines, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := stages.Run(t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+	return config.Out
+}
+
+// pulled returns the result of a pull from an index, in which each list of ids has one text, and each document its first version.
+func pulled(t *testing.T, index string, groups ...[]string) string {
+	var rows []object
+	for _, ids := range groups {
+		for _, id := range ids {
+			rows = append(rows, object{"_index": index, "_id": id, "_seq_no": 0, "_primary_term": 1, "text": "like " + ids[0]})
 		}
 	}
+	return judged(t, stages.Config{}, rows...)
 }
 
-func apply(t *testing.T, s Server, o ApplyOptions, index string, pairs ...string) (*Applied, error) {
+func apply(t *testing.T, s Server, from string, change ...func(*ApplyOptions)) (*Applied, error) {
 	t.Helper()
-	o.Fail = func(string, string) {}
-	target, err := s.Target(o)
-	if err != nil {
-		return nil, err
+	o := ApplyOptions{Options: worklist.Options{From: from, Action: worklist.Delete}, Fail: func(string, string) {}}
+	for _, change := range change {
+		change(&o)
 	}
-	return target.send(t.Context(), deletes(index, pairs...))
+	return s.Apply(t.Context(), o)
 }
+
+func dryRun(o *ApplyOptions) { o.DryRun = true }
+func undo(o *ApplyOptions)   { o.Undo = true }
 
 func TestOnlySafeDeletesAreSent(t *testing.T) {
-	m, server := newMock(t, Elasticsearch, "keeper", "copy", "removed", "orphan", "edited", "new keeper", "its-copy", "raced")
+	m, server := newMock(t, Elasticsearch, "keeper", "copy", "orphan", "edited", "new keeper", "its-copy", "raced")
 	m.versions["edited"] = 7
 	m.versions["new keeper"] = 8
-	pairs := []string{"copy keeper", "removed", "orphan lost", "edited keeper",
-		"its-copy new keeper", "gone keeper", "raced keeper"}
-	if got, err := apply(t, server, ApplyOptions{Options: worklist.Options{DryRun: true}}, "", pairs...); err != nil ||
-		got.Done != 3 || len(m.versions) != 8 {
+	result := pulled(t, "pages",
+		[]string{"keeper", "copy", "edited", "gone", "raced"}, []string{"lost", "orphan"}, []string{"new keeper", "its-copy"})
+	if got, err := apply(t, server, result, dryRun); err != nil || got.Done != 2 || len(m.versions) != 7 {
 		t.Fatalf("a dry run gave %+v, %v, and left %q", got, err, m.ids())
 	}
 	m.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
@@ -63,9 +78,10 @@ func TestOnlySafeDeletesAreSent(t *testing.T) {
 		}
 		return false
 	}
-	got, err := apply(t, server, ApplyOptions{}, "", pairs...)
-	if want := "&{false 2 1 {3 [edited its-copy raced]} {1 [orphan]} {0 []}}"; err != nil || fmt.Sprint(got) != want {
-		t.Errorf("got %v, %v, want %s", got, err, want)
+	got, err := apply(t, server, result)
+	outcome := fmt.Sprint(got.Deleted.IDs, got.Absent, got.Changed.IDs, got.NoKeeper.IDs)
+	if want := "[copy] 1 [edited its-copy raced] [orphan]"; err != nil || outcome != want {
+		t.Errorf("got %s, %v, want %s", outcome, err, want)
 	}
 	if want := []string{"edited", "its-copy", "keeper", "new keeper", "orphan", "raced"}; !slices.Equal(m.ids(), want) {
 		t.Errorf("the engine holds %q, want %q", m.ids(), want)
@@ -73,7 +89,8 @@ func TestOnlySafeDeletesAreSent(t *testing.T) {
 }
 
 func TestEachItemsAnswerIsRead(t *testing.T) {
-	m, server := newMock(t, Elasticsearch, "fine", "busy", "swamped", "blocked")
+	m, server := newMock(t, Elasticsearch, "keeper", "fine", "busy", "swamped", "blocked")
+	result := pulled(t, "pages", []string{"keeper", "fine", "busy", "swamped", "blocked"})
 	statuses := map[string][]int{"busy": {429}, "swamped": {503, 503}, "blocked": {403}}
 	m.refuse = func(id string) (status int) {
 		if len(statuses[id]) > 0 {
@@ -82,12 +99,12 @@ func TestEachItemsAnswerIsRead(t *testing.T) {
 		}
 		return status
 	}
-	got, err := apply(t, server, ApplyOptions{}, "", m.ids()...)
+	got, err := apply(t, server, result)
 	if err == nil || got.Done != 2 || !slices.Equal(got.Failed.IDs, []string{"blocked", "swamped"}) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	got, err = apply(t, server, ApplyOptions{}, "", "fine", "busy", "swamped", "blocked")
-	if err != nil || got.Done != 2 || got.Absent != 2 || len(m.versions) != 0 {
+	got, err = apply(t, server, result)
+	if err != nil || got.Done != 2 || got.Absent != 2 || len(m.versions) != 1 {
 		t.Errorf("the second call gave %+v, %v", got, err)
 	}
 }
@@ -113,11 +130,12 @@ func TestAnUnwellServerIsNamedAndTheWorkIsFinishedLater(t *testing.T) {
 			fail(w, r)
 			return true
 		}
+		result := pulled(t, "pages", []string{"a", "b"})
 		hasty := server
 		if want == "--timeout" {
 			hasty.Timeout = 20 * time.Millisecond
 		}
-		_, err := apply(t, hasty, ApplyOptions{}, "", "b a")
+		_, err := apply(t, hasty, result)
 		said := fmt.Sprint(err, m.warnings)
 		if !strings.Contains(said, want) || strings.Contains(said, "s3cret") || strings.Contains(said, "YW5u") {
 			t.Errorf("want %q and no credentials: %s", want, said)
@@ -125,7 +143,7 @@ func TestAnUnwellServerIsNamedAndTheWorkIsFinishedLater(t *testing.T) {
 		m.Lock()
 		m.intercept = nil
 		m.Unlock()
-		if got, err := apply(t, server, ApplyOptions{}, "", "b a"); err != nil || got.Done != 1 {
+		if got, err := apply(t, server, result); err != nil || got.Done != 1 {
 			t.Errorf("after %s: %+v, %v", want, got, err)
 		}
 	}
@@ -133,20 +151,23 @@ func TestAnUnwellServerIsNamedAndTheWorkIsFinishedLater(t *testing.T) {
 
 func TestOnlyTheIndexesOfTheURLAreChanged(t *testing.T) {
 	m, server := newMock(t, Elasticsearch, "a", "b")
-	if _, err := apply(t, server, ApplyOptions{}, "production", "b a"); err == nil || len(m.versions) != 2 {
+	result := pulled(t, "pages-1", []string{"a", "b"})
+	if _, err := apply(t, server, result); err == nil || len(m.versions) != 2 {
 		t.Errorf("another index: %v", err)
 	}
-	if _, err := apply(t, server, ApplyOptions{}, "pages-1", "b a"); err != nil || len(m.versions) != 1 {
+	m.mappings = object{"pages-1": object{}}
+	if _, err := apply(t, server, result); err != nil || len(m.versions) != 1 {
 		t.Errorf("an index of the alias: %v", err)
 	}
 	server.URL = strings.Replace(server.URL, "//", "//ann:s3cret@", 1)
-	if _, err := apply(t, server, ApplyOptions{}, "", "a"); err == nil || strings.Contains(err.Error(), "s3cret") {
+	if _, err := apply(t, server, result); err == nil || strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("credentials in the URL: %v", err)
 	}
 }
 
 func TestAPIKeyAndPrivateCA(t *testing.T) {
-	m, server := newMock(t, Elasticsearch, "a")
+	m, server := newMock(t, Elasticsearch, "a", "b")
+	result := pulled(t, "pages", []string{"a", "b"})
 	m.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
 		return r.Header.Get("Authorization") != "ApiKey a2V5"
 	}
@@ -154,7 +175,7 @@ func TestAPIKeyAndPrivateCA(t *testing.T) {
 	defer secure.Close()
 	server.URL = secure.URL + "/pages"
 	t.Setenv(keyVariable, "a2V5")
-	if _, err := apply(t, server, ApplyOptions{}, "", "a"); err == nil || !strings.Contains(err.Error(), caVariable) {
+	if _, err := apply(t, server, result); err == nil || !strings.Contains(err.Error(), caVariable) {
 		t.Errorf("an unknown CA: %v", err)
 	}
 	file := filepath.Join(t.TempDir(), "ca.pem")
@@ -163,7 +184,7 @@ func TestAPIKeyAndPrivateCA(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv(caVariable, file)
-	if got, err := apply(t, server, ApplyOptions{}, "", "a"); err != nil || got.Done != 1 {
+	if got, err := apply(t, server, result); err != nil || got.Done != 1 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -1,11 +1,14 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -14,35 +17,40 @@ import (
 // solr is the dialect of Solr, which answers for a request as a whole and stops at its first error.
 type solr struct {
 	*client
-	body Body
-	key  string
+	options *ApplyOptions
+	router  router
 }
 
 // lookUp uses the real-time get, which sees what is not yet committed. One request takes one route.
-func (s *solr) lookUp(ctx context.Context, addresses []worklist.Address) ([]answer, error) {
+func (s *solr) lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error) {
 	idsByRoute := map[string][]string{}
-	for _, a := range addresses {
-		idsByRoute[a.Routing] = append(idsByRoute[a.Routing], a.ID)
+	for _, address := range addresses {
+		if err := s.router.checkRoute(address); err != nil {
+			return nil, err
+		}
+		idsByRoute[address.Routing] = append(idsByRoute[address.Routing], address.ID)
 	}
-	versions := map[worklist.Address]worklist.Version{}
+	found := map[worklist.Address]answer{}
 	for route, ids := range idsByRoute {
-		if err := s.get(ctx, route, ids, versions); err != nil {
+		if err := s.get(ctx, route, ids, withSource, found); err != nil {
 			return nil, err
 		}
 	}
 	answers := make([]answer, len(addresses))
-	for i, a := range addresses {
-		answers[i].status = http.StatusNotFound
-		if version, found := versions[worklist.Address{ID: a.ID, Routing: a.Routing}]; found {
-			answers[i] = answer{status: http.StatusOK, version: version}
-		}
+	for i, address := range addresses {
+		answers[i] = found[address]
+		answers[i].status = cmp.Or(answers[i].status, http.StatusNotFound)
 	}
 	return answers, nil
 }
 
-func (s *solr) get(ctx context.Context, route string, ids []string, versions map[worklist.Address]worklist.Version) error {
+func (s *solr) get(ctx context.Context, route string, ids []string, withSource bool, found map[worklist.Address]answer) error {
+	key := s.options.Key
 	// Unlike ids, id takes any text as it is. An empty ids asks for a list even where there is one id.
-	form := url.Values{"id": ids, "ids": {""}, "fl": {s.key + ",_version_"}, "wt": {"json"}}
+	form := url.Values{"id": ids, "ids": {""}, "fl": {key + ",_version_"}, "wt": {"json"}}
+	if withSource {
+		form.Set("fl", "*")
+	}
 	if route != "" {
 		form.Set("_route_", route)
 	}
@@ -56,43 +64,56 @@ func (s *solr) get(ctx context.Context, route string, ids []string, versions map
 	if reply.Response == nil {
 		return fmt.Errorf("%s does not answer as Solr does", s.URL)
 	}
-	for _, d := range reply.Response.Docs {
-		if d[s.key] == nil {
-			return corpus.BadInputf("the documents of %s have no field %q; name the unique key with --key", s.URL, s.key)
+	for _, fields := range reply.Response.Docs {
+		if fields[key] == nil {
+			return corpus.BadInputf("the documents of %s have no field %q; name the unique key with --key", s.URL, key)
 		}
-		var id string
-		if json.Unmarshal(d[s.key], &id) != nil {
-			id = string(d[s.key]) // a number
+		held := worklist.Document{Address: worklist.Address{Routing: route}}
+		if json.Unmarshal(fields[key], &held.ID) != nil {
+			held.ID = string(fields[key]) // a number
 		}
-		var version worklist.Version
-		_ = json.Unmarshal(d["_version_"], &version.Number) // a schema need not have versions
-		versions[worklist.Address{ID: id, Routing: route}] = version
+		_ = json.Unmarshal(fields["_version_"], &held.Version.Number) // a schema need not have versions
+		maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool { return slices.Contains(solrOwnFields, name) })
+		found[held.Address] = answer{status: http.StatusOK, held: held, source: encode(fields)}
 	}
 	return nil
 }
 
 func (s *solr) change(ctx context.Context, changes []*worklist.Change) ([]answer, error) {
-	err := s.update(ctx, s.body.of(changes))
+	body := BodyFor(&s.options.Options)
+	if s.options.IsUpdate() {
+		body = solrUpdates(&s.options.Options, s.router.Field)
+	}
+	return s.write(ctx, 0, len(changes), func(first, end int) []byte { return body.of(changes[first:end]) })
+}
+
+func (s *solr) create(ctx context.Context, _ []worklist.Address, sources []json.RawMessage) ([]answer, error) {
+	documents := make([]json.RawMessage, len(sources))
+	for i, source := range sources {
+		documents[i] = append([]byte(`{"_version_":-1,`), source[1:]...) // which means that the document must not exist
+	}
+	return s.write(ctx, 0, len(documents), func(first, end int) []byte { return encode(documents[first:end]) })
+}
+
+// write sends the elements from first up to end. If Solr refuses them, it finds the ones at fault by halves.
+func (s *solr) write(ctx context.Context, first, end int, body func(first, end int) []byte) ([]answer, error) {
+	err := s.update(ctx, body(first, end))
 	outcome := answer{status: http.StatusOK}
 	if err != nil {
 		outcome = answer{status: statusOf(err), reason: err.Error()}
 	}
-	switch {
-	case outcome.status == http.StatusBadRequest && len(changes) > 1: // find the documents at fault
-		first, err := s.change(ctx, changes[:len(changes)/2])
+	switch middle := (first + end) / 2; {
+	case outcome.status == http.StatusBadRequest && middle > first:
+		answers, err := s.write(ctx, first, middle, body)
 		if err != nil {
-			return first, err
+			return answers, err
 		}
-		second, err := s.change(ctx, changes[len(changes)/2:])
-		return append(first, second...), err
+		more, err := s.write(ctx, middle, end, body)
+		return append(answers, more...), err
 	case err != nil && outcome.status != http.StatusBadRequest && outcome.status != http.StatusConflict:
 		return nil, err
 	}
-	answers := make([]answer, len(changes))
-	for i := range answers {
-		answers[i] = outcome
-	}
-	return answers, nil
+	return slices.Repeat([]answer{outcome}, end-first), nil
 }
 
 func (s *solr) update(ctx context.Context, body []byte) error {

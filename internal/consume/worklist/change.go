@@ -3,13 +3,11 @@ package worklist
 import (
 	"cmp"
 
-	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/internal/stored/saved"
 )
 
 // An Address names a document in an engine.
-type Address struct {
-	Index, ID, Routing string
-}
+type Address = saved.Address
 
 // A Version names one state of a document. The zero Version is unknown.
 type Version struct {
@@ -26,22 +24,23 @@ type Document struct {
 // A Change is a delete or an update of one document.
 type Change struct {
 	Document
-	Keeper *Document // what must be in the engine for a delete to be safe, if anything
-	Value  any       // what an update sets
+	Keeper    *Document // what must be in the engine for a delete to be safe, if anything
+	MayBeGone bool      // it was not in the job's input, so the engine may well lack it
+	Value     any       // what an update sets
 }
 
-// changeOf is given a document, and the bytes of its keeper's if that was looked for.
-func (l *List) changeOf(d *document, keeper record.Fields) *Change {
-	change := &Change{Document: l.inEngine(d), Value: d.cluster}
-	if l.Action == Group {
+// changeOf is given a document, and its keeper if that was looked for.
+func (l *List) changeOf(d, keeper *document) *Change {
+	change := &Change{Document: l.inEngine(d), Value: d.cluster, MayBeGone: d.flags&notInInput != 0}
+	if len(d.group) > 0 {
 		change.Value = string(d.group)
 	}
-	if len(keeper) > 0 {
-		change.Keeper = new(l.inEngine(decodeDocument(&keeper)))
+	if keeper != nil {
+		change.Keeper = new(l.inEngine(keeper))
 	}
 	return change
 }
 
 func (l *List) inEngine(d *document) Document {
-	return Document{Address{cmp.Or(l.Collection, string(d.index)), string(d.id), string(d.routing)}, d.version}
+	return Document{Address{ID: string(d.id), Index: cmp.Or(l.Collection, string(d.index)), Routing: string(d.routing)}, d.version}
 }

@@ -34,10 +34,17 @@ func rankOf(r *row) rank {
 	return rankDropped
 }
 
+// The flags of a row.
+const (
+	notInInput  = 1 << iota // it comes from the index, or from a night's changes
+	notInEngine             // it is kept, but a --snapshot has shown that the engine lacks it
+)
+
 // A document is what is sorted of one row.
 type document struct {
 	id, index []byte
 	rank      rank
+	flags     byte
 	routing   []byte
 	cluster   int64
 	version   Version
@@ -58,6 +65,7 @@ func (d *document) set(r *row, o *Options) {
 		d.routing = r.routing.AppendText(d.routing[:0])
 	}
 	d.rank = rankOf(r)
+	d.flags = r.flags
 	d.cluster = r.cluster
 	d.version = r.version
 }
@@ -66,7 +74,7 @@ func (d *document) set(r *row, o *Options) {
 func (d *document) append(dst []byte) []byte {
 	dst = record.AppendField(dst, d.id)
 	dst = record.AppendField(dst, d.index)
-	dst = append(dst, byte(d.rank))
+	dst = append(dst, byte(d.rank), d.flags)
 	dst = record.AppendField(dst, d.routing)
 	dst = binary.AppendVarint(dst, d.cluster)
 	dst = binary.AppendVarint(dst, d.version.Number)
@@ -80,6 +88,7 @@ func decodeDocument(f *record.Fields) *document {
 	d.id = f.Field()
 	d.index = f.Field()
 	d.rank = rank(f.Byte())
+	d.flags = f.Byte()
 	d.routing = f.Field()
 	d.cluster = f.Varint()
 	d.version.Number = f.Varint()

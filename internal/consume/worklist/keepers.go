@@ -7,23 +7,30 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
+// mustJoinKeepers reports whether a keeper's id does not say enough of it.
+func (l *List) mustJoinKeepers() bool {
+	return l.keepersWait || slices.ContainsFunc(l.Settings.Carry, input.IsEngineColumn)
+}
+
 // addWithKeepers adds the documents to a sorter, each dropped one followed by its keeper.
-func (l *List) addWithKeepers(from *source, shuffler *shuffle.Shuffler, sorter *shuffle.RecordSorter) error {
+func (l *List) addWithKeepers(shuffler *shuffle.Shuffler, sorter *shuffle.RecordSorter) error {
 	byKeeper := shuffle.NewRecordSorter(shuffler.Spill(), sortMemory)
 	var keeper document
 	var key, buffer []byte
-	err := l.eachDocument(from, func(r *row, encoded []byte) {
+	err := l.eachDocument(Delete, func(r *row, encoded []byte) {
 		if r.status != record.Duplicate {
 			sorter.Add(0, encoded)
 			return
 		}
 		keeper.id = r.duplicateOf.AppendText(keeper.id[:0])
-		if !from.hasEngineColumns {
+		if !l.mustJoinKeepers() {
 			buffer = keeper.append(buffer[:0])
 			sorter.Add(0, encoded, buffer)
 			return
@@ -31,8 +38,8 @@ func (l *List) addWithKeepers(from *source, shuffler *shuffle.Shuffler, sorter *
 		key = appendJoinKey(key[:0], keeper.id, r.cluster)
 		byKeeper.Add(0, key, []byte{byte(rankDropped)}, encoded)
 	})
-	if err == nil && from.hasEngineColumns {
-		err = from.keepers(func(r *row) error {
+	if err == nil && l.mustJoinKeepers() {
+		err = l.keepers(func(r *row) error {
 			if r.status == record.Kept {
 				buffer = r.id.AppendText(buffer[:0])
 				key = appendJoinKey(key[:0], buffer, r.cluster)

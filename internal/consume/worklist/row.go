@@ -16,6 +16,7 @@ type row struct {
 	file            string
 	number, cluster int64
 	status          record.Status
+	flags           byte
 	standing        bool // the engine has been told of it already
 	mayHaveReturned bool // if it is removed, another row may have its id
 
@@ -62,10 +63,10 @@ func (r *row) appendGroup(dst []byte) []byte {
 	return r.duplicateOf.AppendText(dst)
 }
 
-func tableRows(ctx context.Context, location string, carry []string, each func(*row) error) error {
+func tableRows(ctx context.Context, location string, carry []string, flags byte, each func(*row) error) error {
 	columns := []string{"id", "file", "row", "cluster_id", "status", "duplicate_of"}
 	limits := corpus.Limits{Memory: 256 << 20, Document: 64 << 20}
-	var r row
+	r := row{flags: flags}
 	return result.ReadTable(ctx, location, slices.Concat(columns, carry), limits, func(values []corpus.Value) error {
 		if r.file != string(values[1].Bytes) {
 			r.file = string(values[1].Bytes)

@@ -1,152 +1,194 @@
 package worklist
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 )
 
-// A rowReader calls each with some rows, valid during the call.
-type rowReader func(each func(*row) error) error
-
 // A source is a result or an index.
 type source struct {
-	rows             rowReader
-	keepers          rowReader // gives at least the rows that others are dropped for
-	idsRepeat        bool
-	hasEngineColumns bool
-	index            *index.Reader // if one is open
+	Settings result.Settings
+	// Index is the index that was named, or a night's own. It is nil for other results, and where that has gone.
+	Index *index.Reader
+	// Home is the location of that index, and else of the result.
+	Home string
+	// IsOutdated is set for a night that later ones have followed.
+	IsOutdated bool
+
+	store       store.Store
+	rows        func(action string, each func(*row) error) error // each row is valid during the call
+	keepers     func(each func(*row) error) error                // gives at least the rows that others are dropped for
+	idsRepeat   bool
+	keepersWait bool // some have the flag notInEngine
 }
 
-func (s *source) close() error {
-	if s.index == nil {
+// Close releases the index, if one is open.
+func (s *source) Close() error {
+	if s.Index == nil {
 		return nil
 	}
-	return s.index.Close()
+	return s.Index.Close()
 }
 
-func (l *List) openSource(ctx context.Context, s store.Store) (*source, error) {
-	switch manifest, err := index.Load(ctx, s); {
+func (l *List) open(ctx context.Context) (err error) {
+	l.Home = l.From
+	if l.store, err = store.Open(ctx, l.From); err != nil {
+		return err
+	}
+	switch manifest, err := index.Load(ctx, l.store); {
 	case err != nil:
-		return nil, err
+		return err
 	case manifest == nil:
-		return l.openResult(ctx, result.Folder{Store: s})
+		return l.openResult(ctx)
 	}
-	r, err := index.Open(ctx, l.From)
-	if err != nil {
-		return nil, err
+	if l.Index, err = index.Open(ctx, l.From); err != nil {
+		return err
 	}
-	var settings result.Settings
-	if err := json.Unmarshal(r.Settings, &settings); err != nil {
-		return nil, err
-	}
-	// An id that was removed and has returned has a row for each time.
-	from := &source{index: r, idsRepeat: true, hasEngineColumns: slices.ContainsFunc(settings.Carry, input.IsEngineColumn)}
-	from.keepers = indexRows(settings.Carry, allWithWork(r))
-	from.rows = from.keepers
-	if !l.Since.IsZero() {
-		from.rows = indexRows(settings.Carry, func(each documentFunc) error { return r.DocumentsSince(l.Since, each) })
-	}
-	return from, nil
+	l.idsRepeat = true // an id that was removed and has returned has a row for each time
+	l.rows = func(_ string, each func(*row) error) error { return l.indexRows(l.Since, each) }
+	return cmp.Or(json.Unmarshal(l.Index.Settings, &l.Settings), l.takeKeepersFromIndex())
 }
 
-type documentFunc = func(d *index.Document, hasWork bool) error
-
-func allWithWork(r *index.Reader) func(documentFunc) error {
-	return func(each documentFunc) error {
-		return r.Documents(func(d *index.Document) error { return each(d, true) })
+func (l *List) takeKeepersFromIndex() error {
+	l.keepers = func(each func(*row) error) error { return l.indexRows(time.Time{}, each) }
+	changes := l.Index.LastChanges()
+	for !l.keepersWait && changes.Next() {
+		l.keepersWait = index.DecodeChange(changes.Value).NotInEngine
 	}
+	return changes.Err()
 }
 
-func indexRows(carry []string, documents func(documentFunc) error) rowReader {
-	return func(each func(*row) error) error {
-		var carried []corpus.Value
-		return documents(func(d *index.Document, hasWork bool) error {
-			next := row{id: d.IDValue(), cluster: d.Cluster, status: d.Status, standing: !hasWork, mayHaveReturned: true}
-			next.duplicateOf = d.KeeperID()
-			next.file, next.number, carried = d.Origin(carried[:0])
-			next.place(carry, carried)
-			return each(&next)
-		})
+// indexRows gives all documents of the index. If since is set, those without work after that time are standing.
+func (l *List) indexRows(since time.Time, each func(*row) error) error {
+	var carried []corpus.Value
+	changes := l.Index.LastChanges()
+	give := func(d *index.Document, hasWork bool) error {
+		r := row{id: d.IDValue(), duplicateOf: d.KeeperID(), cluster: d.Cluster, status: d.Status, flags: notInInput}
+		r.standing = !hasWork
+		r.mayHaveReturned = true
+		if l.keepersWait && changes.Seek(uint64(d.Position)) && index.DecodeChange(changes.Value).NotInEngine {
+			r.flags |= notInEngine
+		}
+		r.file, r.number, carried = d.Origin(carried[:0])
+		r.place(l.Settings.Carry, carried)
+		return each(&r)
 	}
+	if since.IsZero() {
+		return cmp.Or(l.Index.Documents(func(d *index.Document) error { return give(d, true) }), changes.Err())
+	}
+	return cmp.Or(l.Index.DocumentsSince(since, give), changes.Err())
 }
 
-func (l *List) openResult(ctx context.Context, folder result.Folder) (*source, error) {
+func (l *List) openResult(ctx context.Context) error {
+	folder := result.Folder{Store: l.store}
 	var summary result.Summary
 	sources, err := folder.ReadSources(ctx, &summary)
 	switch {
 	case err != nil:
-		return nil, err
-	case !l.Since.IsZero():
-		return nil, corpus.BadInputf("--since needs an index, and %s is a result", l.From)
-	case l.Action == Restore && summary.Index == nil:
-		return nil, corpus.BadInputf("%s is not a night of an index, so it brings nothing back", l.From)
-	case l.To != IDs && summary.Settings.ID == "":
-		return nil, corpus.BadInputf("%s has no ids that a search engine knows; run the job again with --id", l.From)
-	}
-	tables, err := tablesOf(ctx, folder, sources, l.Action)
-	if err != nil {
-		return nil, err
-	}
-	carry := summary.Settings.Carry
-	from := &source{idsRepeat: summary.RepeatedIDs > 0, hasEngineColumns: slices.ContainsFunc(carry, input.IsEngineColumn)}
-	from.rows = func(each func(*row) error) (err error) {
-		for i := 0; i < len(tables) && err == nil; i++ {
-			err = tableRows(ctx, tables[i], carry, each)
-		}
 		return err
+	case !l.Since.IsZero():
+		return corpus.BadInputf("--since needs an index, and %s is a result", l.From)
+	case l.Action == Restore && summary.Index == nil:
+		return corpus.BadInputf("%s is not a night of an index, so it brings nothing back", l.From)
+	case l.To != IDs && summary.Settings.ID == "":
+		return corpus.BadInputf("%s has no ids that a search engine knows; run the job again with --id", l.From)
 	}
-	from.keepers = from.rows
+	l.Settings = summary.Settings
+	l.idsRepeat = summary.RepeatedIDs > 0
+	l.rows = func(action string, each func(*row) error) error {
+		return resultRows(ctx, folder, sources, l.Settings.Carry, action, each)
+	}
+	l.keepers = func(each func(*row) error) error { return l.rows(Delete, each) }
 	if summary.Index == nil {
-		return from, nil
+		return nil
 	}
 	l.Restored = summary.Index.Restored
-	l.OfDryRun = summary.Index.DryRun
-	if summary.Index.DryRun && l.Applied && !l.DryRun {
-		return nil, corpus.BadInputf("%s is from a --dry-run, which the index knows nothing of; run that night for real first",
-			l.From)
-	}
-	if l.Applied && l.Action == Delete && !summary.Index.DryRun {
-		return from, from.consultIndex(ctx, &summary)
-	}
-	return from, nil
+	return l.consultIndex(ctx, &summary)
 }
 
 // consultIndex has a night's keepers come from its index, as they need not be in its result. If the index has
 // moved on since the night, nothing that it now keeps is deleted.
-func (s *source) consultIndex(ctx context.Context, night *result.Summary) (err error) {
-	s.index, err = index.Open(ctx, night.Index.Location)
-	if err != nil {
-		return corpus.BadInputf("a night is applied with the help of its index; if that has moved, apply the index itself: %w", err)
-	}
-	s.keepers = indexRows(night.Settings.Carry, allWithWork(s.index))
-	if s.index.Last.Job == night.Job {
+func (l *List) consultIndex(ctx context.Context, night *result.Summary) (err error) {
+	l.Home = night.Index.Location
+	isHarmless := l.DryRun || l.Action == Restore
+	l.Index, err = IndexOfNight(ctx, l.From, night, isHarmless)
+	switch {
+	case err != nil:
+		return err
+	case l.Index == nil && l.Applied && !isHarmless:
+		return corpus.BadInputf("a night is applied with the help of its index, which is no longer in %s; apply the index itself",
+			night.Index.Location)
+	case l.Index == nil:
 		return nil
 	}
-	ownRows := s.rows
-	s.idsRepeat = true
-	s.rows = func(each func(*row) error) error {
-		if err := ownRows(each); err != nil {
+	isRepeat := night.Index.Repeated && night.Index.Night == l.Index.Nights
+	if l.IsOutdated = l.Index.Last.Job != night.Job && !isRepeat; !l.IsOutdated {
+		return l.takeKeepersFromIndex()
+	}
+	ownRows := l.rows
+	l.idsRepeat = true
+	l.rows = func(action string, each func(*row) error) error {
+		if action == Restore && l.Applied { // its own restores may have been removed since
+			return l.keepers(each)
+		}
+		if err := ownRows(action, each); err != nil || action != Delete {
 			return err
 		}
-		return s.keepers(func(r *row) error {
+		return l.keepers(func(r *row) error {
 			r.standing = true
 			return each(r)
 		})
 	}
-	return nil
+	return l.takeKeepersFromIndex()
 }
 
-// tablesOf returns the locations of the files that an action reads.
-func tablesOf(ctx context.Context, folder result.Folder, sources *result.Sources, action string) (tables []string, err error) {
+// IndexOfNight opens the index that a night's result belongs to, and returns nil if that has gone or never had the night.
+// Unless the caller will delete nothing, it refuses a night that the index does not stand behind: nothing would
+// bring back what such a night deletes.
+func IndexOfNight(ctx context.Context, from string, night *result.Summary, deletesNothing bool) (*index.Reader, error) {
+	if night.Index.DryRun {
+		if deletesNothing {
+			return nil, nil
+		}
+		return nil, corpus.BadInputf("%s is from a --dry-run, which the index knows nothing of; "+
+			"look at it with report, or run that night for real first", from)
+	}
+	r, err := index.Open(ctx, night.Index.Location)
+	if corpus.IsInputError(err) {
+		return nil, nil
+	} else if err != nil || !isUndone(r.Manifest, night) {
+		return r, err
+	}
+	if deletesNothing {
+		return nil, r.Close()
+	}
+	return nil, cmp.Or(r.Close(), corpus.BadInputf("%s is night %d of the index in %s, which has been undone since; use the index itself",
+		from, night.Index.Night, night.Index.Location))
+}
+
+func isUndone(m *index.Manifest, night *result.Summary) bool {
+	if night.Index.Night > m.Nights {
+		return true
+	}
+	isAnother := func(logged index.Night) bool { return logged.Number == night.Index.Night && logged.Job != night.Job }
+	hasOwnEntry := !night.Index.Repeated && night.Index.Undone == 0
+	return hasOwnEntry && slices.ContainsFunc(m.Log, isAnother)
+}
+
+// resultRows gives the rows of a result that an action needs.
+func resultRows(
+	ctx context.Context, folder result.Folder, sources *result.Sources, carry []string, action string, each func(*row) error,
+) error {
 	parts := sources.Parts
 	others := "changes/"
 	if action == Restore {
@@ -156,17 +198,19 @@ func tablesOf(ctx context.Context, folder result.Folder, sources *result.Sources
 	for _, part := range parts {
 		location, err := folder.Locate(ctx, part.File, false)
 		if errors.Is(err, result.ErrDamaged) {
-			return nil, corpus.BadInputf("%w; run the job again", err)
+			return corpus.BadInputf("%w; run the job again", err)
 		} else if err != nil {
-			return nil, err
+			return err
 		}
-		tables = append(tables, location)
+		if err := tableRows(ctx, location, carry, 0, each); err != nil {
+			return err
+		}
 	}
 	names, err := folder.Files(ctx)
 	for _, name := range names {
-		if strings.HasPrefix(name, others) {
-			tables = append(tables, folder.URL(name))
+		if err == nil && strings.HasPrefix(name, others) {
+			err = tableRows(ctx, folder.URL(name), carry, notInInput, each)
 		}
 	}
-	return tables, err
+	return err
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
-	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
@@ -51,7 +50,7 @@ type Options struct {
 	Have    string    // of an index: a list of the ids that the engine has
 	Since   time.Time // of an index: only the nights after this one count
 	Applied bool      // the changes are about to be sent, so each delete needs its keeper
-	DryRun  bool      // nothing will be sent, so the result of a dry run may be applied
+	DryRun  bool      // nothing will be deleted, so the result of a dry run may be used
 
 	Collection string // the Elasticsearch index, in place of any carried _index
 	Key, Field string // the names of Solr's unique key, and of the field that updates set
@@ -78,6 +77,10 @@ func (o *Options) check() error {
 		return corpus.BadInputf("--since is for deletes and restores, not --action %s", o.Action)
 	case o.To == IDs && o.IsUpdate():
 		return corpus.BadInputf("--action %s writes updates, for --to elasticsearch or --to solr", o.Action)
+	case o.Field != "" && !o.IsUpdate():
+		return corpus.BadInputf("--field is for --action cluster or group")
+	case o.To != Solr && o.Key != "" && o.Key != "id":
+		return corpus.BadInputf("--key is for Solr")
 	case o.To != Elasticsearch && o.Collection != "":
 		return corpus.BadInputf("--collection is for --to elasticsearch; Solr takes the collection from the URL")
 	}
@@ -87,24 +90,37 @@ func (o *Options) check() error {
 // Counts describe the changes that a list has given.
 type Counts struct {
 	Documents int64 `json:"documents"`
-	Spared    int64 `json:"spared"`               // dropped rows that are not deleted, as their id has a kept row too
-	Unusable  int64 `json:"unusable"`             // rows left out for an id that is null, empty or too long
-	Restored  int64 `json:"restored"`             // documents that the night brought back
-	OfDryRun  bool  `json:"of_dry_run,omitempty"` // the night was a dry run
+	Spared    int64 `json:"spared"`   // dropped rows that are not deleted, as their id has a kept row too
+	Waiting   int64 `json:"waiting"`  // duplicates that are not deleted, as the engine is known to lack their keeper
+	Unusable  int64 `json:"unusable"` // rows left out for an id that is null, empty or too long
+	Restored  int64 `json:"restored"` // documents that the night brought back
 }
 
 // A List finds the documents that an action is for.
 type List struct {
 	Options
 	Counts
+	source
 }
 
-// Changes gives one change for each document, and fills in the counts as it goes.
-func (l *List) Changes(ctx context.Context) iter.Seq2[*Change, error] {
+// Open opens a result or an index, and refuses one whose deletes would do harm.
+func Open(ctx context.Context, o Options) (*List, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	l := &List{Options: o}
+	if err := l.open(ctx); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// Changes gives one change for each document that an action is for, sorted by id as [record.AppendField] writes it.
+// The counts are then those of this action.
+func (l *List) Changes(ctx context.Context, action string) iter.Seq2[*Change, error] {
 	return func(yield func(*Change, error) bool) {
-		if err := cmp.Or(l.check(), ctx.Err()); err != nil {
-			yield(nil, err)
-		} else if err := l.read(ctx, func(c *Change) bool { return yield(c, nil) }); err != nil && !errors.Is(err, errStopped) {
+		l.Counts = Counts{Restored: l.Restored}
+		if err := l.read(ctx, action, func(c *Change) bool { return yield(c, nil) }); err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	}
@@ -113,23 +129,14 @@ func (l *List) Changes(ctx context.Context) iter.Seq2[*Change, error] {
 var errStopped = errors.New("the caller wants no more")
 
 // read sorts the source's rows, and yields their changes.
-func (l *List) read(ctx context.Context, yield func(*Change) bool) (err error) {
-	s, err := store.Open(ctx, l.From)
-	if err != nil {
-		return err
-	}
-	from, err := l.openSource(ctx, s)
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, from.close()) }()
-	shuffler := task.Reader(ctx, s)
+func (l *List) read(ctx context.Context, action string, yield func(*Change) bool) (err error) {
+	shuffler := task.Reader(ctx, l.store)
 	defer func() { err = cmp.Or(err, shuffler.Close()) }()
 	sorter := shuffle.NewRecordSorter(shuffler.Spill(), sortMemory)
-	if l.Applied && l.Action == Delete {
-		err = l.addWithKeepers(from, shuffler, sorter)
+	if action == Delete && (l.Applied || l.keepersWait) {
+		err = l.addWithKeepers(shuffler, sorter)
 	} else {
-		err = l.eachDocument(from, func(_ *row, encoded []byte) { sorter.Add(0, encoded) })
+		err = l.eachDocument(action, func(_ *row, encoded []byte) { sorter.Add(0, encoded) })
 	}
 	if err == nil && l.Have != "" {
 		err = l.addHeld(ctx, sorter)
@@ -138,30 +145,30 @@ func (l *List) read(ctx context.Context, yield func(*Change) bool) (err error) {
 	if err := cmp.Or(err, sortErr); err != nil {
 		return err
 	}
-	return l.decide(shuffler.Records(runs, shuffle.All(), sortMemory), yield)
+	return l.decide(action, shuffler.Records(runs, shuffle.All(), sortMemory), yield)
 }
 
-// wants reports whether the action is for a row.
-func (l *List) wants(r *row) bool {
+// isFor reports whether an action is for a row.
+func isFor(action string, r *row) bool {
 	switch {
 	case r.standing:
 		return false
-	case l.Action == Delete:
+	case action == Delete:
 		return !r.status.IsKept()
-	case l.Action == Restore:
+	case action == Restore:
 		return r.status.IsKept()
 	}
 	return r.status != record.Removed && r.status != record.Skipped
 }
 
 // eachDocument gives the rows that matter, with their documents' bytes, which are valid until the next call.
-func (l *List) eachDocument(from *source, each func(r *row, encoded []byte)) error {
+func (l *List) eachDocument(action string, each func(r *row, encoded []byte)) error {
 	var d document
 	var encoded []byte
-	return from.rows(func(r *row) error {
-		mayRepeat := from.idsRepeat || l.To == Elasticsearch && r.engineID != nil
-		wanted := l.wants(r)
-		mayShield := l.Action == Delete && mayRepeat && r.status.IsKept()
+	return l.rows(action, func(r *row) error {
+		mayRepeat := l.idsRepeat || l.To == Elasticsearch && r.engineID != nil
+		wanted := isFor(action, r)
+		mayShield := action == Delete && mayRepeat && r.status.IsKept()
 		if !wanted && !mayShield {
 			return nil
 		}
@@ -173,7 +180,7 @@ func (l *List) eachDocument(from *source, each func(r *row, encoded []byte)) err
 		if fault := l.faultOf(d.id); wanted && fault != "" {
 			return corpus.BadInputf("%s, row %d: the id %q %s", r.file, r.number, d.id, fault)
 		}
-		if l.Action == Group {
+		if action == Group {
 			d.group = r.appendGroup(d.group[:0])
 		}
 		encoded = d.append(encoded[:0])
@@ -185,7 +192,7 @@ func (l *List) eachDocument(from *source, each func(r *row, encoded []byte)) err
 // faultOf says why an id cannot be written, if so.
 func (l *List) faultOf(id []byte) string {
 	switch {
-	case l.To == IDs && bytes.ContainsAny(id, "\r\n"):
+	case l.To == IDs && !l.DryRun && bytes.ContainsAny(id, "\r\n"):
 		return "has a line break, so a list would show it as two ids"
 	case l.To != IDs && !utf8.Valid(id):
 		return "is not UTF-8, so JSON would name another document"
@@ -207,7 +214,7 @@ func (l *List) addHeld(ctx context.Context, sorter *shuffle.RecordSorter) error 
 }
 
 // decide reads the sorted rows, and yields a change for each document that needs one.
-func (l *List) decide(in *shuffle.RecordCursor, yield func(*Change) bool) error {
+func (l *List) decide(action string, in *shuffle.RecordCursor, yield func(*Change) bool) error {
 	var id, index []byte
 	var isHeld bool            // the engine has the id
 	var hasKept bool           // the id has a kept row in this index
@@ -227,14 +234,14 @@ func (l *List) decide(in *shuffle.RecordCursor, yield func(*Change) bool) error 
 			hasKept = keptInAnyIndex
 			clear(given)
 		}
-		if d.rank == rankHeld || l.Have != "" && isHeld == (l.Action == Restore) {
+		if d.rank == rankHeld || l.Have != "" && isHeld == (action == Restore) {
 			continue
 		}
 		if isFirst := len(given) == 0; isFirst && d.rank.isKept() {
 			hasKept = true
 			keptInAnyIndex = keptInAnyIndex || len(d.index) == 0
 		}
-		if l.Action == Delete && (hasKept || d.rank.isKept()) {
+		if action == Delete && (hasKept || d.rank.isKept()) {
 			if d.rank == rankDropped || d.rank == rankRemoved {
 				l.Spared++
 			}
@@ -244,8 +251,17 @@ func (l *List) decide(in *shuffle.RecordCursor, yield func(*Change) bool) error 
 			continue
 		}
 		given[string(d.routing)] = true
+		var keeper *document
+		if len(f) > 0 {
+			keeper = decodeDocument(&f)
+		}
+		// Apply asks the engine itself, after it has put back what it can.
+		if keeper != nil && keeper.flags&notInEngine != 0 && !l.Applied {
+			l.Waiting++
+			continue
+		}
 		l.Documents++
-		if !yield(l.changeOf(d, f)) {
+		if !yield(l.changeOf(d, keeper)) {
 			return errStopped
 		}
 	}

@@ -157,12 +157,17 @@ type Change struct {
 	Before record.Status // what the search engine was last told
 	// RestoreOnly marks a document that is listed only because it must be fed: its verdict is not new.
 	RestoreOnly bool
+	// NotInEngine marks a restore that the night's --snapshot lacked, so the search engine is known to lack it.
+	NotInEngine bool
 	After       record.Verdict
 	ID, Source  []byte // as in its body
 }
 
-// restoreOnlyBit is added to the earlier status.
-const restoreOnlyBit = 0x80
+// These bits are added to the earlier status.
+const (
+	restoreOnlyBit = 0x80
+	notInEngineBit = 0x40
+)
 
 // IsRestore reports whether the document must be fed to the search engine again.
 func (c *Change) IsRestore() bool { return !c.Before.IsKept() && c.After.Status.IsKept() }
@@ -173,6 +178,9 @@ func (c *Change) Append(dst []byte) []byte {
 	if c.RestoreOnly {
 		before |= restoreOnlyBit
 	}
+	if c.NotInEngine {
+		before |= notInEngineBit
+	}
 	dst = append(dst, before)
 	dst = record.AppendField(dst, c.After.Append(nil))
 	dst = record.AppendField(dst, c.ID)
@@ -182,7 +190,8 @@ func (c *Change) Append(dst []byte) []byte {
 // DecodeChange reads what Append wrote. The change points into b.
 func DecodeChange(b []byte) Change {
 	f := record.Fields(b[1:])
-	c := Change{Before: record.Status(b[0] &^ restoreOnlyBit), RestoreOnly: b[0]&restoreOnlyBit != 0}
+	c := Change{RestoreOnly: b[0]&restoreOnlyBit != 0, NotInEngine: b[0]&notInEngineBit != 0}
+	c.Before = record.Status(b[0] &^ (restoreOnlyBit | notInEngineBit))
 	c.After = record.DecodeVerdict(f.Field())
 	c.ID = f.Field()
 	c.Source = f

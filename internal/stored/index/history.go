@@ -101,7 +101,7 @@ func (r *Reader) DocumentsSince(since time.Time, each func(d *Document, hasWork 
 		first = r.Log[i]
 	}
 	history := r.scans.Records(r.Records(History), shuffle.All(), scanMemory/4)
-	changes := r.scans.Records(r.Last.Changes, shuffle.All(), scanMemory/4)
+	changes := r.LastChanges()
 	err := r.Documents(func(d *Document) error {
 		// A page that was fed to the engine in the meantime, new or edited, must go if it is dropped.
 		hasWork := !d.Status.IsKept() && int(d.Edited) >= first.Number

@@ -159,6 +159,11 @@ func (r *Reader) Documents(each func(*Document) error) error {
 	return states.Err()
 }
 
+// LastChanges returns a cursor over the last night's work list: see [DecodeChange].
+func (r *Reader) LastChanges() *shuffle.RecordCursor {
+	return r.scans.Records(r.Last.Changes, shuffle.All(), scanMemory/4)
+}
+
 // Entries calls each for every id, removed ones too, in no useful order. The id is valid during the call.
 func (r *Reader) Entries(each func(id []byte, e *Entry) error) error {
 	in := r.scans.Records(r.Records(IDs), shuffle.All(), scanMemory)

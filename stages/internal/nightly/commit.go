@@ -10,6 +10,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/saved"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -120,7 +121,8 @@ func Withdraw(ctx context.Context, runner *task.Runner, err error) bool {
 
 // A Compaction merges all segments of an index into one.
 type Compaction struct {
-	// Erase has every trace of removed documents go at once, and with them the earlier states of the index.
+	// Erase has every trace of removed documents go at once, and with them the earlier states of the index
+	// and the documents that apply has saved.
 	Erase bool
 
 	published bool
@@ -162,6 +164,11 @@ func (c *Compaction) Commit(ctx context.Context, env *plan.Env) error {
 	}
 	if err := commit(ctx, env.IndexStore, before, &c.after); err != nil {
 		return err
+	}
+	if c.Erase {
+		if err := saved.Erase(ctx, env.Index.Location); err != nil {
+			return err
+		}
 	}
 	if c.published {
 		return Conclude(ctx, env.IndexStore, &c.after)

@@ -81,6 +81,7 @@ func workListEntry(e *events, was, now *record.Verdict, takeOver bool) (_ index.
 		change.Before = was.Status
 	}
 	change.RestoreOnly = !changed && !e.has[inherited]
+	change.NotInEngine = e.has[missing] && change.IsRestore()
 	return change, !change.RestoreOnly || change.IsRestore()
 }
 

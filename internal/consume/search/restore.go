@@ -1,0 +1,193 @@
+package search
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/internal/consume/worklist"
+	"github.com/batchdedup/batchdedup/internal/stored/saved"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
+)
+
+// restoreAndChange feeds the engine what it lacks, and only then deletes, so that no text is absent in between.
+func (a *applier) restoreAndChange(ctx context.Context) error {
+	missing, err := openMissing(ctx, a.Missing)
+	if err != nil {
+		return err
+	}
+	defer missing.abort()
+	if a.Missing != "" || a.list.Index != nil && !a.IsUpdate() {
+		restore := func(ctx context.Context, jobs []*job) error { return a.restore(ctx, jobs, missing) }
+		if err := a.inBatches(ctx, a.jobs(ctx, worklist.Restore), restore); err != nil {
+			return err
+		}
+	}
+	// An empty list waits for the end, so that a failure leaves the one before.
+	if a.applied.Missing > 0 {
+		if err := missing.commit(); err != nil {
+			return err
+		}
+	}
+	err = a.inBatches(ctx, a.jobs(ctx, a.Action), a.change)
+	a.applied.Counts = a.list.Counts
+	if err != nil || a.applied.Missing > 0 {
+		return err
+	}
+	return missing.commit()
+}
+
+// undo puts back the documents of the last apply that has not been undone.
+func (a *applier) undo(ctx context.Context) error {
+	jobs := func(yield func(*job, error) bool) {
+		for made, err := range a.archive.OfLastApply() {
+			j := &job{Change: new(worklist.Change), copy: made}
+			if err == nil {
+				j.Address = made.Address
+			}
+			if !yield(j, err) {
+				return
+			}
+		}
+	}
+	err := a.inBatches(ctx, jobs, func(ctx context.Context, jobs []*job) error { return a.restore(ctx, jobs, nil) })
+	a.applied.Done = a.applied.Restored.Count
+	a.applied.Saved = a.archive.Location()
+	return err
+}
+
+// restore is an attempt to put back the documents that the engine lacks.
+func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList) error {
+	held := map[worklist.Address]answer{}
+	if err := a.lookUp(ctx, jobs, false, held); err != nil {
+		return err
+	}
+	var absent []*job
+	for _, j := range jobs {
+		switch found := held[j.Address]; {
+		case found.status == http.StatusOK:
+			if j.sent { // an earlier attempt has put it back, and only the answer was lost
+				a.applied.Restored.add(j.ID)
+			}
+			a.release(j)
+		case found.status != http.StatusNotFound:
+			j.reason = found.reason
+		default:
+			if j.copy != nil && !a.IsUpdate() {
+				absent = append(absent, j)
+			}
+			if err := a.listIfMissing(ctx, j, missing); err != nil {
+				return err
+			}
+		}
+	}
+	return a.putBack(ctx, absent)
+}
+
+// listIfMissing lists an absent document unless its saved copy has the text that the index knows.
+func (a *applier) listIfMissing(ctx context.Context, j *job, missing *missingList) error {
+	if a.Undo || j.sent {
+		return nil
+	}
+	if j.copy != nil && !a.IsUpdate() {
+		if isStale, err := a.isStale(ctx, j); err != nil || !isStale {
+			return err
+		}
+	}
+	a.applied.Missing++
+	return missing.add(j.ID)
+}
+
+func (a *applier) isStale(ctx context.Context, j *job) (bool, error) {
+	if a.list.Index == nil || j.Version != (worklist.Version{}) { // the index has read the text from the engine
+		return false, nil
+	}
+	indexed, _, err := a.list.Index.Find(j.ID)
+	if indexed == nil {
+		return false, err
+	}
+	source, err := a.archive.Source(ctx, j.copy)
+	features, hasField := a.test.featuresOf(source)
+	return hasField && !bytes.Equal(features, indexed.Features), err
+}
+
+// putBack feeds the engine with the saved copies of some jobs.
+func (a *applier) putBack(ctx context.Context, jobs []*job) error {
+	if a.DryRun || len(jobs) == 0 {
+		for _, j := range jobs {
+			a.applied.Restored.add(j.ID)
+		}
+		return nil
+	}
+	addresses := make([]worklist.Address, len(jobs))
+	sources := make([]json.RawMessage, len(jobs))
+	for i, j := range jobs {
+		source, err := a.archive.Source(ctx, j.copy)
+		if err != nil {
+			return err
+		}
+		addresses[i], sources[i] = j.copy.Held, source
+	}
+	answers, err := a.dialect.create(ctx, addresses, sources)
+	var restored []saved.Header
+	for i, outcome := range answers {
+		if j := jobs[i]; a.succeeded(j, outcome) {
+			a.applied.Restored.add(j.ID)
+			restored = append(restored, saved.Header{Held: j.copy.Held})
+			a.release(j)
+		}
+	}
+	return cmp.Or(err, a.log(ctx, "restored", restored))
+}
+
+// A missingList is the file of --missing. It is nil without that flag.
+type missingList struct {
+	file  store.Writer
+	lines *bufio.Writer
+}
+
+func openMissing(ctx context.Context, location string) (*missingList, error) {
+	if location == "" {
+		return nil, nil
+	}
+	s, name, err := input.Locate(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.Create(ctx, name)
+	return &missingList{file, bufio.NewWriter(file)}, err
+}
+
+func (m *missingList) add(id string) error {
+	if m == nil {
+		return nil
+	}
+	if strings.ContainsAny(id, "\r\n") {
+		return corpus.BadInputf("--missing: the id %q has a line break, so a list would show it as two ids", id)
+	}
+	_, err := fmt.Fprintln(m.lines, id)
+	return err
+}
+
+func (m *missingList) commit() error {
+	if m == nil {
+		return nil
+	}
+	if err := m.lines.Flush(); err != nil {
+		return err
+	}
+	return m.file.Commit()
+}
+
+func (m *missingList) abort() {
+	if m != nil {
+		m.file.Abort()
+	}
+}

@@ -1,0 +1,159 @@
+package search
+
+import (
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/batchdedup/batchdedup/internal/stored/saved"
+	"github.com/batchdedup/batchdedup/stages"
+)
+
+// crawled returns a mock with pages of the form "id text", and their rows as a crawler would write them.
+func crawled(t *testing.T, pages ...string) (m *mock, server Server, rows []object) {
+	m, server = newMock(t, Elasticsearch)
+	for _, page := range pages {
+		id, text, _ := strings.Cut(page, " ")
+		m.versions[id], m.texts[id] = 0, text
+		rows = append(rows, object{"id": id, "text": text})
+	}
+	return m, server, rows
+}
+
+func expectHeld(t *testing.T, m *mock, err error, want string) {
+	t.Helper()
+	if got := strings.Join(m.ids(), " "); err != nil || got != want {
+		t.Fatalf("the engine holds %q, want %q: %v", got, want, err)
+	}
+}
+
+// savedText returns all that the files of saved copies and logs hold, and checks that they are private.
+func savedText(t *testing.T, home string) (text string) {
+	t.Helper()
+	_ = filepath.WalkDir(filepath.Join(home, saved.Folder), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if info, _ := entry.Info(); info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+			t.Errorf("others may read %s", path)
+		}
+		data, _ := os.ReadFile(path)
+		text += string(data)
+		return nil
+	})
+	return text
+}
+
+func TestTextsAreComparedWhereNoVersionsAre(t *testing.T) {
+	m, server, rows := crawled(t, "a red fox", "b red fox", "c red fox", "d blue hen", "e blue hen")
+	result := judged(t, stages.Config{}, rows...)
+	m.texts["c"] = "a page that has been written anew"
+	m.texts["d"] = "and so has this keeper"
+	_, err := apply(t, server, result)
+	expectHeld(t, m, err, "a c d e")
+
+	// A copy comes back once its keeper no longer has the text.
+	m.versions["a"], m.texts["a"] = 1, "Red fox!"
+	_, err = apply(t, server, result)
+	expectHeld(t, m, err, "a c d e")
+	m.versions["a"], m.texts["a"] = 2, "accept our cookies"
+	_, err = apply(t, server, result)
+	expectHeld(t, m, err, "a b c d e")
+}
+
+func TestNothingIsDeletedBeforeItIsSaved(t *testing.T) {
+	m, server, rows := crawled(t, "a red fox", "b red fox")
+	result := judged(t, stages.Config{}, rows...)
+	m.refuse = func(string) int {
+		if files, _ := filepath.Glob(filepath.Join(result, saved.Folder, "*", "*.jsonl")); len(files) == 0 {
+			t.Error("a delete was sent before its document was saved")
+		}
+		return 0
+	}
+	_, err := apply(t, server, result)
+	expectHeld(t, m, err, "a")
+	if text := savedText(t, result); !strings.Contains(text, `"action":"deleted","id":"b"`) || !strings.Contains(text, "red fox") {
+		t.Errorf("the copy or its log is missing:\n%s", text)
+	}
+
+	m.mappings = object{"pages": object{"mappings": object{"_source": object{"excludes": []string{"vector"}}}}}
+	m.versions["b"] = 0
+	if _, err := apply(t, server, result); !stages.IsBadInput(err) || len(m.versions) != 2 {
+		t.Errorf("a document that cannot be saved whole: %v", err)
+	}
+	_, err = apply(t, server, result, func(o *ApplyOptions) { o.NoSave = true })
+	expectHeld(t, m, err, "a")
+}
+
+func TestUndoGoesBackOneApplyAtATime(t *testing.T) {
+	m, server, rows := crawled(t, "a red fox", "b red fox", "c red fox", "d red fox")
+	server.Retries = 0
+	index := filepath.Join(t.TempDir(), "index")
+	judged(t, stages.Config{Index: index}, rows[:2]...)
+	_, err := apply(t, server, index)
+	expectHeld(t, m, err, "a c d")
+
+	// The second apply is broken off, and finished by another call.
+	judged(t, stages.Config{Index: index}, rows[2:]...)
+	m.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == "/pages/_bulk" {
+			delete(m.versions, "c")
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	}
+	missing := filepath.Join(t.TempDir(), "feed.txt")
+	_ = os.WriteFile(missing, []byte("earlier\n"), 0o666)
+	got, err := apply(t, server, index, func(o *ApplyOptions) { o.Missing = missing })
+	if list, _ := os.ReadFile(missing); err == nil || got == nil || string(list) != "earlier\n" {
+		t.Fatalf("a broken apply gave %+v, %v, and left the list %q", got, err, list)
+	}
+	m.Lock()
+	m.intercept = nil
+	m.Unlock()
+	_, err = apply(t, server, index)
+	expectHeld(t, m, err, "a")
+
+	_, err = apply(t, server, index, undo, dryRun)
+	expectHeld(t, m, err, "a")
+	for _, want := range []string{"a c d", "a b c d", "a b c d"} {
+		_, err = apply(t, server, index, undo)
+		expectHeld(t, m, err, want)
+	}
+	if text := savedText(t, index); strings.Contains(text, "red fox") {
+		t.Errorf("copies outlive their use:\n%s", text)
+	}
+}
+
+func TestRestoresAreFedOnceFromTheirCopies(t *testing.T) {
+	m, server, rows := crawled(t, "a red fox", "b red fox", "c blue hen", "d blue hen", "e owl", "f owl")
+	night := stages.Config{Index: filepath.Join(t.TempDir(), "index"), SnapshotAll: true}
+	judged(t, night, rows...)
+	_, err := apply(t, server, night.Index)
+	expectHeld(t, m, err, "a c e")
+
+	// The keeper a goes, and d gets a text that the engine has never had.
+	judged(t, night, rows[1], rows[2], object{"id": "d", "text": "green frog"}, rows[4], rows[5])
+	missing := filepath.Join(t.TempDir(), "feed.txt")
+	_, err = apply(t, server, night.Index, func(o *ApplyOptions) { o.Missing = missing })
+	expectHeld(t, m, err, "b c d e")
+	if list, _ := os.ReadFile(missing); string(list) != "d\n" {
+		t.Errorf("the list of pages to feed is %q, want d", list)
+	}
+
+	// What its owner deletes after that stays deleted.
+	delete(m.versions, "b")
+	_, err = apply(t, server, night.Index)
+	expectHeld(t, m, err, "c d e")
+
+	if text := savedText(t, night.Index); !strings.Contains(text, "owl") {
+		t.Fatalf("the copy of f is missing:\n%s", text)
+	}
+	if err := stages.Compact(t.Context(), night, true); err != nil || savedText(t, night.Index) != "" {
+		t.Errorf("compact --forget-removed has left %q: %v", savedText(t, night.Index), err)
+	}
+}

@@ -1,0 +1,134 @@
+package saved
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/shuffle"
+)
+
+// sortCopies reads the header of every line. Where a killed apply has left several copies of a document,
+// it releases all but the latest.
+func (a *Archive) sortCopies(ctx context.Context) error {
+	sorter := shuffle.NewRecordSorter(a.shuffler.Spill(), sortMemory)
+	var err error
+	for i := 0; i < len(a.files) && err == nil; i++ {
+		err = a.addCopies(ctx, i, sorter)
+	}
+	var sortErr error
+	a.copies, sortErr = sorter.Finish()
+	if err := cmp.Or(err, sortErr); err != nil {
+		return err
+	}
+	in := a.Cursor()
+	for in.next != nil {
+		in.advance(a.Release)
+	}
+	return in.Err()
+}
+
+func (a *Archive) addCopies(ctx context.Context, file int, sorter *shuffle.RecordSorter) error {
+	name := a.files[file].Name
+	lines, err := store.ReadFile(ctx, a.store, name)
+	if err != nil {
+		return err
+	}
+	offset := 0
+	for line := range bytes.Lines(lines) {
+		head, _, _ := bytes.Cut(line, []byte(sourceMember))
+		head = append(slices.Clip(head), '}')
+		var h Header
+		if err := json.Unmarshal(head, &h); err != nil {
+			return fmt.Errorf("%s is damaged at byte %d; take that line out, or restore the file: %w", a.store.URL(name), offset, err)
+		}
+		key := record.AppendField(nil, []byte(h.ID))
+		key = record.AppendField(key, task.Encode(h.Address))
+		key = binary.BigEndian.AppendUint64(key, ^uint64(file))
+		key = binary.AppendUvarint(key, uint64(offset))
+		key = binary.AppendUvarint(key, uint64(len(line)))
+		sorter.Add(0, key, head)
+		offset += len(line)
+	}
+	return nil
+}
+
+// A Cursor reads the latest copy of each document, in the order of their ids as [record.AppendField] writes them.
+type Cursor struct {
+	in   *shuffle.RecordCursor
+	next *Copy
+	ofID []*Copy // those with the id that Find was last asked for
+}
+
+// Cursor returns a cursor over the copies that the archive had when it was opened.
+func (a *Archive) Cursor() *Cursor {
+	c := &Cursor{in: a.shuffler.Records(a.copies, shuffle.All(), sortMemory)}
+	c.read()
+	return c
+}
+
+func (c *Cursor) read() {
+	c.next = nil
+	if c.in.Next() {
+		f := record.Fields(c.in.Value)
+		f.Field()
+		f.Field()
+		c.next = &Copy{file: int(^f.Uint64()), offset: int64(f.Uvarint()), Size: int64(f.Uvarint())}
+		_ = json.Unmarshal(f, &c.next.Header) // it has been decoded before
+	}
+}
+
+// advance returns the next document's latest copy, and gives any earlier ones to older.
+func (c *Cursor) advance(older func(*Copy)) *Copy {
+	latest := c.next
+	for c.read(); c.next != nil && c.next.Address == latest.Address; c.read() {
+		older(c.next)
+	}
+	return latest
+}
+
+func ignore(*Copy) {}
+
+// Find returns the copy of a document, or nil. It must be asked for ids in the cursor's order.
+func (c *Cursor) Find(address Address) *Copy {
+	if len(c.ofID) > 0 && c.ofID[0].ID != address.ID {
+		c.ofID = nil
+	}
+	wanted := record.AppendField(nil, []byte(address.ID))
+	for c.next != nil && bytes.Compare(record.AppendField(nil, []byte(c.next.ID)), wanted) <= 0 {
+		if latest := c.advance(ignore); latest.ID == address.ID {
+			c.ofID = append(c.ofID, latest)
+		}
+	}
+	if at := slices.IndexFunc(c.ofID, func(latest *Copy) bool { return latest.Address == address }); at >= 0 {
+		return c.ofID[at]
+	}
+	return nil
+}
+
+// Err returns the failure, if any, that has ended the cursor early.
+func (c *Cursor) Err() error { return c.in.Err() }
+
+// OfLastApply yields the copies of the latest apply that still has any.
+func (a *Archive) OfLastApply() iter.Seq2[*Copy, error] {
+	return func(yield func(*Copy, error) bool) {
+		in := a.Cursor()
+		for in.next != nil {
+			latest := in.advance(ignore)
+			if a.files[latest.file].number == a.files[len(a.files)-1].number && !yield(latest, nil) {
+				return
+			}
+		}
+		if in.Err() != nil {
+			yield(nil, in.Err())
+		}
+	}
+}
