@@ -2,6 +2,8 @@
 // files, splits, columns, rows and values.
 package corpus
 
+import "cmp"
+
 // A File is one input file as it was when the job was planned.
 type File struct {
 	Path        string `json:"path"`     // absolute path or URL, to open it from anywhere
@@ -14,7 +16,12 @@ type File struct {
 	// such as its partition, in that format's own terms.
 	Table Table  `json:"table,omitzero"`
 	Entry string `json:"entry,omitempty"`
+	// Origin is the path of the file that this one replaces in its table, if apply wrote it: see package table.
+	Origin string `json:"origin,omitempty"`
 }
+
+// FirstPath gives the path of the file in which this one's rows entered their table.
+func (f *File) FirstPath() string { return cmp.Or(f.Origin, f.Path) }
 
 // A TableFormat is a way to make one table of many files. Its name is part of the stored formats.
 type TableFormat string
@@ -33,6 +40,8 @@ type Table struct {
 	Catalog    string      `json:"catalog,omitempty"`    // the URL of an Iceberg REST catalog
 	Version    int64       `json:"version,omitempty"`    // Delta's version, or Iceberg's snapshot id
 	Definition string      `json:"definition,omitempty"` // the file that holds this version's schema
+	// Guessed marks an Iceberg version that was taken for current by its file's name, though only a catalog knows.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 // HasLog reports whether the table keeps a log, which says what rows of its files are live.
@@ -78,6 +87,8 @@ type Column struct {
 type Row struct {
 	Part   int // index in Split.Parts
 	Values []Value
+	// Position is set for a table with a log. It counts all the rows of the file, deleted or not, from 0.
+	Position uint64
 	// Skipped marks a record that is no document by design, such as a 404 in a crawl.
 	Skipped bool
 	// Gone marks a skipped record which says that its document is no longer there, as a 503 does not.

@@ -40,6 +40,7 @@ func Read(ctx context.Context, split corpus.Split, columns []corpus.Column, limi
 			defer stop()
 			return s.format.read(s.source(), part.Start, part.End, projected.read, limit, func(read *corpus.Row) error {
 				row.Part = p
+				row.Position = read.Position
 				row.Skipped = read.Skipped
 				row.Gone = read.Gone
 				row.Bad = nil

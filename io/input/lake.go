@@ -86,8 +86,7 @@ func (l *lister) findTable(ctx context.Context, pattern string) (corpus.Table, e
 	if found, err := l.hasLog(ctx, root, icebergLog); !found || err != nil {
 		return corpus.Table{}, err
 	}
-	newest, err := iceberg.NewestMetadata(ctx, root)
-	return corpus.Table{Format: corpus.Iceberg, Name: root, Definition: newest}, err
+	return iceberg.AtRoot(ctx, root)
 }
 
 // definitions holds each version of a table that this process has read from.

@@ -101,7 +101,17 @@ func (n *NewFiles) Write(ctx context.Context, location string, write func(io.Wri
 	return counted.size, nil
 }
 
-// Discard removes the files, once it is certain that no commit names them. One that stays is left to the table's vacuum.
+// Send runs a function that sends a commit of the files. A request may arrive long after its sender has given up,
+// so the files can never be discarded afterwards, unless the function reports that the log proves the commit lost.
+func (n *NewFiles) Send(send func() (isLost bool, err error)) error {
+	isLost, err := send()
+	if !isLost {
+		n.locations = nil
+	}
+	return err
+}
+
+// Discard removes the files that no commit can name. One that stays is left to the table's vacuum.
 func (n *NewFiles) Discard(ctx context.Context) {
 	for _, location := range n.locations {
 		if s, name, err := locate.File(ctx, location); err == nil {

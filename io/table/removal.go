@@ -1,9 +1,12 @@
 package table
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -19,6 +22,8 @@ type Removal struct {
 	Rows   map[int]*roaring64.Bitmap
 	Limits corpus.Limits
 	DryRun bool
+	// KeepsPlaces has each file that is written again name its origin, for an index that follows the table.
+	KeepsPlaces bool
 }
 
 // ID names the removal in the table's log, so that it is known for done when it is asked for again.
@@ -53,8 +58,28 @@ type Commit struct {
 	Version int64
 }
 
-// CommitAttempts is how often a commit is tried while other writers, whose changes do no harm, get there first.
-const CommitAttempts = 5
+// ErrLost reports an attempt at a commit that has not been made, but may well be at the next attempt.
+var ErrLost = errors.New("the commit met another")
+
+// Attempt calls try until it gives something other than ErrLost, five times at most.
+func Attempt(ctx context.Context, try func() (Commit, error)) (Commit, error) {
+	for attempt := range 5 {
+		if commit, err := try(); !errors.Is(err, ErrLost) {
+			return commit, err
+		}
+		select {
+		case <-ctx.Done():
+			return Commit{}, ctx.Err()
+		case <-time.After(rand.N(50 * time.Millisecond << attempt)):
+		}
+	}
+	return Commit{}, ErrBusy
+}
+
+// InDoubt explains the failure of a commit that was sent, and that the table's log does not show.
+func InDoubt(err error) error {
+	return fmt.Errorf("the commit may or may not have been made, so apply again: %w", err)
+}
 
 // ErrBusy reports that every attempt lost to another writer.
-var ErrBusy = errors.New("other writers kept committing first, so the table is as they left it: try again")
+var ErrBusy = errors.New("each attempt at a commit met another commit: apply again")

@@ -33,6 +33,8 @@ type Definition interface {
 	Constants(file corpus.File) (map[string]corpus.Value, error)
 	// Deleted gives the positions of a file's deleted rows: at least those from start to end.
 	Deleted(ctx context.Context, file corpus.File, start, end int64, limit corpus.Limits) (*roaring64.Bitmap, error)
+	// LeftOut gives the positions in the file's Origin of the rows that the file was written without.
+	LeftOut(ctx context.Context, file corpus.File, limit corpus.Limits) (*roaring64.Bitmap, error)
 }
 
 // A Selection says which version of a table to read. The zero Selection is the latest.
@@ -125,8 +127,9 @@ func Read(
 	}
 	position := uint64(start)
 	return ReadFields(src, start, end, fieldsOf(definition, columns), constants, limit, func(row *corpus.Row) error {
+		row.Position = position
 		position++
-		if deleted.Contains(position - 1) {
+		if deleted.Contains(row.Position) {
 			return nil
 		}
 		return each(row)
@@ -205,27 +208,6 @@ func Copy(
 		}
 		return edits.Next()
 	}})
-}
-
-// Positions gives the positions in a file of some of its live rows, which are numbered from 0.
-func Positions(ctx context.Context, definition Definition, file corpus.File, rows *roaring64.Bitmap, limit corpus.Limits,
-) (*roaring64.Bitmap, error) {
-	deleted, err := definition.Deleted(ctx, file, 0, math.MaxInt64, limit)
-	if err != nil || deleted.IsEmpty() {
-		return rows, err
-	}
-	positions := roaring64.New()
-	dead := deleted.Iterator()
-	var passed uint64
-	for live := rows.Iterator(); live.HasNext(); {
-		row := live.Next()
-		for dead.HasNext() && dead.PeekNext() <= row+passed {
-			dead.Next()
-			passed++
-		}
-		positions.Add(row + passed)
-	}
-	return positions, nil
 }
 
 // CountRows gives the number of a file's rows, deleted or not.

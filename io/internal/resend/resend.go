@@ -21,7 +21,7 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	for attempt := 1; ; attempt++ {
 		response, err := t.Base.RoundTrip(request)
-		if attempt == Attempts || err == nil && !isPassing(response.StatusCode) {
+		if attempt == Attempts || err == nil && !IsPassing(response.StatusCode) {
 			return response, err
 		}
 		pause := rand.N(200 * time.Millisecond << attempt)
@@ -44,6 +44,7 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-func isPassing(status int) bool {
+// IsPassing reports whether a status says that the same request may succeed later.
+func IsPassing(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }

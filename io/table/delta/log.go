@@ -73,6 +73,7 @@ func resolve(folder, uri string) (string, error) {
 
 var (
 	commitName     = regexp.MustCompile(`^(\d{20})\.json$`)
+	stagedName     = regexp.MustCompile(`^(\.tmp/\d{20}\.json\..+|_commit_.+\.json\.tmp)$`) // by Spark, and by delta-rs
 	checkpointName = regexp.MustCompile(`^(\d{20})\.checkpoint(?:\.\d{10}\.(\d{10})|\.([^./]+))?\.(?:parquet|json)$`)
 )
 
@@ -81,6 +82,7 @@ type segment struct {
 	version    int64
 	commits    []string
 	checkpoint []string
+	staged     string // a file by which a writer has committed through DynamoDB, if there is one
 }
 
 func findSegment(ctx context.Context, root string, selection table.Selection) (segment, error) {
@@ -92,7 +94,11 @@ func findSegment(ctx context.Context, root string, selection table.Selection) (s
 	commits := map[int64]string{}
 	checkpoints := map[int64][]string{} // a complete one for each version that has any
 	parts := map[string][]string{}
+	staged := ""
 	for _, entry := range entries {
+		if stagedName.MatchString(entry.Name) {
+			staged = store.Join(log, entry.Name)
+		}
 		if match := commitName.FindStringSubmatch(entry.Name); match != nil {
 			version, _ := strconv.ParseInt(match[1], 10, 64)
 			commits[version] = store.Join(log, entry.Name)
@@ -110,7 +116,7 @@ func findSegment(ctx context.Context, root string, selection table.Selection) (s
 	if len(versions) == 0 {
 		return segment{}, corpus.BadInputf("the Delta table %s has no commits", root)
 	}
-	s := segment{version: slices.Max(versions)}
+	s := segment{version: slices.Max(versions), staged: staged}
 	if selection.Version != nil {
 		if *selection.Version < 0 || *selection.Version > s.version {
 			return s, corpus.BadInputf("%s has no version %d: its latest is %d", root, *selection.Version, s.version)

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"os"
 	"slices"
 	"strings"
 
@@ -84,6 +85,18 @@ func (s *snapshot) checkWritable() error {
 	}
 	if s.metadata.enables("delta.appendOnly") {
 		return corpus.BadInputf("%s is append-only (delta.appendOnly), so no row may be removed", s.root)
+	}
+	if formats := s.metadata.Configuration["delta.universalFormat.enabledFormats"]; formats != "" {
+		return corpus.BadInputf("%s has UniForm (delta.universalFormat.enabledFormats), and its readers as %s would miss our commit; %s",
+			s.root, formats, advice)
+	}
+	sign := s.staged
+	if strings.EqualFold(os.Getenv("AWS_S3_LOCKING_PROVIDER"), "dynamodb") {
+		sign = "AWS_S3_LOCKING_PROVIDER"
+	}
+	if sign != "" && strings.HasPrefix(s.root, "s3://") {
+		return corpus.BadInputf("%s shows that a writer of %s commits through DynamoDB, and that writer could overwrite our commit; %s",
+			sign, s.root, advice)
 	}
 	if s.has("rowTracking") && !s.usesVectors() {
 		return corpus.BadInputf("%s has the Delta feature rowTracking, which batchdedup honours only with "+

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -20,6 +21,7 @@ import (
 type entry struct {
 	Partition map[string]*string `json:"partition,omitempty"` // by physical name
 	Vector    *vector            `json:"vector,omitempty"`
+	LeftOut   *vector            `json:"left_out,omitempty"` // of the file's origin
 }
 
 func entryOf(file corpus.File) (e entry, err error) {
@@ -33,14 +35,28 @@ func fingerprint(add *fileAction) string { return fmt.Sprint(add.Size, " ", add.
 // List gives the files of one version of the table at an absolute root, oldest first. Their names are left empty.
 func List(ctx context.Context, root string, selection table.Selection) ([]corpus.File, error) {
 	type dated struct {
-		location, entry, fingerprint string
-		size, modified               int64
+		corpus.File
+		modified int64
 	}
 	var found []dated
+	origins := sync.OnceValues(func() (map[string]bool, error) { return storedOrigins(ctx, root) })
 	s, err := replay(ctx, root, selection, func(location string, add *fileAction) error {
-		encoded, err := json.Marshal(entry{add.PartitionValues, add.DeletionVector})
-		text := strings.TrimPrefix(string(encoded), "{}")
-		found = append(found, dated{location, text, fingerprint(add), add.Size, add.ModificationTime})
+		f := dated{corpus.File{Path: location, Size: add.Size, Fingerprint: fingerprint(add)}, add.ModificationTime}
+		e := entry{Partition: add.PartitionValues, Vector: add.DeletionVector}
+		if o := originOf(add); o != nil {
+			f.modified = o.Modified
+			stored, err := origins()
+			if err != nil {
+				return err
+			}
+			if location, _ := o.LeftOut.location(root); stored[location] {
+				f.Origin, _ = resolve(root, o.Path)
+				e.LeftOut = o.LeftOut
+			}
+		}
+		encoded, err := json.Marshal(e)
+		f.Entry = strings.TrimPrefix(string(encoded), "{}")
+		found = append(found, f)
 		return err
 	})
 	if err != nil {
@@ -51,12 +67,12 @@ func List(ctx context.Context, root string, selection table.Selection) ([]corpus
 		return nil, err
 	}
 	slices.SortFunc(found, func(a, b dated) int {
-		return cmp.Or(cmp.Compare(a.modified, b.modified), strings.Compare(a.location, b.location))
+		return cmp.Or(cmp.Compare(a.modified, b.modified), strings.Compare(a.FirstPath(), b.FirstPath()))
 	})
-	version := corpus.Table{Format: corpus.Delta, Name: root, Version: s.version, Definition: s.definedIn}
 	files := make([]corpus.File, len(found))
 	for i, f := range found {
-		files[i] = corpus.File{Path: f.location, Size: f.size, Fingerprint: f.fingerprint, Table: version, Entry: f.entry}
+		files[i] = f.File
+		files[i].Table = corpus.Table{Format: corpus.Delta, Name: root, Version: s.version, Definition: s.definedIn}
 		if files[i].Relative, err = d.relative(files[i]); err != nil {
 			return nil, err
 		}
@@ -66,6 +82,7 @@ func List(ctx context.Context, root string, selection table.Selection) ([]corpus
 
 type definition struct {
 	root       string
+	leaves     []leaf
 	fields     []table.Field
 	partitions []table.Field
 }
@@ -89,22 +106,32 @@ func Open(ctx context.Context, version corpus.Table) (table.Definition, error) {
 }
 
 func newDefinition(root string, m *metadata) (*definition, error) {
-	fields, err := m.fields()
+	leaves, err := m.leaves()
 	if err != nil {
 		return nil, corpus.BadInputf("%s: %w", root, err)
 	}
-	d := &definition{root: root, fields: fields}
+	d := &definition{root: root, leaves: leaves}
+	for _, l := range leaves {
+		d.fields = append(d.fields, l.Field)
+	}
 	for _, name := range m.PartitionColumns {
-		at := slices.IndexFunc(fields, func(f table.Field) bool { return strings.EqualFold(f.Name, name) })
+		at := slices.IndexFunc(d.fields, func(f table.Field) bool { return strings.EqualFold(f.Name, name) })
 		if at < 0 {
 			return nil, corpus.BadInputf("%s is partitioned by %q, which its schema lacks", root, name)
 		}
-		d.partitions = append(d.partitions, fields[at])
+		d.partitions = append(d.partitions, d.fields[at])
 	}
 	return d, nil
 }
 
 func (d *definition) Fields() []table.Field { return d.fields }
+
+// storedLeaves gives the leaves that the files hold, which are those of no partition column.
+func (d *definition) storedLeaves() []leaf {
+	return slices.DeleteFunc(slices.Clone(d.leaves), func(l leaf) bool {
+		return slices.ContainsFunc(d.partitions, func(f table.Field) bool { return f.Name == l.Name })
+	})
+}
 
 // relative gives a file's place in a plain copy of the table.
 func (d *definition) relative(file corpus.File) (string, error) {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/internal/locate"
 	"github.com/batchdedup/batchdedup/io/store"
@@ -18,28 +20,20 @@ import (
 
 // Remove takes rows out of a table. The commit is one file, made only if no other writer has made it.
 func Remove(ctx context.Context, removal table.Removal) (table.Commit, error) {
-	r := &remover{Removal: removal, id: removal.ID(), root: removal.Table.Name}
-	for range table.CommitAttempts {
-		commit, err := r.attempt(ctx)
-		if !errors.Is(err, store.ErrConflict) {
-			if commit.Outcome != table.Committed && !r.mayHaveCommitted {
-				r.written.Discard(context.WithoutCancel(ctx))
-			}
-			return commit, err
-		}
-	}
-	r.written.Discard(ctx)
-	return table.Commit{}, table.ErrBusy
+	r := &remover{Removal: removal, id: removal.ID(), root: removal.Table.Name, txnID: uuid.NewString()}
+	defer r.written.Discard(context.WithoutCancel(ctx))
+	return table.Attempt(ctx, func() (table.Commit, error) { return r.attempt(ctx) })
 }
 
 type remover struct {
 	table.Removal
 	id, root string
+	txnID    string // tells this process's commit from any other
 
-	written          table.NewFiles
-	actions          []action
-	preparedFor      *snapshot // whose protocol and metadata the actions suit
-	mayHaveCommitted bool
+	written     table.NewFiles
+	actions     []action
+	preparedFor *snapshot // whose protocol and metadata the actions suit
+	hasSent     bool
 }
 
 func (r *remover) attempt(ctx context.Context) (table.Commit, error) {
@@ -48,6 +42,8 @@ func (r *remover) attempt(ctx context.Context) (table.Commit, error) {
 		return table.Commit{}, err
 	}
 	switch {
+	case err != nil && s.transactions[r.id] && r.hasSent: // an earlier attempt has arrived late
+		return table.Commit{Outcome: table.Committed, Version: s.version}, nil
 	case err != nil && s.transactions[r.id]:
 		return table.Commit{Outcome: table.AlreadyApplied, Version: s.version}, nil
 	case err != nil:
@@ -113,6 +109,7 @@ func (r *remover) commit(ctx context.Context, s *snapshot) error {
 	}
 	info := commitInfo{
 		"timestamp": now, "operation": "DELETE", "engineInfo": "batchdedup", "readVersion": s.version, "isBlindAppend": false,
+		"txnId":               r.txnID,
 		"operationParameters": map[string]string{"predicate": "[]"},
 		"operationMetrics":    map[string]string{"numDeletedRows": fmt.Sprint(rows)},
 		"userMetadata":        fmt.Sprintf("near-duplicates as of version %d", r.Table.Version),
@@ -135,16 +132,29 @@ func (r *remover) commit(ctx context.Context, s *snapshot) error {
 			return err
 		}
 	}
-	log, name, err := locate.File(ctx, commitPath(r.root, s.version+1))
+	return r.written.Send(func() (bool, error) { return r.send(ctx, commitPath(r.root, s.version+1), lines.Bytes()) })
+}
+
+// send writes a commit. If that seems to fail, only another writer's commit in its place proves that it has.
+func (r *remover) send(ctx context.Context, location string, commit []byte) (isLost bool, _ error) {
+	log, name, err := locate.File(ctx, location)
 	if err != nil {
-		return err
+		return true, err
 	}
-	err = log.Swap(ctx, name, lines.Bytes(), "")
-	if err != nil && !errors.Is(err, store.ErrConflict) {
-		r.mayHaveCommitted = true
-		return fmt.Errorf("the commit may or may not have been made, so apply the result again: %w", err)
+	r.hasSent = true
+	if err = log.Swap(ctx, name, commit, ""); err == nil {
+		return false, nil
 	}
-	return err
+	winner, readErr := store.ReadFile(ctx, log, name)
+	switch {
+	case readErr == nil && bytes.Contains(winner, []byte(r.txnID)):
+		return false, nil
+	case readErr == nil:
+		return true, table.ErrLost
+	case errors.Is(err, store.ErrConflict): // with a write that is still under way, which may be our own
+		return false, table.ErrLost
+	}
+	return false, table.InDoubt(err)
 }
 
 func inCommitTimestamp(ctx context.Context, commit string) (millis int64, err error) {

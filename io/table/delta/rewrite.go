@@ -3,6 +3,7 @@ package delta
 // This file writes what a commit that removes rows refers to: deletion vectors or new data files, and the change feed.
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,9 +26,18 @@ import (
 
 const vectorFileBytes = 2 << 20
 
+// A preparation writes the files of one commit.
+type preparation struct {
+	*remover
+	snapshot         *snapshot
+	definition       *definition
+	vectors, origins vectorFile
+}
+
 // A rewrite is the removal of rows from one file.
 type rewrite struct {
-	*remover
+	*preparation
+	file    corpus.File
 	add     *fileAction
 	src     corpus.Source
 	rows    int64             // in the file, deleted or not
@@ -36,54 +46,55 @@ type rewrite struct {
 }
 
 // prepare writes the new files, and lists the actions that bring them in.
-func (r *remover) prepare(ctx context.Context, s *snapshot, adds map[int]*fileAction) error {
-	d, err := newDefinition(r.root, s.metadata)
-	if err != nil {
+func (r *remover) prepare(ctx context.Context, s *snapshot, adds map[int]*fileAction) (err error) {
+	p := &preparation{remover: r, snapshot: s, vectors: newVectorFile(""), origins: newVectorFile(originsFolder)}
+	if p.definition, err = newDefinition(r.root, s.metadata); err != nil {
 		return err
 	}
 	r.actions = nil
-	vectors := newVectorFile()
 	for _, i := range slices.Sorted(maps.Keys(adds)) {
-		w := rewrite{remover: r, add: adds[i]}
+		w := rewrite{preparation: p, file: r.Files[i], add: adds[i]}
 		if w.add.PartitionValues == nil {
 			w.add.PartitionValues = map[string]*string{}
-		}
-		if w.dropped, err = table.Positions(ctx, d, r.Files[i], r.Rows[i], r.Limits); err != nil {
-			return err
 		}
 		if w.deleted, err = w.add.DeletionVector.load(ctx, r.root, r.Limits); err != nil {
 			return err
 		}
+		w.dropped = table.Spread(r.Rows[i], w.deleted)
 		w.deleted.Or(w.dropped)
-		err := table.With(ctx, r.Files[i].Path, func(src corpus.Source) error {
+		err := table.With(ctx, w.file.Path, func(src corpus.Source) error {
 			w.src = src
-			return w.run(ctx, s, vectors)
+			return w.run(ctx)
 		})
 		if err != nil {
 			return err
 		}
-		if len(vectors.data) >= vectorFileBytes {
-			if err := r.writeVectors(ctx, vectors); err != nil {
-				return err
-			}
-			vectors = newVectorFile()
+		if err := p.writeVectors(ctx, vectorFileBytes); err != nil {
+			return err
 		}
 	}
-	return r.writeVectors(ctx, vectors)
+	return p.writeVectors(ctx, 1)
 }
 
-func (r *remover) writeVectors(ctx context.Context, vectors *vectorFile) error {
-	if len(vectors.data) == 1 {
-		return nil
+// writeVectors writes each file of vectors that has more than some bytes, and starts the next.
+func (p *preparation) writeVectors(ctx context.Context, size int) error {
+	for _, f := range []*vectorFile{&p.vectors, &p.origins} {
+		if len(f.data) <= size {
+			continue
+		}
+		_, err := p.written.Write(ctx, store.Join(p.root, f.folder, vectorFileName(f.id)), func(w io.Writer) error {
+			_, err := w.Write(f.data)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		*f = newVectorFile(f.folder)
 	}
-	_, err := r.written.Write(ctx, store.Join(r.root, vectorFileName(vectors.id)), func(w io.Writer) error {
-		_, err := w.Write(vectors.data)
-		return err
-	})
-	return err
+	return nil
 }
 
-func (w *rewrite) run(ctx context.Context, s *snapshot, vectors *vectorFile) (err error) {
+func (w *rewrite) run(ctx context.Context) (err error) {
 	if w.rows, err = table.CountRows(w.src); err != nil {
 		return err
 	}
@@ -98,7 +109,7 @@ func (w *rewrite) run(ctx context.Context, s *snapshot, vectors *vectorFile) (er
 	removed.Stats = ""
 	removed.ClusteringProvider = ""
 	w.actions = append(w.actions, action{Remove: &removed})
-	if s.metadata.enables("delta.enableChangeDataFeed") {
+	if w.snapshot.metadata.enables("delta.enableChangeDataFeed") {
 		if err := w.writeChanges(ctx); err != nil {
 			return err
 		}
@@ -106,41 +117,75 @@ func (w *rewrite) run(ctx context.Context, s *snapshot, vectors *vectorFile) (er
 	switch {
 	case w.deleted.GetCardinality() == uint64(w.rows):
 		return nil
-	case s.usesVectors():
-		return w.addVector(vectors)
+	case w.snapshot.usesVectors():
+		return w.addVector()
 	}
 	return w.writeRest(ctx)
 }
 
-// addVector brings the file back with more rows deleted. Its statistics stay, marked as no longer tight.
-func (w *rewrite) addVector(vectors *vectorFile) (err error) {
-	stats := map[string]json.RawMessage{}
-	if json.Unmarshal([]byte(w.add.Stats), &stats) != nil || stats == nil {
-		stats = map[string]json.RawMessage{}
+// addVector brings the file back with more rows deleted. Its bounds stay, marked as no longer tight.
+// If the log has them only as a checkpoint's struct, or not at all, they are measured.
+func (w *rewrite) addVector() (err error) {
+	var stats tree
+	decoder := json.NewDecoder(strings.NewReader(w.add.Stats))
+	decoder.UseNumber()
+	if decoder.Decode(&stats) != nil || stats == nil {
+		if stats, err = w.measure(roaring64.New()); err != nil {
+			return err
+		}
 	}
-	stats["numRecords"] = fmt.Append(nil, w.rows)
-	stats["tightBounds"] = []byte("false")
-	encoded, err := json.Marshal(stats)
-	if err != nil {
+	stats["numRecords"] = w.rows
+	stats["tightBounds"] = false
+	added := *w.add
+	if added.DeletionVector, err = w.vectors.add(w.deleted); err != nil {
 		return err
 	}
-	added := *w.add
+	return w.bringIn(&added, stats)
+}
+
+func (w *rewrite) bringIn(added *fileAction, stats tree) error {
+	encoded, err := json.Marshal(stats)
 	added.DataChange = true
 	added.Stats = string(encoded)
-	added.DeletionVector, err = vectors.add(w.deleted)
-	w.actions = append(w.actions, action{Add: &added})
+	w.actions = append(w.actions, action{Add: added})
 	return err
 }
 
-// writeRest writes the rows that stay. The old bounds are not passed on, as engines answer min and max from them.
+// writeRest writes the rows that stay.
 func (w *rewrite) writeRest(ctx context.Context) error {
 	added, err := w.copyTo(ctx, "", "part", nil, func(position uint64) corpus.Edit {
 		return corpus.Edit{Drop: w.deleted.Contains(position)}
 	})
-	added.DataChange = true
+	if err != nil {
+		return err
+	}
 	added.ModificationTime = time.Now().UnixMilli()
-	added.Stats = fmt.Sprintf(`{"numRecords":%d}`, uint64(w.rows)-w.deleted.GetCardinality())
-	w.actions = append(w.actions, action{Add: added})
+	if w.KeepsPlaces {
+		if err := w.tagWithOrigin(ctx, added); err != nil {
+			return err
+		}
+	}
+	stats, err := w.measure(w.deleted)
+	return cmp.Or(err, w.bringIn(added, stats))
+}
+
+func (w *rewrite) tagWithOrigin(ctx context.Context, added *fileAction) error {
+	o := origin{Of: path.Base(added.Path), Path: w.add.Path, Modified: w.add.ModificationTime}
+	if earlier := originOf(w.add); earlier != nil {
+		o.Modified = earlier.Modified
+		if w.file.Origin != "" {
+			o.Path = earlier.Path
+		}
+	}
+	leftOut, err := w.definition.LeftOut(ctx, w.file, w.Limits)
+	if err != nil {
+		return err
+	}
+	if o.LeftOut, err = w.origins.add(roaring64.Or(leftOut, table.Spread(w.deleted, leftOut))); err != nil {
+		return err
+	}
+	tag, err := json.Marshal(o)
+	added.Tags = map[string]*string{originTag: new(string(tag))}
 	return err
 }
 

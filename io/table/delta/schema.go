@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -63,8 +64,14 @@ const (
 	byID           mappingMode = "id"
 )
 
-// fields gives the table's leaves under their dotted names. Variants, and maps of anything but scalars, are left out.
-func (m *metadata) fields() ([]table.Field, error) {
+// A leaf is a field, with the path of physical names under which statistics are kept for it or for the list around it.
+type leaf struct {
+	table.Field
+	path []string
+}
+
+// leaves gives the table's leaves under their dotted names. Variants, and maps of anything but scalars, are left out.
+func (m *metadata) leaves() ([]leaf, error) {
 	mode := mappingMode(strings.ToLower(cmp.Or(m.Configuration["delta.columnMapping.mode"], string(byName))))
 	if mode != byName && mode != byPhysicalName && mode != byID {
 		return nil, fmt.Errorf("the column mapping mode %q is unknown", mode)
@@ -73,21 +80,21 @@ func (m *metadata) fields() ([]table.Field, error) {
 	if err := json.Unmarshal([]byte(m.SchemaString), &schema); err != nil {
 		return nil, fmt.Errorf("cannot read the table's schema: %w", err)
 	}
-	return mode.flatten(&schema, table.Field{Stored: []string{""}}), nil
+	return mode.flatten(&schema, leaf{Field: table.Field{Stored: []string{""}}}), nil
 }
 
 // flatten gives the leaves of a type that stands at the given field, whose Type is List if it lies in an array.
-func (mode mappingMode) flatten(t *dataType, at table.Field) (fields []table.Field) {
+func (mode mappingMode) flatten(t *dataType, at leaf) (fields []leaf) {
 	switch {
 	case t.scalar() != "":
 		at.Type = cmp.Or(at.Type, t.scalar())
-		return []table.Field{at}
+		return []leaf{at}
 	case t.ElementType != nil:
 		at.Type = corpus.List
 		return mode.flatten(t.ElementType, at)
 	case t.KeyType.scalar() != "" && t.ValueType.scalar() != "" && at.Type == "":
 		at.Type = corpus.Map
-		return []table.Field{at}
+		return []leaf{at}
 	}
 	for _, member := range t.Fields {
 		stored := member.Name
@@ -97,6 +104,9 @@ func (mode mappingMode) flatten(t *dataType, at table.Field) (fields []table.Fie
 		inner := at
 		inner.Name = table.Nested(at.Name, member.Name)
 		inner.Stored = []string{table.Nested(at.Stored[0], stored)}
+		if at.Type == "" {
+			inner.path = append(slices.Clone(at.path), stored)
+		}
 		if mode == byID {
 			inner.FieldID = member.Metadata.ID
 		}

@@ -151,18 +151,21 @@ func decodeNative(data []byte, count uint32, positions *roaring64.Bitmap) error 
 
 // A vectorFile holds new vectors until it is written.
 type vectorFile struct {
-	id   uuid.UUID
-	data []byte
+	folder string // below the table's root
+	id     uuid.UUID
+	data   []byte
 }
 
-func newVectorFile() *vectorFile { return &vectorFile{id: uuid.New(), data: []byte{vectorFileForm}} }
+func newVectorFile(folder string) vectorFile {
+	return vectorFile{folder, uuid.New(), []byte{vectorFileForm}}
+}
 
 func (f *vectorFile) add(positions *roaring64.Bitmap) (*vector, error) {
 	positions.RunOptimize()
 	bitmap, err := positions.ToBytes()
 	data := append(binary.LittleEndian.AppendUint32(nil, portableMagic), bitmap...)
 	v := &vector{
-		StorageType: storedByUUID, PathOrInlineDv: encodeZ85(f.id[:]), Offset: new(int64(len(f.data))),
+		StorageType: storedByUUID, PathOrInlineDv: f.folder + encodeZ85(f.id[:]), Offset: new(int64(len(f.data))),
 		SizeInBytes: int64(len(data)), Cardinality: int64(positions.GetCardinality()),
 	}
 	f.data = append(binary.BigEndian.AppendUint32(f.data, uint32(len(data))), data...)

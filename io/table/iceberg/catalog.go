@@ -18,10 +18,11 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/internal/resend"
 	"github.com/batchdedup/batchdedup/io/table"
 )
 
-const requestTimeout = 2 * time.Minute
+const requestTimeout = 5 * time.Minute // for all attempts at one request
 
 // A catalog is one table's place in a REST catalog.
 type catalog struct {
@@ -68,7 +69,9 @@ func connect(ctx context.Context, of corpus.Table) (*catalog, error) {
 
 // authorized gives a client that sends the environment's token, or gets one for its OAuth client.
 func authorized(ctx context.Context, root string) *http.Client {
-	client := &http.Client{}
+	// A commit is safe to repeat, as it names the snapshot that it follows.
+	client := &http.Client{Transport: resend.Transport{Base: http.DefaultTransport}}
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, client)
 	if token := os.Getenv("BATCHDEDUP_CATALOG_TOKEN"); token != "" {
 		client = oauth2.NewClient(ctx, oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}))
 	} else if id, secret, ok := strings.Cut(os.Getenv("BATCHDEDUP_CATALOG_CREDENTIAL"), ":"); ok {
@@ -109,7 +112,7 @@ func (c *catalog) call(ctx context.Context, method, address string, body []byte,
 	if response.StatusCode == http.StatusUnauthorized {
 		err = fmt.Errorf("%w; set BATCHDEDUP_CATALOG_TOKEN or BATCHDEDUP_CATALOG_CREDENTIAL", err)
 	}
-	if response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusTooManyRequests {
+	if !resend.IsPassing(response.StatusCode) {
 		return &corpus.InputError{Err: err}
 	}
 	return err

@@ -14,14 +14,10 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/apache/iceberg-go"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/internal/locate"
-	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/io/table"
 )
 
@@ -148,30 +144,4 @@ func (m *metadata) current() *snapshot {
 		return nil
 	}
 	return m.snapshot(*m.CurrentSnapshotID)
-}
-
-var metadataNumber = regexp.MustCompile(`^v?(\d+)[-.][^/]*metadata\.json(\.gz)?$`)
-
-// NewestMetadata gives the metadata file with the highest number in a table's root. Only a catalog knows for sure which
-// is current, so a root is refused if it shows signs of a commit that failed, or of an earlier table in the same place.
-func NewestMetadata(ctx context.Context, root string) (string, error) {
-	folder := store.Join(root, "metadata")
-	entries, err := locate.List(ctx, folder)
-	if err != nil {
-		return "", err
-	}
-	names := map[int64][]string{}
-	newest := int64(-1)
-	for _, entry := range entries {
-		if match := metadataNumber.FindStringSubmatch(entry.Name); match != nil {
-			number, _ := strconv.ParseInt(match[1], 10, 64)
-			names[number] = append(names[number], entry.Name)
-			newest = max(newest, number)
-		}
-	}
-	if len(names[newest]) != 1 || len(names[0]) > 1 {
-		return "", corpus.BadInputf("%s does not show which of its files is current (%s): name that file, or give --catalog",
-			folder, strings.Join(slices.Compact(slices.Concat(names[0], names[newest])), ", "))
-	}
-	return store.Join(folder, names[newest][0]), nil
 }

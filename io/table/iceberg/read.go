@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -51,16 +52,32 @@ func List(ctx context.Context, of corpus.Table, selection table.Selection) ([]co
 	}
 	type dated struct {
 		corpus.File
-		sequence int64
+		sequence, added int64
 	}
 	var found []dated
-	err = d.eachDataFile(ctx, func(file corpus.File, listed iceberg.ManifestEntry) error {
+	times := map[int64]int64{}
+	for _, s := range m.Snapshots {
+		times[s.ID] = s.Timestamp
+	}
+	listed := map[string]bool{}
+	err = d.eachDataFile(ctx, func(file corpus.File, entry iceberg.ManifestEntry) error {
+		if listed[file.Path] {
+			return corpus.BadInputf("%s lists the file %s twice, so a delete from one listing would hit both; "+
+				"have the table's own engine write its files again", of.Name, file.Path)
+		}
+		listed[file.Path] = true
 		file.Table = of
-		found = append(found, dated{file, listed.SequenceNum()})
+		f := dated{File: file, sequence: max(0, entry.SequenceNum())}
+		// Version 1 has no sequence numbers, so the time of a file's snapshot counts. If that snapshot
+		// has expired, the file is older than those, and manifests list the newest first.
+		if f.sequence == 0 {
+			f.added = cmp.Or(times[entry.SnapshotID()], -int64(len(found)))
+		}
+		found = append(found, f)
 		return nil
 	})
 	slices.SortFunc(found, func(a, b dated) int {
-		return cmp.Or(cmp.Compare(a.sequence, b.sequence), strings.Compare(a.Path, b.Path))
+		return cmp.Or(cmp.Compare(a.sequence, b.sequence), cmp.Compare(a.added, b.added), strings.Compare(a.Path, b.Path))
 	})
 	files := make([]corpus.File, len(found))
 	for i := range found {
@@ -104,6 +121,11 @@ func newDefinition(ctx context.Context, m *metadata, s *snapshot) (d *definition
 }
 
 func (d *definition) Fields() []table.Field { return d.leaves }
+
+// LeftOut is empty, as we never write an Iceberg table's files again.
+func (*definition) LeftOut(context.Context, corpus.File, corpus.Limits) (*roaring64.Bitmap, error) {
+	return roaring64.New(), nil
+}
 
 func (d *definition) eachDataFile(ctx context.Context, visit func(corpus.File, iceberg.ManifestEntry) error) error {
 	return d.eachFile(ctx, d.version, iceberg.ManifestContentData, func(listed iceberg.ManifestEntry) error {

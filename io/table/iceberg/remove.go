@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
@@ -38,28 +40,21 @@ func Remove(ctx context.Context, removal table.Removal) (table.Commit, error) {
 	if err != nil {
 		return table.Commit{}, err
 	}
-	for range table.CommitAttempts {
+	return table.Attempt(ctx, func() (table.Commit, error) {
 		r := &remover{Removal: removal, catalog: c, snapshotID: 1 + rand.Int64N(math.MaxInt64)}
-		commit, err := r.attempt(ctx)
-		if commit.Outcome != table.Committed && !r.mayHaveCommitted {
-			r.written.Discard(context.WithoutCancel(ctx))
-		}
-		if statusOf(err) != http.StatusConflict {
-			return commit, err
-		}
-	}
-	return table.Commit{}, table.ErrBusy
+		defer r.written.Discard(context.WithoutCancel(ctx))
+		return r.attempt(ctx)
+	})
 }
 
 // A remover is one attempt at a commit.
 type remover struct {
 	table.Removal
 	*definition
-	catalog          *catalog
-	snapshotID       int64
-	written          table.NewFiles
-	mayHaveCommitted bool
-	deleteBytes      int64
+	catalog     *catalog
+	snapshotID  int64
+	written     table.NewFiles
+	deleteBytes int64
 }
 
 func (r *remover) attempt(ctx context.Context) (table.Commit, error) {
@@ -98,20 +93,31 @@ func (r *remover) attempt(ctx context.Context) (table.Commit, error) {
 	}
 	s.Timestamp = max(time.Now().UnixMilli(), parent.Timestamp+1)
 	s.Summary = r.summary(id)
-	if err := r.catalog.commit(ctx, m, s); err != nil {
-		status := statusOf(err)
-		r.mayHaveCommitted = status < http.StatusBadRequest || status >= http.StatusInternalServerError ||
-			status == http.StatusRequestTimeout
-		if status == http.StatusConflict { // a proxy that repeats the request makes it lose to itself
-			now, _, loadErr := r.catalog.load(ctx)
-			r.mayHaveCommitted = loadErr != nil || now.snapshot(s.ID) != nil
-		}
-		if r.mayHaveCommitted {
-			err = fmt.Errorf("the commit may or may not have been made, so apply the result again: %w", err)
-		}
+	if err := r.written.Send(func() (bool, error) { return r.send(ctx, s) }); err != nil {
 		return table.Commit{}, err
 	}
 	return table.Commit{Outcome: table.Committed, Version: s.ID}, nil
+}
+
+// send commits a snapshot. A refusal may answer only a repeat of the request, so it proves nothing.
+// Another snapshot with the same sequence number does, as a table gives each number once.
+func (r *remover) send(ctx context.Context, s snapshot) (isLost bool, _ error) {
+	err := r.catalog.commit(ctx, r.metadata, s)
+	if err == nil {
+		return false, nil
+	}
+	now, _, loadErr := r.catalog.load(ctx)
+	switch {
+	case loadErr == nil && now.snapshot(s.ID) != nil:
+		return false, nil
+	case loadErr == nil && slices.ContainsFunc(now.Snapshots, func(other snapshot) bool { return other.SequenceNumber == s.SequenceNumber }):
+		return true, table.ErrLost
+	case statusOf(err) == http.StatusConflict:
+		return false, table.ErrLost
+	case corpus.IsInputError(err):
+		return false, err
+	}
+	return false, table.InDoubt(err)
 }
 
 // descendsFrom reports whether a snapshot, or one of its ancestors, made the removal.
@@ -191,6 +197,9 @@ func (r *remover) writeManifests(ctx context.Context, s snapshot, targets map[in
 
 func (r *remover) writeManifest(ctx context.Context, of spec, targets []target) (iceberg.ManifestFile, error) {
 	of.Fields = append([]specField{}, of.Fields...)
+	for i := range of.Fields {
+		of.Fields[i].Name = avroName(of.Fields[i].Name)
+	}
 	encoded, err := json.Marshal(of)
 	if err != nil {
 		return nil, err
@@ -221,6 +230,23 @@ func (r *remover) writeManifest(ctx context.Context, of spec, targets []target) 
 		return nil, err
 	}
 	return writer.ToManifestFile(name, size)
+}
+
+// avroName spells a partition field's name as Iceberg's other writers do in a manifest, where a.b is a_x2Eb.
+// Readers find the field by its id.
+func avroName(name string) string {
+	var valid strings.Builder
+	for i, c := range name {
+		switch {
+		case i == 0 && c >= '0' && c <= '9':
+			valid.WriteString("_" + string(c))
+		case c == '_' || c < utf8.RuneSelf && (unicode.IsLetter(c) || unicode.IsDigit(c)):
+			valid.WriteRune(c)
+		default:
+			fmt.Fprintf(&valid, "_x%X", c)
+		}
+	}
+	return valid.String()
 }
 
 // schemaFor gives the newest schema that has the columns by which a spec partitions.
