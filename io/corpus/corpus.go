@@ -17,7 +17,16 @@ type File struct {
 	Table Table  `json:"table,omitzero"`
 	Entry string `json:"entry,omitempty"`
 	// Origin is the path of the file that this one replaces in its table, if apply wrote it: see package table.
-	Origin string `json:"origin,omitempty"`
+	Origin string    `json:"origin,omitempty"`
+	CSV    CSVLayout `json:"csv,omitzero"`
+}
+
+// A CSVLayout is what a dataset's card says of a CSV file. Whatever is zero is found out from the file.
+type CSVLayout struct {
+	Names     string `json:"names,omitempty"` // of the columns, one on each line, if the file has no header
+	Separator byte   `json:"separator,omitempty"`
+	Skip      int    `json:"skip,omitempty"`     // how many lines come before the header, or else before the first row
+	Unquoted  bool   `json:"unquoted,omitempty"` // quotes are plain text
 }
 
 // FirstPath gives the path of the file in which this one's rows entered their table.

@@ -21,7 +21,7 @@ func Copy(src corpus.Source, out io.Writer, limit corpus.Limits, edits corpus.Ed
 		if at, _ := r.find(column.Name); at >= 0 {
 			return corpus.Taken(column.Name)
 		}
-		if r.names != nil {
+		if r.names != nil && len(r.raw) > 0 {
 			names = append(names, corpus.Text([]byte(column.Name)))
 		}
 	}

@@ -30,19 +30,19 @@ func open(src corpus.Source, limit corpus.Limits) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return begin(w)
+	return begin(w, src.CSV)
 }
 
 // begin takes the header from a window at the start of a file.
-func begin(w *stream.Window) (_ *reader, err error) {
+func begin(w *stream.Window, given corpus.CSVLayout) (_ *reader, err error) {
 	r := &reader{Window: w}
-	if r.header, err = readHeader(w); err != nil {
+	if r.header, err = readHeader(w, given); err != nil {
 		w.Close()
 		return nil, err
 	}
 	if r.names == nil {
 		r.take(len(w.Data))
-	} else {
+	} else if r.header.size > 0 {
 		r.take(r.header.size)
 	}
 	return r, nil
@@ -51,7 +51,7 @@ func begin(w *stream.Window) (_ *reader, err error) {
 // openPart moves to the first row of a part.
 func openPart(src corpus.Source, start, end int64, limit corpus.Limits) (*reader, error) {
 	if limit.Relay != nil {
-		w, first, err := stream.OpenPart(src, start, end, limit, begin)
+		w, first, err := stream.OpenPart(src, start, end, limit, func(w *stream.Window) (*reader, error) { return begin(w, src.CSV) })
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/internal/stream"
 )
 
@@ -45,7 +46,7 @@ func (c candidate) score() int {
 }
 
 // readHeader finds the separator and the header, and leaves the window where it was.
-func readHeader(w *stream.Window) (header, error) {
+func readHeader(w *stream.Window, given corpus.CSVLayout) (header, error) {
 	for {
 		if err := w.More(); err != nil {
 			return header{}, err
@@ -54,7 +55,16 @@ func readHeader(w *stream.Window) (header, error) {
 		if at := bytes.IndexAny(w.Data, "\r\n"); at >= 0 && !bytes.HasPrefix(bytes.TrimLeft(w.Data[at:], "\r"), []byte("\n")) {
 			newline = '\r'
 		}
-		best := bestGuess(newline, w.Data, w.AtEnd)
+		skipped := 0
+		for range given.Skip {
+			skipped = min(indexFrom(w.Data, skipped, newline)+1, len(w.Data))
+		}
+		best := bestGuess(dialect{given.Separator, newline, given.Unquoted}, w.Data[skipped:], w.AtEnd)
+		if given.Names != "" && (best.names != nil || w.AtEnd) {
+			best.dialect = dialect{cmp.Or(given.Separator, best.separator, ','), newline, given.Unquoted}
+			best.names, best.size = strings.Split(given.Names, "\n"), 0
+		}
+		best.size += skipped
 		if len(best.names) >= maxFields {
 			return header{}, fmt.Errorf("the header has %d columns or more", maxFields)
 		}
@@ -70,12 +80,17 @@ func readHeader(w *stream.Window) (header, error) {
 
 // Separator gives the byte that sets the fields apart, judged by the first lines of a file. It need not have a header.
 func Separator(head []byte, isWhole bool) byte {
-	return cmp.Or(bestGuess('\n', head, isWhole).separator, ',')
+	return cmp.Or(bestGuess(dialect{newline: '\n'}, head, isWhole).separator, ',')
 }
 
-func bestGuess(newline byte, data []byte, atEnd bool) (best candidate) {
-	for _, separator := range []byte(",\t;|") {
-		if c := guess(dialect{separator, newline}, data, atEnd); c.score() > best.score() {
+// bestGuess tries the usual separators, unless the dialect has one.
+func bestGuess(d dialect, data []byte, atEnd bool) (best candidate) {
+	separators := []byte(",\t;|")
+	if d.separator != 0 {
+		separators = []byte{d.separator}
+	}
+	for _, d.separator = range separators {
+		if c := guess(d, data, atEnd); c.score() > best.score() {
 			best = c
 		}
 	}

@@ -11,7 +11,10 @@ var (
 )
 
 // A dialect is how one file sets its fields and records apart.
-type dialect struct{ separator, newline byte }
+type dialect struct {
+	separator, newline byte
+	unquoted           bool // quotes are plain text
+}
 
 // A field lies in the record's bytes, without its outer quotes.
 type field struct {
@@ -59,7 +62,7 @@ func (d dialect) scan(r *record, data []byte, atEnd bool) bool {
 	for pos := 0; ; {
 		f := field{}
 		end := -1
-		if open := skipSpaces(data, pos); open < len(data) && data[open] == '"' {
+		if open := skipSpaces(data, pos); open < len(data) && data[open] == '"' && !d.unquoted {
 			closing := closingQuote(data, open+1)
 			after := skipSpaces(data, closing+1)
 			if after < len(data) && data[after] == '\r' && d.newline == '\n' {

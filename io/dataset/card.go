@@ -5,8 +5,6 @@ import (
 	"context"
 	"path"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
@@ -53,62 +51,81 @@ func (d *dataFiles) UnmarshalYAML(node *yaml.Node) error {
 
 var hasConfigs = regexp.MustCompile(`(?m)^configs:`)
 
-// cardMembers gives the files of every configuration that a card lists.
-func (f folder) cardMembers(ctx context.Context) (members []Member, _ error) {
-	location := store.Join(f.root, cardFile)
-	text, err := locate.Read(ctx, location)
-	match := frontMatter.FindSubmatch(text)
-	if err != nil || match == nil || !hasConfigs.Match(match[1]) {
+// repositoryMembers gives the files of every configuration that the card lists, or else those that their names tell.
+func (f folder) repositoryMembers(ctx context.Context) (members []Member, _ error) {
+	metadata, location, err := f.readMetadata(ctx)
+	if err != nil {
 		return nil, err
 	}
 	var card struct{ Configs []yaml.Node }
-	if err := yaml.Unmarshal(match[1], &card); err != nil {
-		return nil, corpus.BadInputf("%s: %w", location, err)
-	}
-	seen := map[string]bool{}
-	for _, node := range card.Configs {
-		if node.Kind != yaml.MappingNode { // early cards list only names
-			return nil, nil
-		}
-		var c config
-		if err := node.Decode(&c); err != nil {
+	if hasConfigs.Match(metadata) {
+		if err := yaml.Unmarshal(metadata, &card); err != nil {
 			return nil, corpus.BadInputf("%s: %w", location, err)
 		}
-		for _, member := range f.configMembers(c) {
-			if len(card.Configs) > 1 {
-				member.Config = c.Name
-			}
-			if !seen[member.Name] {
-				members = append(members, member)
-			}
-			seen[member.Name] = true
+	}
+	if len(card.Configs) == 0 || card.Configs[0].Kind != yaml.MappingNode { // early cards list only names
+		return f.plainMembers(metadata != nil), nil
+	}
+	for _, node := range card.Configs {
+		var c config
+		var common Member
+		if err := cmp.Or(node.Decode(&c), applyOptions(&node, &common)); err != nil {
+			return nil, corpus.BadInputf("%s: %w", location, err)
+		}
+		if len(card.Configs) > 1 {
+			common.Config = c.Name
+		}
+		for _, m := range f.configMembers(c) {
+			common.Name, common.Split = m.Name, m.Split
+			members = append(members, common)
 		}
 	}
-	if len(members) == 0 && len(card.Configs) > 0 {
+	if len(members) == 0 {
 		return nil, corpus.BadInputf("none of the files that %s names is there", location)
 	}
 	return members, nil
 }
 
+// readMetadata gives the YAML that describes a repository, or nil.
+func (f folder) readMetadata(ctx context.Context) (metadata []byte, location string, err error) {
+	if !f.has(cardFile) {
+		return nil, "", nil
+	}
+	location = store.Join(f.root, yamlFile)
+	if metadata, _ = locate.Read(ctx, location); hasConfigs.Match(metadata) {
+		return metadata, location, nil
+	}
+	location = store.Join(f.root, cardFile)
+	text, err := locate.Read(ctx, location)
+	if match := frontMatter.FindSubmatch(text); match != nil {
+		return match[1], location, nil
+	}
+	return nil, location, err
+}
+
 func (f folder) configMembers(c config) (members []Member) {
 	if len(c.Files) == 0 {
-		c.Files = []dataFiles{{Path: []string{"**"}}}
+		members, _ = f.membersByName(c.Dir)
 	}
 	for _, files := range c.Files {
 		for _, pattern := range files.Path {
-			for _, name := range f.names {
-				if doublestar.MatchUnvalidated(path.Join(c.Dir, pattern), name) && holdsRows(name) {
-					below := strings.TrimPrefix(name, path.Clean(c.Dir)+"/")
-					members = append(members, Member{Name: name, Split: cmp.Or(files.Split, SplitByName(below), "train")})
-				}
+			for _, name := range f.matching(path.Join(c.Dir, pattern)) {
+				members = append(members, Member{Name: name, Split: cmp.Or(files.Split, "train")})
 			}
 		}
 	}
 	return members
 }
 
-// holdsRows is false for the files that the hub's loader passes over.
-func holdsRows(name string) bool {
-	descriptions := []string{cardFile, "config.json", infoFile, "dataset_infos.json", splitsFile, "dummy_data.zip"}
-	return !slices.Contains(descriptions, path.Base(name)) && !strings.Contains("/"+name, "/.") && !strings.HasPrefix(name, "__")
+// matching gives the files that a pattern of the card stands for.
+func (f folder) matching(pattern string) (names []string) {
+	for _, name := range f.names {
+		if !doublestar.MatchUnvalidated(pattern, name) || !isVisible(name, pattern) {
+			continue
+		}
+		if loader, _ := loaderOf(name); loader != "" || path.Ext(name) == ".zip" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -11,8 +11,6 @@ import (
 	"regexp"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/internal/locate"
 	"github.com/batchdedup/batchdedup/io/store"
@@ -28,7 +26,9 @@ var staleSizes = []string{"splits", "download_size", "dataset_size", "size_in_by
 var licenceFile = regexp.MustCompile(`(?i)^(licen[cs]e(\.\w+)?|\.gitattributes)$`)
 
 // CopyDescriptions calls write for each file, other than those of rows, that a filtered copy of the dataset needs.
-func CopyDescriptions(ctx context.Context, root string, added []Feature, write func(name string, data []byte) error) error {
+// It takes the names of the copy's files of rows.
+func CopyDescriptions(ctx context.Context, root string, copied []string, added []Feature, write func(name string, data []byte) error) error {
+	kept := folder{names: slices.Sorted(slices.Values(copied))}
 	entries, err := locate.List(ctx, root)
 	if err != nil {
 		return err
@@ -43,7 +43,11 @@ func CopyDescriptions(ctx context.Context, root string, added []Feature, write f
 		case name == splitsFile || licenceFile.MatchString(name):
 			update = func(data []byte, _ []Feature) ([]byte, error) { return data, nil }
 		case name == cardFile:
-			update = updateCard
+			update = kept.updateCard
+		case name == yamlFile:
+			update = kept.updateMetadata
+		case name == infosFile:
+			update = updateInfos
 		case base == stateFile && f.isSavedSplit(path.Dir(name)):
 			update = updateState
 		case base == infoFile && f.isSavedSplit(path.Dir(name)):
@@ -104,49 +108,16 @@ func updateInfo(data []byte, added []Feature) ([]byte, error) {
 	return json.MarshalIndent(info, "", "  ")
 }
 
-func updateCard(text []byte, added []Feature) ([]byte, error) {
-	at := frontMatter.FindSubmatchIndex(text)
-	if at == nil || !bytes.Contains(text[at[2]:at[3]], []byte("dataset_info")) {
-		return text, nil
+// updateInfos updates the file in which older repositories describe each configuration.
+func updateInfos(data []byte, added []Feature) (_ []byte, err error) {
+	var infos map[string]json.RawMessage
+	if err := json.Unmarshal(data, &infos); err != nil {
+		return nil, err
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text[at[2]:at[3]], &document); err != nil || len(document.Content) == 0 {
-		return text, err
-	}
-	infos := []*yaml.Node{valueOf(document.Content[0], "dataset_info")}
-	if infos[0].Kind == yaml.SequenceNode {
-		infos = infos[0].Content
-	}
-	for _, info := range infos {
-		var kept []*yaml.Node
-		for pair := range slices.Chunk(info.Content, 2) {
-			if !slices.Contains(staleSizes, pair[0].Value) {
-				kept = append(kept, pair...)
-			}
-		}
-		info.Content = kept
-		features := valueOf(info, "features")
-		for _, feature := range added {
-			node := new(yaml.Node)
-			if err := node.Encode(struct{ Name, Dtype string }{feature.Name, feature.Type}); err != nil {
-				return nil, err
-			}
-			features.Content = append(features.Content, node)
+	for name, info := range infos {
+		if infos[name], err = updateInfo(info, added); err != nil {
+			return nil, err
 		}
 	}
-	var header bytes.Buffer
-	encoder := yaml.NewEncoder(&header)
-	encoder.SetIndent(2)
-	err := encoder.Encode(&document)
-	return slices.Concat(text[:at[2]], header.Bytes(), text[at[3]:]), err
-}
-
-// valueOf gives a mapping's value for a key, or else a node that belongs to nothing.
-func valueOf(mapping *yaml.Node, key string) *yaml.Node {
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		if len(pair) == 2 && pair[0].Value == key {
-			return pair[1]
-		}
-	}
-	return new(yaml.Node)
+	return json.MarshalIndent(infos, "", "  ")
 }

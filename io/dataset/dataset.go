@@ -20,7 +20,9 @@ const (
 	splitsFile = "dataset_dict.json"
 	stateFile  = "state.json"
 	infoFile   = "dataset_info.json"
+	infosFile  = "dataset_infos.json"
 	cardFile   = "README.md"
+	yamlFile   = ".huggingface.yaml" // overrules the card's YAML
 )
 
 // A Member is a file of rows.
@@ -28,6 +30,11 @@ type Member struct {
 	Name   string // below the dataset's root
 	Split  string
 	Config string // empty unless the dataset has several
+
+	IsUnlisted    bool // only its name makes it a member, so the folder may be no dataset
+	IsSaved       bool // by save_to_disk
+	IsOneDocument bool // rather than one for each line, if it is a text
+	CSV           corpus.CSVLayout
 }
 
 // A folder is a dataset's root, and the sorted names of all the files below it.
@@ -56,7 +63,7 @@ func (f folder) readJSON(ctx context.Context, name string, v any) error {
 	return nil
 }
 
-// Members gives the files that a dataset names, in its own order, or none if the folder names no files.
+// Members gives the files that the library would load from a folder, or none if that is no dataset.
 // It takes the sorted names of all the files below the root.
 func Members(ctx context.Context, root string, names []string) ([]Member, error) {
 	f := folder{root, names}
@@ -77,10 +84,24 @@ func Members(ctx context.Context, root string, names []string) ([]Member, error)
 		return members, nil
 	case f.isSaved(""):
 		return f.savedMembers(ctx, "")
-	case f.has(cardFile):
-		return f.cardMembers(ctx)
 	}
-	return nil, nil
+	members, err := f.repositoryMembers(ctx)
+	return onceEach(members), err
+}
+
+// onceEach merges the members that are one file. It counts as held out if any configuration or name has it so.
+func onceEach(members []Member) (distinct []Member) {
+	places := map[string]int{}
+	for _, m := range members {
+		at, isKnown := places[m.Name]
+		if !isKnown {
+			places[m.Name] = len(distinct)
+			distinct = append(distinct, m)
+		} else if IsHeldOut(m.Split) && !IsHeldOut(distinct[at].Split) {
+			distinct[at] = m
+		}
+	}
+	return distinct
 }
 
 func (f folder) savedMembers(ctx context.Context, split string) (members []Member, _ error) {
@@ -96,7 +117,7 @@ func (f folder) savedMembers(ctx context.Context, split string) (members []Membe
 		if !f.has(name) {
 			return nil, corpus.BadInputf("the dataset %s names the file %s, which is not there", f.root, name)
 		}
-		members = append(members, Member{Name: name, Split: cmp.Or(split, state.Split, "train")})
+		members = append(members, Member{Name: name, Split: cmp.Or(split, state.Split, "train"), IsSaved: true})
 	}
 	return members, nil
 }
@@ -106,40 +127,4 @@ var cacheFile = regexp.MustCompile(`(^|/)(cache-[^/]*\.arrow|tmp\w{8})$`)
 // IsCache reports whether a file is what map, filter or shuffle left in a saved dataset, given the sorted names around it.
 func IsCache(name string, names []string) bool {
 	return cacheFile.MatchString(name) && folder{names: names}.isSaved(path.Dir(name))
-}
-
-var shardName = regexp.MustCompile(`^data/(\w+(?:\.\w+)*)-\d{5}-of-\d{5}[^/]*\.[^/]*$`)
-
-// keywords are the words by which the hub tells a split from the name of a folder or a file.
-var keywords = []struct {
-	split string
-	words *regexp.Regexp
-}{
-	{"train", keyword("train|training")},
-	{"validation", keyword("validation|valid|dev|val")},
-	{"test", keyword("test|testing|eval|evaluation")},
-}
-
-func keyword(words string) *regexp.Regexp {
-	return regexp.MustCompile(`(^|[-._ 0-9/])(` + words + `)($|[-._ 0-9/])`)
-}
-
-// SplitByName gives the split that the hub would put a file in, if no card said otherwise, or "".
-func SplitByName(name string) string {
-	if match := shardName.FindStringSubmatch(name); match != nil {
-		return match[1]
-	}
-	for _, part := range []string{path.Dir(name), path.Base(name)} {
-		for _, k := range keywords {
-			if k.words.MatchString(part) {
-				return k.split
-			}
-		}
-	}
-	return ""
-}
-
-// IsHeldOut reports whether a split's name says that models are judged by it.
-func IsHeldOut(split string) bool {
-	return keywords[1].words.MatchString(split) || keywords[2].words.MatchString(split)
 }

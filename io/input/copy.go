@@ -11,7 +11,7 @@ import (
 	"github.com/batchdedup/batchdedup/io/fileio"
 )
 
-// ErrDropped is Copy's report that the file is one document, which is not kept: leave the file out.
+// ErrDropped is Copy's report that the file must be left out: it is one document that is not kept, or a dataset's file with no row left.
 var ErrDropped = fileio.ErrDropped
 
 // Copy writes the file to w in its own format, with each row edited.
@@ -22,10 +22,15 @@ func Copy(ctx context.Context, file corpus.File, w io.Writer, limit corpus.Limit
 			return fmt.Errorf("the format %s has no place for the columns of --add", file.Format)
 		}
 		out := bufio.NewWriterSize(passWriter{w, s}, int(min(file.Size, 256<<10)))
+		hasRows := false
 		err := s.format.copy(s.source(), out, limit, corpus.Editor{Add: edits.Add, Text: edits.Text, Next: func() (corpus.Edit, error) {
 			edit, err := edits.Next()
+			hasRows = hasRows || !edit.Drop
 			return edit, s.pass(err)
 		}})
+		if err == nil && !hasRows && mustHaveRows(file) {
+			err = ErrDropped
+		}
 		if errors.Is(err, ErrDropped) {
 			return s.pass(err)
 		} else if err != nil {

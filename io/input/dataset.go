@@ -18,11 +18,23 @@ import (
 // datasetColumns are those that a Hugging Face dataset gives its files. A file's Entry has their values as a URL's query.
 var datasetColumns = []string{"split", "config"}
 
+// needsRows marks in its Entry a file of a repository, which the library cannot load once it has no rows.
+const needsRows = "needs_rows"
+
+func mustHaveRows(file corpus.File) bool {
+	given, _ := url.ParseQuery(file.Entry)
+	return file.Table.Format == corpus.HuggingFace && given.Has(needsRows)
+}
+
 func asMember(file corpus.File, root string, member dataset.Member) corpus.File {
 	values := url.Values{"split": {member.Split}}
 	if member.Config != "" {
 		values.Set("config", member.Config)
 	}
+	if !member.IsSaved {
+		values.Set(needsRows, "")
+	}
+	file.CSV = member.CSV
 	file.Table = corpus.Table{Format: corpus.HuggingFace, Name: root}
 	file.Entry = values.Encode()
 	return file
@@ -73,23 +85,21 @@ func (l *lister) chooseInFolder(ctx context.Context, pattern, glob string, files
 			return nil, err
 		}
 	}
-	if len(members) > 0 {
+	if len(members) > 0 && (!members[0].IsUnlisted || l.holdsTables(ctx, files)) {
 		return l.namedByDataset(ctx, root, files, members)
 	}
 	files = slices.DeleteFunc(files, func(f corpus.File) bool { return dataset.IsCache(f.Relative, names) })
 	if files, err = l.choose(ctx, pattern, files); err != nil {
 		return nil, err
 	}
-	files = l.withoutUnderscored(pattern, glob, files)
-	lacksSplit := func(f corpus.File) bool {
-		return !is(f.Format, ownColumns) || strings.Contains(f.Relative, "=") || dataset.SplitByName(f.Relative) == ""
-	}
-	if glob == "" && !slices.ContainsFunc(files, lacksSplit) {
-		for i, file := range files {
-			files[i] = asMember(file, root, dataset.Member{Split: dataset.SplitByName(file.Relative)})
-		}
-	}
-	return files, nil
+	return l.withoutUnderscored(pattern, glob, files), nil
+}
+
+// holdsTables reports whether a folder's documents are in tables, rather than being its pages, texts or crawls.
+func (l lister) holdsTables(ctx context.Context, files []corpus.File) bool {
+	l.warn = func(string) {}
+	chosen, err := l.choose(ctx, "", slices.Clone(files))
+	return err == nil && !slices.ContainsFunc(chosen, func(f corpus.File) bool { return !is(f.Format, ownColumns) })
 }
 
 func (l *lister) namedByDataset(
@@ -103,12 +113,20 @@ func (l *lister) namedByDataset(
 		if err != nil {
 			return nil, err
 		}
-		if format == formatText { // as the hub's loader reads it
+		if format == formatText && !member.IsOneDocument { // as the hub's loader reads it
 			format = formatLines
 		}
 		files[i] = asMember(all[at], root, member)
 		files[i].Format = format
 	}
+	isMember := map[string]bool{}
+	for _, member := range members {
+		isMember[member.Name] = true
+	}
+	l.only(root, all, func(f corpus.File) bool {
+		return isMember[f.Relative] || !isDataset(f) || dataset.IsCache(f.Relative, names)
+	},
+		"being in no split of the dataset")
 	if members[0].Config != members[len(members)-1].Config {
 		l.warn(fmt.Sprintf("%s has several configurations; unless you give --scope config, "+
 			"a row of one may be dropped for a row of another", root))
@@ -117,8 +135,9 @@ func (l *lister) namedByDataset(
 }
 
 // CopyDescriptions calls write for each file that filtered copies of datasets need beside their rows, by its place in the copy.
+// It takes the places of the files of rows that were written.
 func CopyDescriptions(
-	ctx context.Context, files iter.Seq[corpus.File], added []corpus.Column, write func(string, []byte) error,
+	ctx context.Context, files iter.Seq[corpus.File], copied []string, added []corpus.Column, write func(string, []byte) error,
 ) error {
 	var features []dataset.Feature
 	for _, column := range added {
@@ -133,7 +152,13 @@ func CopyDescriptions(
 		done[root] = true
 		below := strings.TrimLeft(filepath.ToSlash(strings.TrimPrefix(file.Path, root)), "/")
 		place := strings.TrimSuffix(file.Relative, below)
-		err := dataset.CopyDescriptions(ctx, root, features, func(name string, data []byte) error {
+		var own []string
+		for _, name := range copied {
+			if rest, isOwn := strings.CutPrefix(name, place); isOwn {
+				own = append(own, rest)
+			}
+		}
+		err := dataset.CopyDescriptions(ctx, root, own, features, func(name string, data []byte) error {
 			return write(path.Join(place, name), data)
 		})
 		if err != nil {

@@ -83,7 +83,11 @@ func Filter(ctx context.Context, env *plan.Env, sources *result.Sources, c Copy)
 		all.Files = append(all.Files, note.Files...)
 		all.Rows += note.Rows
 	}
-	err = input.CopyDescriptions(ctx, sources.All(), args.Add, func(name string, data []byte) error {
+	copied := make([]string, len(all.Files))
+	for i, file := range all.Files {
+		copied[i] = strings.TrimPrefix(file.Name, c.Folder+"/")
+	}
+	err = input.CopyDescriptions(ctx, sources.All(), copied, args.Add, func(name string, data []byte) error {
 		file, err := env.Result.Stage(ctx, path.Join(c.Folder, name), func(w io.Writer) error {
 			_, err := w.Write(data)
 			return err
