@@ -93,6 +93,14 @@ func writeLines(t failer, path string, lines []string) string {
 	return path
 }
 
+// protectList writes a list for --protect, and returns no name for an empty one, which would stop the run.
+func protectList(t failer, path string, ids []string) string {
+	if len(ids) == 0 {
+		return ""
+	}
+	return writeLines(t, path, ids)
+}
+
 // readColumns returns some columns of a folder of a result, as text.
 func readColumns(t failer, folder string, names ...string) (rows [][]string) {
 	t.Helper()

@@ -2,8 +2,10 @@ package stages
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/nightly"
@@ -14,45 +16,103 @@ import (
 // ErrGuard is wrapped by the error of a job that a guard, such as MaxDrop, has stopped.
 var ErrGuard = errors.New("nothing was published")
 
+// defaultMaxChange holds for an index or a scope that keeps at least nightly.FewestGuarded documents.
+const defaultMaxChange = 0.2
+
+// stopf returns the error of a guard.
+func stopf(format string, args ...any) error {
+	return fmt.Errorf("%s; %w", fmt.Sprintf(format, args...), ErrGuard)
+}
+
+// identify is mapper.Identify, with the check of what it has found.
+func identify(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows) (*mapper.Identities, error) {
+	ids, err := mapper.Identify(ctx, env, rows)
+	if err != nil {
+		return nil, err
+	}
+	return ids, checkProtections(env, in, rows, ids.IDCounts)
+}
+
+// checkProtections stops a job whose --protect or --protect-where protects nothing, as it is surely mistyped.
+func checkProtections(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, ids mapper.IDCounts) error {
+	switch {
+	case in.Sample > 0:
+	case env.Protect != nil && ids.Protected == 0:
+		return stopf("--protect: %s lists no id of any document; write the ids as the input has them, or leave the flag out",
+			env.Protect.Path)
+	case env.Given.HasNewConditions && rows.ProtectedRows == 0 && rows.Documents > 0:
+		return stopf("no row meets --protect-where %s; mend the condition, or leave the flag out", strings.Join(env.Given.ProtectWhere, ", "))
+	}
+	return nil
+}
+
+// guardInput stops a night whose input is not what its flags take it for.
+func guardInput(env *plan.Env, rows *mapper.Rows, night *nightly.Night, update *nightly.Update) error {
+	const orAllow = "or allow this night with --max-change 1"
+	x := night.Index
+	isEmptyTable := env.Follows != nil && x.Live == 0
+	switch nameless := rows.BadIDs + rows.NullIDs; {
+	case nameless > 0 && update.Vanished > 0 && !env.ForceSnapshot:
+		return stopf("the snapshot lacks %d documents, but has %d records without a readable id, which may be those; "+
+			"mend the input, or remove them anyway with --force-snapshot", update.Vanished, nameless)
+	case night.Repeated, env.MaxChange != nil && *env.MaxChange == 1:
+	case env.Snapshot != plan.NoSnapshot && rows.Documents == 0 && !isEmptyTable:
+		return stopf("the snapshot has no rows, so every document would be removed; mend the input, %s", orAllow)
+	case update.LeftOut.Count > 0:
+		return stopf("the snapshot lacks %d documents, such as %q, but files like theirs were left out for their format; "+
+			"name those files with a glob, %s", update.LeftOut.Count, update.LeftOut.IDs, orAllow)
+	case update.Pruned.Count > 0 && env.Snapshot == plan.SnapshotAll && nightly.IsPulled(env):
+		return stopf("the input comes from a search engine, which lacks the duplicates that were deleted from it; "+
+			"--snapshot-all would forget %d, such as %q, and they could never come back; give --snapshot instead, %s",
+			update.Pruned.Count, update.Pruned.IDs, orAllow)
+	case update.AbsentKeepers.Count > 0:
+		return stopf("the input has nearly every known id, but rows would be dropped for %d pages that it lacks, such as %q; "+
+			"if those have gone, add --snapshot-all (--snapshot for a pull); if the input is only a part of the site, add --partial",
+			update.AbsentKeepers.Count, update.AbsentKeepers.IDs)
+	case x.IsEmpty() && isMostlyOneText(rows, night.Walls):
+		return stopf("of %d pages, %s, which may be a cookie wall or an error page; mend the crawl, %s",
+			rows.Documents, night.Walls[0], orAllow)
+	}
+	return nil
+}
+
+func isMostlyOneText(rows *mapper.Rows, commonest []nightly.Wall) bool {
+	return rows.Documents >= nightly.FewestGuarded && len(commonest) > 0 && 2*commonest[0].Pages.Count > rows.Documents
+}
+
+// guardIndex stops a night or a rebuild that would lose too much of its index.
+func guardIndex(env *plan.Env, x *plan.Index, update *nightly.Update) error {
+	// Dropped documents pile up in an index, but it is the kept ones that a search engine holds.
+	kept, scope := x.Live-x.Dropped, update.WorstScope
+	return cmp.Or(
+		checkMaxDrop(env, update.Lost, x.Live, "of the index would be removed or newly dropped"),
+		checkMaxDrop(env, update.KeptLost, kept, "that the index keeps would be removed or newly dropped"),
+		checkMaxChange(env, update.NewlyGone, kept, "that the index keeps"),
+		checkMaxChange(env, scope.Lost, scope.Kept, fmt.Sprintf("kept in the scope %q", scope.Name)))
+}
+
+func checkMaxChange(env *plan.Env, gone nightly.Sample, kept int64, which string) error {
+	most := env.MaxChange
+	if most == nil && kept >= nightly.FewestGuarded {
+		most = new(defaultMaxChange)
+	}
+	share := float64(gone.Count) / float64(max(kept, 1))
+	if most != nil && share > *most {
+		return stopf("%d of %d documents (%.1f%%) %s would newly go, such as %q, which is more than --max-change %v allows; "+
+			"if that is right, allow this night with --max-change 1", gone.Count, kept, 100*share, which, gone.IDs, *most)
+	}
+	return nil
+}
+
 // checkMaxDropOfInput stops a job that would drop too much of its input.
 func checkMaxDropOfInput(env *plan.Env, rows *mapper.Rows, clusters *output.Clusters) error {
 	return checkMaxDrop(env, clusters.Similar(), rows.Documents, "of the input would be dropped")
 }
 
-// guardIndex stops a night that would remove documents on a guess, or lose too much of its index.
-func guardIndex(env *plan.Env, x *plan.Index, rows *mapper.Rows, update *nightly.Update) error {
-	if nameless := rows.BadIDs + rows.NullIDs; nameless > 0 && update.Vanished > 0 && !env.ForceSnapshot {
-		return fmt.Errorf("the snapshot lacks %d documents, but has %d records without a readable id, which may be those; "+
-			"mend the input, or remove them anyway with --force-snapshot; %w", update.Vanished, nameless, ErrGuard)
-	}
-	scope := update.Losses.Scope
-	// Dropped documents pile up in an index, but it is the kept ones that a search engine holds.
-	err := cmp.Or(
-		checkMaxDrop(env, update.Lost, x.Live, "of the index would be removed or newly dropped"),
-		checkMaxDrop(env, update.KeptLost, x.Live-x.Dropped, "that the index keeps would be removed or newly dropped"),
-		checkShare("--max-change", env.MaxChange, update.NewlyGone, x.Live-x.Dropped, "that the index keeps would newly go"),
-		checkShare("--max-change", env.MaxChange, scope.Lost, scope.Kept,
-			fmt.Sprintf("kept in the scope %q would newly go", scope.Name)))
-	return withLikelyCause(err, update)
-}
-
-// withLikelyCause adds to a guard's error what may have caused it.
-func withLikelyCause(err error, update *nightly.Update) error {
-	if warning := update.Losses.SharedText.Warning(); warning != "" && errors.Is(err, ErrGuard) {
-		return fmt.Errorf("%s: %w", warning, err)
-	}
-	return err
-}
-
 func checkMaxDrop(env *plan.Env, lost, of int64, what string) error {
-	return checkShare("--max-drop", env.MaxDrop, lost, of, what)
-}
-
-func checkShare(flag string, most *float64, lost, of int64, what string) error {
 	share := float64(lost) / float64(max(of, 1))
-	if most != nil && share > *most {
-		return fmt.Errorf("%d of %d documents (%.1f%%) %s, more than %s %v allows; %w",
-			lost, of, 100*share, what, flag, *most, ErrGuard)
+	if env.MaxDrop != nil && share > *env.MaxDrop {
+		return stopf("%d of %d documents (%.1f%%) %s, more than --max-drop %v allows", lost, of, 100*share, what, *env.MaxDrop)
 	}
 	return nil
 }

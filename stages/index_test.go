@@ -47,9 +47,10 @@ func TestRebuildGivesTheVerdictsOfAFreshRun(t *testing.T) {
 		night.Protect = writeLines(t, filepath.Join(t.TempDir(), "protect"), someIDs(w, docs))
 		must(Run(ctx, night))
 		before := stateOf(t, night.Index)
-		must(Rebuild(ctx, Config{Index: night.Index, Out: t.TempDir(), Settings: flags}))
+		must(Rebuild(ctx, Config{Index: night.Index, Out: t.TempDir(), Settings: flags, MaxChange: new(1.0)}))
 
 		fresh := Config{Inputs: night.Inputs, Out: t.TempDir(), Index: t.TempDir(), Protect: night.Protect, Settings: flags}
+		fresh.MaxChange = new(1.0)
 		must(Run(ctx, fresh))
 		same(t, stateOf(t, night.Index), stateOf(t, fresh.Index))
 
@@ -59,7 +60,7 @@ func TestRebuildGivesTheVerdictsOfAFreshRun(t *testing.T) {
 		}
 		again := []string{writeDocs(t, t.TempDir(), docs[:50], 1)}
 		for _, location := range []string{night.Index, fresh.Index} {
-			must(Run(ctx, Config{Inputs: again, Out: t.TempDir(), Index: location}))
+			must(Run(ctx, Config{Inputs: again, Out: t.TempDir(), Index: location, MaxChange: new(1.0)}))
 		}
 		same(t, stateOf(t, night.Index), stateOf(t, fresh.Index))
 
@@ -79,7 +80,7 @@ func TestRollbacksLeadBackThroughTheLastNights(t *testing.T) {
 	for night := range index.UndoNights + 2 {
 		docs := slices.DeleteFunc(slices.Clone(pool), func(doc) bool { return w.IntN(5) == 0 })
 		must(Run(ctx,
-			Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 1)}, Out: t.TempDir(), Index: location, SnapshotAll: true}))
+			Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 1)}, Out: t.TempDir(), Index: location, SnapshotAll: true, MaxChange: new(1.0)}))
 		if night%3 == 0 {
 			check(t, Compact(ctx, Config{Index: location}, false))
 		}
@@ -142,7 +143,7 @@ func TestMaxChangeSeesOneLargeScope(t *testing.T) {
 	location := t.TempDir()
 	night := func(lines []string) error {
 		config := Config{Out: t.TempDir(), Index: location, SnapshotAll: true,
-			MaxChange: new(0.2), Settings: Settings{Scope: "url:host"}}
+			Settings: Settings{Scope: "url:host"}}
 		config.Inputs = []string{writeLines(t, filepath.Join(t.TempDir(), "crawl.jsonl"), lines)}
 		_, err := Run(t.Context(), config)
 		return err

@@ -1,9 +1,11 @@
 package stages
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/stages/internal/against"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
@@ -23,46 +25,80 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 	if err != nil {
 		return nil, err
 	}
-	night, ids, err := nightly.JoinIDs(ctx, env, in.Index, rows)
+	night, err := nightly.Start(ctx, env, in.Index, rows)
 	if err != nil {
 		return nil, err
 	}
-	sketches, err := mapper.MapSelected(ctx, env, in, rows, ids.Selected, boilerplate)
+	j, err := judgeWithoutWalls(ctx, env, in, rows, night, boilerplate)
 	if err != nil {
 		return nil, err
 	}
-	affected, err := night.FetchAffected(ctx, env, ids, sketches, boilerplate)
+	if err := cmp.Or(checkProtections(env, in, rows, j.JoinedIDs.IDCounts), guardInput(env, rows, night, j.update)); err != nil {
+		return nil, err
+	}
+	d, err := writeNight(ctx, env, in, rows, night, j.update, j.verdicts)
 	if err != nil {
 		return nil, err
 	}
-	documents := night.Documents(env, ids, sketches, affected, boilerplate)
-	documents.Matches, err = against.Match(ctx, env, in.Against, documents)
-	if err != nil {
-		return nil, err
+	d.counts.invalidUTF8 = j.Sketches.InvalidUTF8
+	d.counts.ids = j.JoinedIDs.IDCounts
+	for _, wall := range night.Walls {
+		if !in.Index.IsEmpty() {
+			d.warnings = append(d.warnings, wall.String()+", which may be a cookie wall or an error page; they are skipped, and stay as they were")
+		}
 	}
-	documents = affected.AddTo(documents)
-	verdicts, err := cluster.Judge(ctx, env, documents)
-	if err != nil {
-		return nil, err
-	}
-	update, err := night.Update(ctx, env, nightly.Findings{
-		JoinedIDs: ids, Sketches: sketches, Affected: affected, Verdicts: verdicts.Records, Matches: documents.Matches,
-	})
-	if err != nil {
-		return nil, err
-	}
-	d, err := writeNight(ctx, env, in, rows, night, update, verdicts)
-	if err != nil {
-		return nil, err
-	}
-	d.counts.invalidUTF8 = sketches.InvalidUTF8
-	d.counts.ids = ids.IDCounts
-	if env.Protect == nil && ids.Unprotected > 0 {
-		d.warnings = append(d.warnings, fmt.Sprintf("the last night protected %d documents, but tonight has no --protect, "+
-			"so they may be dropped", ids.Unprotected))
-	}
-	d.index, err = night.AddSegment(ctx, env, update, boilerplate)
+	d.index, err = night.AddSegment(ctx, env, j.update, boilerplate)
 	return d, err
+}
+
+// A judgement is what a night makes of its rows.
+type judgement struct {
+	nightly.Findings
+	verdicts *cluster.Verdicts
+	update   *nightly.Update
+}
+
+// judgeWithoutWalls judges the night's rows, and again for as long as that shows a wall whose rows must be skipped.
+func judgeWithoutWalls(
+	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, night *nightly.Night, boilerplate task.Pairs,
+) (*judgement, error) {
+	defer func() { env.Runner().Round = "" }()
+	for round := 2; ; round++ {
+		j, err := judgeNight(ctx, env, in, rows, night, boilerplate)
+		if err != nil {
+			return nil, err
+		}
+		if again, err := night.FindWalls(ctx, env, j.update); err != nil || !again {
+			return j, err
+		}
+		env.Runner().Round = fmt.Sprint("-round", round)
+	}
+}
+
+func judgeNight(
+	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, night *nightly.Night, boilerplate task.Pairs,
+) (j *judgement, err error) {
+	j = new(judgement)
+	if j.JoinedIDs, err = night.JoinIDs(ctx, env); err != nil {
+		return nil, err
+	}
+	if j.Sketches, err = mapper.MapSelected(ctx, env, in, rows, j.JoinedIDs.Selected, boilerplate); err != nil {
+		return nil, err
+	}
+	if j.Affected, err = night.FetchAffected(ctx, env, j.JoinedIDs, j.Sketches, boilerplate); err != nil {
+		return nil, err
+	}
+	documents := night.Documents(env, j.JoinedIDs, j.Sketches, j.Affected, boilerplate)
+	if documents.Matches, err = against.Match(ctx, env, in.Against, documents); err != nil {
+		return nil, err
+	}
+	documents = j.Affected.AddTo(documents)
+	if j.verdicts, err = cluster.Judge(ctx, env, documents); err != nil {
+		return nil, err
+	}
+	j.Verdicts, j.Matches = j.verdicts.Records, documents.Matches
+	j.update, err = night.Update(ctx, env, j.Findings)
+	return j, err
 }
 
 // writeNight writes a night's result, unless a guard stops it.
@@ -70,7 +106,7 @@ func writeNight(
 	ctx context.Context, env *plan.Env, in *plan.Inputs,
 	rows *mapper.Rows, night *nightly.Night, update *nightly.Update, verdicts *cluster.Verdicts,
 ) (*draft, error) {
-	if err := guardIndex(env, in.Index, rows, update); err != nil {
+	if err := guardIndex(env, in.Index, update); err != nil {
 		return nil, err
 	}
 	clusters, err := output.WriteClusters(ctx, env, rows, update.Answers, nil)
@@ -78,7 +114,7 @@ func writeNight(
 		return nil, err
 	}
 	if err := checkMaxDropOfInput(env, rows, clusters); err != nil {
-		return nil, withLikelyCause(err, update)
+		return nil, err
 	}
 	files, err := output.WriteExtras(ctx, env, in, rows, clusters, verdicts.Pairs)
 	if err != nil {
@@ -91,8 +127,5 @@ func writeNight(
 	d := &draft{files: append(files, changes.Files...), repeated: night.Repeated}
 	d.counts = counts{rows: rows.Counts, reduce: verdicts.Counts, written: clusters.Tally}
 	d.counts.written.Clusters += changes.Clusters // a night's clusters span old rows, so that stage counts them
-	if warning := update.Losses.SharedText.Warning(); warning != "" {
-		d.warnings = append(d.warnings, warning)
-	}
 	return d, nil
 }

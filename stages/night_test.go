@@ -24,6 +24,8 @@ type operator struct {
 	settings Settings
 	pool     []doc // texts to draw from, many of them alike
 
+	input     []doc // of the latest night
+	deleted   []string
 	live      []doc
 	protected []string
 	replayed  map[string]verdict // the verdicts that clusters/ and changes/ have told
@@ -38,11 +40,12 @@ func (n *operator) find(id string) int {
 	return slices.IndexFunc(n.live, func(d doc) bool { return d.id == id })
 }
 
-// night makes up an input, applies it to the model, and returns the job for it.
+// night makes up an input, and returns the job for it.
 func (n *operator) night(t *rapid.T) Config {
 	n.runs++
 	config := Config{Index: n.path("index"), Out: n.path(fmt.Sprint("out", n.runs)), Snapshot: rapid.IntRange(0, 3).Draw(t, "snapshot") == 3}
 	config.Date = fmt.Sprintf("%d-01-01", 2000+n.runs)
+	config.MaxChange = new(1.0)
 	if n.runs == 1 {
 		config.Settings = n.settings
 	}
@@ -71,24 +74,48 @@ func (n *operator) night(t *rapid.T) Config {
 	}
 	n.Shuffle(len(input), func(i, j int) { input[i], input[j] = input[j], input[i] })
 	if rapid.Bool().Draw(t, "new protect list") {
+		former := n.protected
 		n.protected = someIDs(n.writer, slices.Concat(n.live, input))
+		former = slices.DeleteFunc(former, func(id string) bool { return slices.Contains(n.protected, id) })
+		config.Unprotect = writeLines(t, n.path(fmt.Sprint("unprotect", n.runs)), former)
+		config.Protect = protectList(t, n.path(fmt.Sprint("protect", n.runs)), n.protected)
 	}
+	for _, d := range n.live { // the model has no documents that are set aside
+		isInInput := slices.ContainsFunc(input, func(other doc) bool { return other.id == d.id })
+		if config.Snapshot && !isInInput && slices.Contains(n.protected, d.id) {
+			input = append(input, d)
+		}
+	}
+	config.Inputs = []string{writeDocs(t, n.path(fmt.Sprint("in", n.runs)), input, 1+n.IntN(3))}
+	config.Deleted = writeLines(t, n.path(fmt.Sprint("deleted", n.runs)), deleted)
+	n.input, n.deleted = input, deleted
+	return config
+}
 
+// apply applies a night to the model. It takes from the result only which rows were skipped as a wall.
+func (n *operator) apply(t *rapid.T, config Config) {
+	isSkipped := map[string]bool{}
+	for _, row := range readVerdicts(t, config.Out, "clusters") {
+		isSkipped[row.ID] = row.Status == "skipped"
+	}
 	n.live = slices.DeleteFunc(n.live, func(d doc) bool {
-		present := slices.ContainsFunc(input, func(other doc) bool { return other.id == d.id })
-		return !present && (slices.Contains(deleted, d.id) || config.Snapshot && n.replayed[d.id].Keep && !n.unfed[d.id])
+		skipped, present := isSkipped[d.id]
+		isDeleted := slices.Contains(n.deleted, d.id) && (!present || skipped)
+		if isDeleted {
+			n.protected = slices.DeleteFunc(n.protected, func(id string) bool { return id == d.id })
+		}
+		return isDeleted || !present && config.Snapshot && n.replayed[d.id].Keep && !n.unfed[d.id]
 	})
-	for _, d := range input {
+	for _, d := range n.input {
+		if isSkipped[d.id] {
+			continue
+		}
 		if i := n.find(d.id); i >= 0 {
 			n.live[i] = d
 		} else {
 			n.live = append(n.live, d)
 		}
 	}
-	config.Inputs = []string{writeDocs(t, n.path(fmt.Sprint("in", n.runs)), input, 1+n.IntN(3))}
-	config.Deleted = writeLines(t, n.path(fmt.Sprint("deleted", n.runs)), deleted)
-	config.Protect = writeLines(t, n.path(fmt.Sprint("protect", n.runs)), n.protected)
-	return config
 }
 
 func (n *operator) replay(t *rapid.T, out string) {
@@ -154,6 +181,7 @@ func TestNightsGiveTheVerdictsOfOneFreshRun(t *testing.T) {
 			}
 			_, err := Run(ctx, config)
 			check(t, err)
+			n.apply(t, config)
 			n.last = &config
 			if n.runs == 1 && len(n.live) == 0 {
 				n.runs = 0 // an index without documents has no settings yet

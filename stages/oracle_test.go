@@ -205,7 +205,7 @@ func TestVerdictsAreThoseOfBruteForce(t *testing.T) {
 		var protected []string
 		if rapid.Bool().Draw(t, "protect") {
 			protected = someIDs(w, docs)
-			config.Protect = writeLines(t, filepath.Join(dir, "protect.txt"), protected)
+			config.Protect = protectList(t, filepath.Join(dir, "protect.txt"), protected)
 		}
 		summary, err := Run(ctx, config)
 		check(t, err)

@@ -17,7 +17,7 @@ func findSpans(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, err
 	if err != nil {
 		return nil, err
 	}
-	ids, err := mapper.Identify(ctx, env, rows)
+	ids, err := identify(ctx, env, in, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func findLeaks(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, err
 	if err != nil {
 		return nil, err
 	}
-	ids, err := mapper.Identify(ctx, env, rows)
+	ids, err := identify(ctx, env, in, rows)
 	if err != nil {
 		return nil, err
 	}

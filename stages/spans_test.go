@@ -174,7 +174,7 @@ func TestSpansAreThoseOfBruteForce(t *testing.T) {
 			var protected []string
 			if rapid.Bool().Draw(t, "protect") {
 				protected = someIDs(w, docs)
-				config.Protect = writeLines(t, filepath.Join(dir, "protect"), protected)
+				config.Protect = protectList(t, filepath.Join(dir, "protect"), protected)
 			}
 			scale := rapid.SampledFrom([]task.Scale{{}, {Sizes: task.Sizes{Workers: 2, Least: 256, Most: 2 << 10, FanIn: 3}}}).Draw(t, "scale")
 			_, err := Run(task.WithScale(context.Background(), scale), config)

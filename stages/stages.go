@@ -42,7 +42,7 @@ func findDuplicates(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft
 	if err != nil {
 		return nil, err
 	}
-	ids, err := mapper.Identify(ctx, env, rows)
+	ids, err := identify(ctx, env, in, rows)
 	if err != nil {
 		return nil, err
 	}

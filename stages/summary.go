@@ -20,7 +20,7 @@ func optionsOf(p *plan.Plan) result.Options {
 		Format: p.Given.Format, Status: p.Columns.Status.Name, TableVersion: p.Given.TableVersion, Catalog: p.Given.Catalog,
 		SkipBad: p.SkipBad, ProtectWhere: p.Given.ProtectWhere, MaxDrop: p.MaxDrop, MaxChange: p.MaxChange,
 		Snapshot: p.Snapshot == plan.SnapshotKept, SnapshotAll: p.Snapshot == plan.SnapshotAll,
-		ForceSnapshot: p.ForceSnapshot, Date: p.DateFlag, WriteKept: p.WriteKept, WritePairs: p.WritePairs,
+		Partial: p.Partial, ForceSnapshot: p.ForceSnapshot, Date: p.DateFlag, WriteKept: p.WriteKept, WritePairs: p.WritePairs,
 	}
 	for _, x := range p.Against {
 		o.Against = append(o.Against, result.AgainstIndex{Location: x.Location, Nights: x.Nights})
@@ -28,6 +28,9 @@ func optionsOf(p *plan.Plan) result.Options {
 	}
 	if p.Protect != nil {
 		o.Protect = p.Protect.Path
+	}
+	if p.Unprotect != nil {
+		o.Unprotect = p.Unprotect.Path
 	}
 	if p.Deleted != nil {
 		o.Deleted = p.Deleted.Path
@@ -76,16 +79,13 @@ func summarise(env *plan.Env, d *draft, w *warnings) *Summary {
 		s.Index = &result.IndexSummary{
 			Location: env.Index.Location, Night: m.Nights, Date: m.Last.Date, Repeated: d.repeated, Live: m.Live, Dropped: m.Dropped,
 			Added: n.Added, Edited: n.Edited, Unchanged: n.Unchanged, Removed: n.Removed, Changes: n.Changes, Restored: n.Restored,
-			DryRun: env.DryRun, Undone: m.Last.Undoes,
+			Waiting: n.Waiting, Rebuild: env.Kind == plan.Rebuild, DryRun: env.DryRun, Undone: m.Last.Undoes,
 		}
 	}
 	for _, warning := range d.warnings {
 		w.add(warning)
 	}
 	advise(w, c, s)
-	if len(env.Columns.Protect) > 0 && c.rows.ProtectedRows == 0 && s.Documents > 0 {
-		w.add("no row meets --protect-where, so it protects none")
-	}
 	for _, split := range slices.Sorted(maps.Keys(c.written.HeldOut)) {
 		w.addf("%d rows of the split %s are dropped, which changes what a model is judged on; --protect-where split=%s keeps them",
 			c.written.HeldOut[split], split, split)

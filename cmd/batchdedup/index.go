@@ -12,23 +12,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/saved"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages"
 )
 
 // An indexInfo is what the index commands print with --json.
 type indexInfo struct {
-	Format    int             `json:"format"`
-	Nights    int             `json:"nights"`
-	Date      time.Time       `json:"date"` // of the latest night
-	Live      int64           `json:"live"`
-	Kept      int64           `json:"kept"`
-	Dropped   int64           `json:"dropped"`
-	Segments  int             `json:"segments"`
-	Bytes     int64           `json:"bytes"`
-	Undoable  int             `json:"undoable"`   // nights
-	UndoBytes int64           `json:"undo_bytes"` // of the files that are kept for that, beside Bytes
-	Settings  json.RawMessage `json:"settings"`
+	Format       int             `json:"format"`
+	Nights       int             `json:"nights"`
+	Date         time.Time       `json:"date"` // of the latest night
+	Live         int64           `json:"live"`
+	Kept         int64           `json:"kept"`
+	Dropped      int64           `json:"dropped"`
+	Segments     int             `json:"segments"`
+	Bytes        int64           `json:"bytes"`
+	Undoable     int             `json:"undoable"`     // nights
+	UndoBytes    int64           `json:"undo_bytes"`   // of the files that are kept for that, beside Bytes
+	ReaderBytes  int64           `json:"reader_bytes"` // of older ones, which are kept for a day
+	SavedBytes   int64           `json:"saved_bytes"`  // of the documents that apply has saved, and its logs
+	Status       string          `json:"status,omitempty"`
+	ProtectWhere []string        `json:"protect_where,omitempty"`
+	Settings     json.RawMessage `json:"settings"`
 }
 
 func newIndex() *cobra.Command {
@@ -96,9 +101,12 @@ func describeIndex(cmd *cobra.Command, location string, check, asJSON bool) (err
 	}
 	info := indexInfo{
 		Format: r.Format, Nights: r.Nights, Date: r.Last.Date, Live: r.Live, Kept: r.Live - r.Dropped, Dropped: r.Dropped,
-		Segments: len(r.Segments), Bytes: r.Bytes(), Settings: r.Settings,
+		Segments: len(r.Segments), Bytes: r.Bytes(), Settings: r.Settings, Status: r.Status, ProtectWhere: r.ProtectWhere,
 	}
-	info.Undoable, info.UndoBytes = r.Undoable()
+	info.Undoable, info.UndoBytes, info.ReaderBytes = r.Undoable()
+	if info.SavedBytes, err = saved.Size(cmd.Context(), location); err != nil {
+		return err
+	}
 	if asJSON {
 		return printJSON(cmd.OutOrStdout(), info)
 	}
@@ -109,6 +117,15 @@ func describeIndex(cmd *cobra.Command, location string, check, asJSON bool) (err
 	fmt.Fprintf(&text, "Size       %s in %d segments, format %d\n",
 		humanize.Bytes(uint64(info.Bytes)), info.Segments, info.Format)
 	fmt.Fprintf(&text, "Undo       %d nights, for %s more\n", info.Undoable, humanize.Bytes(uint64(info.UndoBytes)))
+	if info.ReaderBytes > 0 {
+		fmt.Fprintf(&text, "Replaced   %s, kept for a day for commands that may still read it\n", humanize.Bytes(uint64(info.ReaderBytes)))
+	}
+	if info.SavedBytes > 0 {
+		fmt.Fprintf(&text, "Saved      %s of documents that apply has deleted, with its logs\n", humanize.Bytes(uint64(info.SavedBytes)))
+	}
+	if info.Status != "" || len(info.ProtectWhere) > 0 {
+		fmt.Fprintf(&text, "Inherited  --status %q, --protect-where %q\n", info.Status, info.ProtectWhere)
+	}
 	fmt.Fprintf(&text, "Settings   %s\n%s", info.Settings, verdict)
 	_, err = io.WriteString(cmd.OutOrStdout(), text.String())
 	return err
@@ -135,7 +152,7 @@ func printLog(cmd *cobra.Command, location string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	undoable, _ := m.Undoable()
+	undoable, _, _ := m.Undoable()
 	nights := []loggedNight{}
 	for _, n := range m.KnownNights() {
 		nights = append(nights,

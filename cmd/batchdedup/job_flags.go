@@ -32,7 +32,7 @@ func addInputFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.StringVar(&f.ID, "id", "", "Name each document by this `COLUMN` (default: id, _id or url; else its file and row).")
 	flags.StringSliceVar(&f.Carry, "carry", nil, "Copy these `COLUMNS` into the result, beside _index, _routing and _id.")
 	flags.StringVar(&f.Format, "format", "", "Read the files in this `FORMAT`, whatever their names: "+strings.Join(input.Formats(), ", ")+".")
-	flags.StringVar(&f.Status, "status", "", "Skip a row unless this `COLUMN` has the HTTP status 200.")
+	flags.StringVar(&f.Status, "status", "", "Skip a row unless this `COLUMN` has the HTTP status 200 (default: one with a usual name, such as status). none turns that off.")
 	flags.Var(parsed(func(text string) error {
 		version, err := strconv.ParseInt(text, 10, 64)
 		f.TableVersion = &version
@@ -57,8 +57,8 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 		"Choose which duplicate stays by these `RULES`: first (default), longest, shortest, canonical, COLUMN:asc, COLUMN:desc, COLUMN:version or COLUMN=GLOB.")
 	flags.StringVar(&f.Drop, "drop", "", "Drop in this `MODE`: similar (default) drops only what is like a kept document, and cluster keeps one of each cluster.")
 	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, or the same url:host or url:folder.")
-	flags.StringVar(&f.Protect, "protect", "", "Never drop the ids in this `FILE`, which has one on each line.")
-	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "Never drop the rows where `COLUMN=VALUE`. May be repeated.")
+	flags.StringVar(&f.Protect, "protect", "", "Never drop the ids in this `FILE`, which has one on each line. An index remembers them.")
+	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "Never drop the rows where `COLUMN=VALUE`. May be repeated. An index remembers it, until you give none.")
 	flags.Var(shareFlag(&f.MaxDrop), "max-drop", "Publish nothing, and exit with 3, if more than this `SHARE` would be dropped.")
 	flags.done()
 	oneOf(cmd, "keep", "first", "longest", "shortest", "canonical")
@@ -69,6 +69,8 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.StringVar(&f.Deleted, "deleted", "", "Remove from the index the ids in this `FILE`, which has one on each line.")
 	flags.BoolVar(&f.Snapshot, "snapshot", false, "Remove from the index each kept id that this input lacks.")
 	flags.BoolVar(&f.SnapshotAll, "snapshot-all", false, "Remove each id that this input lacks, kept or dropped. Use it for a whole crawl.")
+	flags.BoolVar(&f.Partial, "partial", false, "Take the input for only a part of the site, even if it has nearly every id.")
+	flags.StringVar(&f.Unprotect, "unprotect", "", "Stop protecting the ids in this `FILE`, which has one on each line.")
 	flags.BoolVar(&f.ForceSnapshot, "force-snapshot", false, "Take a snapshot even if some records have no readable id.")
 	flags.StringVar(&f.Date, "date", "", "Record the input as seen at this `DATE`, time or column (default: now).")
 	addMaxChangeFlag(flags, &f.Config)

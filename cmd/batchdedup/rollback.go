@@ -15,7 +15,7 @@ import (
 
 func addMaxChangeFlag(flags flagSection, c *stages.Config) {
 	flags.Var(shareFlag(&c.MaxChange), "max-change",
-		"exit 3 if more than this `share` of the index's kept documents, or of one large scope's, would newly go")
+		"Exit with 3 if more than this `SHARE` of the kept documents would newly go (default: 0.2, of 100 or more). 1 allows any night.")
 }
 
 func addDryRunFlag(flags flagSection, c *stages.Config) {
@@ -46,6 +46,8 @@ Of the features, only --width can change, as the index holds each document's wor
 	addMatchingFlags(cmd, &config.Config)
 	flags := section(cmd, "Verdicts")
 	flags.StringVar(&config.Drop, "drop", "", "`mode`: similar or cluster")
+	flags.StringSliceVar(&config.Keep, "keep", nil, "Choose which duplicate stays by these `RULES`, which may use the id and the carried columns.")
+	flags.StringVar(&config.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, which is the id or a carried one.")
 	addMaxChangeFlag(flags, config)
 	flags.done()
 	return cmd

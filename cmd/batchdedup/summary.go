@@ -44,7 +44,10 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 			again = " (a dry run, so the index is unchanged)"
 		}
 		fmt.Fprintf(&text, "Night %d%s: %s added, %s edited, %s removed, %s brought back; the index has %s documents\n",
-			i.Night, again, n(i.Added), n(i.Edited), n(i.Removed), n(i.Restored), n(i.Live))
+			i.Night, again, n(i.Added), n(i.Edited), n(i.Removed), n(i.Restored-i.Waiting), n(i.Live))
+		if i.Waiting > 0 {
+			fmt.Fprintf(&text, "  %s that earlier nights brought back have not been seen since\n", n(i.Waiting))
+		}
 	}
 	if s.TasksReused > 0 {
 		fmt.Fprintf(&text, "  %d tasks were reused from an earlier run\n", s.TasksReused)

@@ -172,6 +172,11 @@ func (l *lister) choose(ctx context.Context, pattern string, files []corpus.File
 func (l *lister) only(pattern string, files []corpus.File, chosen func(corpus.File) bool, reason string) []corpus.File {
 	isLeftOut := func(f corpus.File) bool { return !chosen(f) }
 	kept := slices.DeleteFunc(slices.Clone(files), isLeftOut)
+	for _, file := range files {
+		if isLeftOut(file) {
+			l.leftOut(file)
+		}
+	}
 	if first := slices.IndexFunc(files, isLeftOut); first >= 0 {
 		l.warn(fmt.Sprintf("%s: left out %d of %d files for %s, such as %s",
 			pattern, len(files)-len(kept), len(files), reason, files[first].Relative))

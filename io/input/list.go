@@ -31,6 +31,9 @@ func Format(name string) Option {
 // OwnOutput says that batchdedup wrote the files, so that no table's log is looked for above them.
 func OwnOutput() Option { return func(l *lister) { l.ownOutput = true } }
 
+// LeftOut has report called for each file that is left out for its format.
+func LeftOut(report func(corpus.File)) Option { return func(l *lister) { l.leftOut = report } }
+
 // Warn has report called for each input some of whose files are left out for their format.
 func Warn(report func(message string)) Option { return func(l *lister) { l.warn = report } }
 
@@ -41,6 +44,7 @@ type lister struct {
 	format     string
 	noLog      map[string]bool // where a table's log was looked for in vain
 	warn       func(string)
+	leftOut    func(corpus.File)
 
 	selection table.Selection
 	catalog   string
@@ -51,7 +55,7 @@ type lister struct {
 // A pattern is a file, a folder or a glob. A file that is named twice is listed once.
 // The folders in exclude are the job's own: they are passed over, and an input in one is refused.
 func List(ctx context.Context, patterns, exclude []string, options ...Option) ([]corpus.File, error) {
-	l := &lister{warn: func(string) {}, noLog: map[string]bool{}}
+	l := &lister{warn: func(string) {}, leftOut: func(corpus.File) {}, noLog: map[string]bool{}}
 	for _, option := range options {
 		option(l)
 	}

@@ -48,6 +48,7 @@ func (p *Pending) Error() string {
 // A Runner runs stages, one at a time.
 type Runner struct {
 	Name     string // of this run of the job; tasks that another has finished count as reused
+	Round    string // is added to the name of every stage, for a job that runs its stages again on other input
 	Store    store.Store
 	Source   shuffle.Source // where inputs are read: the store, and whatever else specs may name
 	Request  int            // the best size of one read from the source

@@ -60,7 +60,7 @@ func (s Stage[E, Args, Note]) Run(ctx context.Context, env E, specs []Spec[Args]
 	r := env.Runner()
 	stored := make([]storedSpec, len(specs))
 	for i, spec := range specs {
-		stored[i] = storedSpec{Stage: s.name, Kind: s.kind, Number: i, Part: spec.Part, Args: Encode(spec.Args), Run: r.Name}
+		stored[i] = storedSpec{Stage: s.name + r.Round, Kind: s.kind, Number: i, Part: spec.Part, Args: Encode(spec.Args), Run: r.Name}
 	}
 	manifests, err := r.run(ctx, stored, s.bind(env))
 	if err != nil {

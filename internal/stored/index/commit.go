@@ -170,15 +170,20 @@ func (m *Manifest) lastUndo() int {
 	return -1
 }
 
-// Undoable returns how many nights can be undone, and the size of the files that are kept for that or for readers.
-func (m *Manifest) Undoable() (nights int, bytes int64) {
+// Undoable returns how many nights can be undone, and the size of the files that are kept for that.
+// Older files are kept for a day, since a reader may still use them.
+func (m *Manifest) Undoable() (nights int, undoBytes, readerBytes int64) {
 	for _, r := range m.Retired {
-		bytes += r.Bytes
 		if r.Undo != "" {
 			nights++
 		}
+		if nights > 0 {
+			undoBytes += r.Bytes
+		} else {
+			readerBytes += r.Bytes
+		}
 	}
-	return nights, bytes
+	return nights, undoBytes, readerBytes
 }
 
 // BeforeLastNight returns the manifest that the last night replaced.

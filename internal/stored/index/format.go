@@ -21,12 +21,12 @@
 //	scopes    records  XXH3-64 of a scope: varint; those of one key add up to its kept documents
 //
 //	night    = the night's number, complemented, as a big-endian u32
-//	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint
+//	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint [since:varint]
 //	verdict  = status:u8 cluster:uvarint size:uvarint [similarity:f64 big-endian, keeper's id:value]
 //	source   = file:value row:value carried:value...
 //	field(x) = length:uvarint x
 //
-// Flag 1 is "live" and flag 2 "protected". Times are Unix seconds. A value is as corpus.Value.Append
+// Flag 1 is "live", flag 2 "protected" and flag 4 "by a condition": see [Entry]. Times are Unix seconds. A value is as corpus.Value.Append
 // writes it, and an order as corpus.Value.AppendOrdered does; statuses are numbered in package record;
 // features, shingles and band keys are those of package sketch. A removed document has the status
 // removed, and the time of its removal in place of its size.
@@ -38,6 +38,9 @@
 //
 // The manifest has two more lists of runs: boilerplate, pairs (shingle, 0), and the last night's
 // changes, records position: earlier status:u8 field(verdict) field(id) source. See [Change].
+//
+// An index may lack flag 4, since, the mark [Change.NotInEngine], and the manifest's status, conditions and walls.
+// Package saved describes the folder _saved, which apply adds.
 //
 // # Format, version 1
 //
@@ -74,10 +77,16 @@ const (
 // An Entry is what the table of ids says of one.
 type Entry struct {
 	Live, Protected     bool
-	Position            int64
+	ByCondition         bool     // only --protect-where protects it, so its next row may lift that
+	Position            int64    // NoPosition for an id that is protected before it has had a document
 	Digest              [16]byte // of all that the document's row says
 	FirstSeen, LastSeen int64    // Unix seconds
+	// Since is when the document was removed or, if it is live, since when it has only been skipped. It may be 0.
+	Since int64
 }
+
+// NoPosition is the Position of an entry without a document.
+const NoPosition = -1
 
 // EntryMark follows the id in an entry's record. Work files use lower values for other news of an id.
 const EntryMark = 3
@@ -91,9 +100,16 @@ func AppendEntry(dst, id []byte, run record.RunNumber, e *Entry) []byte {
 	if e.Protected {
 		flags |= 2
 	}
+	if e.ByCondition {
+		flags |= 4
+	}
 	dst = run.Append(append(record.AppendField(dst, id), EntryMark))
 	dst = append(binary.AppendUvarint(append(dst, flags), uint64(e.Position)), e.Digest[:]...)
-	return binary.AppendVarint(binary.AppendVarint(dst, e.FirstSeen), e.LastSeen)
+	dst = binary.AppendVarint(binary.AppendVarint(dst, e.FirstSeen), e.LastSeen)
+	if e.Since != 0 {
+		dst = binary.AppendVarint(dst, e.Since)
+	}
+	return dst
 }
 
 // DecodeEntry reads what AppendEntry wrote. The id points into b.
@@ -102,7 +118,15 @@ func DecodeEntry(b []byte) (id []byte, e Entry) {
 	id = f.Field()
 	f.Take(1 + record.RunNumberSize)
 	flags := f.Byte()
-	return id, Entry{flags&1 != 0, flags&2 != 0, int64(f.Uvarint()), [16]byte(f.Take(16)), f.Varint(), f.Varint()}
+	e = Entry{Live: flags&1 != 0, Protected: flags&2 != 0, ByCondition: flags&4 != 0}
+	e.Position = int64(f.Uvarint())
+	e.Digest = [16]byte(f.Take(16))
+	e.FirstSeen = f.Varint()
+	e.LastSeen = f.Varint()
+	if len(f) > 0 {
+		e.Since = f.Varint()
+	}
+	return id, e
 }
 
 // A Transition is a record of the history: a night has removed a document, or changed whether it is

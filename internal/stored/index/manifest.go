@@ -40,6 +40,12 @@ type Manifest struct {
 	Log     []Night      `json:"log,omitempty"`     // the nights that the history covers, the last one too
 	Retired []Retirement `json:"retired,omitempty"` // the oldest first
 
+	// Later nights inherit these flags.
+	Status       string   `json:"status,omitempty"`
+	ProtectWhere []string `json:"protect_where,omitempty"`
+
+	Walls []uint64 `json:"walls,omitempty"` // the XXH3-64 of the features of the latest walls
+
 	Follows *Following `json:"follows,omitempty"` // nil unless the documents are the rows of a table
 
 	// Version is that of the file that the manifest was loaded from.
@@ -87,8 +93,9 @@ type Counts struct {
 	Edited    int64 `json:"edited"`
 	Unchanged int64 `json:"unchanged"`
 	Removed   int64 `json:"removed"`
-	Changes   int64 `json:"changes"`  // rows of the folder changes
-	Restored  int64 `json:"restored"` // documents that the work list asks to feed again
+	Changes   int64 `json:"changes"`           // rows of the folder changes
+	Restored  int64 `json:"restored"`          // documents that the work list asks to feed again
+	Waiting   int64 `json:"waiting,omitempty"` // those of them that an earlier night has brought back
 }
 
 // IsEmpty reports whether the index has never had a document, and so has no settings yet.

@@ -128,7 +128,7 @@ func (r *Reader) Entry(id []byte) (e Entry, found bool, err error) {
 		other, e = DecodeEntry(value)
 		return bytes.Equal(other, id)
 	}) != nil
-	return e, found, ids.Err()
+	return e, found && e.Position != NoPosition, ids.Err()
 }
 
 // Find returns the document of an id, valid until the next call, with its entry. It is nil if there is none.
@@ -164,13 +164,16 @@ func (r *Reader) LastChanges() *shuffle.RecordCursor {
 	return r.scans.Records(r.Last.Changes, shuffle.All(), scanMemory/4)
 }
 
-// Entries calls each for every id, removed ones too, in no useful order. The id is valid during the call.
+// Entries calls each for every id that has or had a document, in no useful order. The id is valid during the call.
 func (r *Reader) Entries(each func(id []byte, e *Entry) error) error {
 	in := r.scans.Records(r.Records(IDs), shuffle.All(), scanMemory)
 	var previous []byte
 	for first := true; in.Next(); first = false {
 		if id, e := DecodeEntry(in.Value); first || !bytes.Equal(id, previous) {
 			previous = append(previous[:0], id...)
+			if e.Position == NoPosition {
+				continue
+			}
 			if err := each(id, &e); err != nil {
 				return err
 			}

@@ -42,6 +42,7 @@ type Options struct {
 	SkipBad      float64 `json:"skip_bad,omitempty"`
 
 	Protect      string   `json:"protect,omitempty"`
+	Unprotect    string   `json:"unprotect,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
 	MaxDrop      *float64 `json:"max_drop,omitempty"`
 	MaxChange    *float64 `json:"max_change,omitempty"`
@@ -49,6 +50,7 @@ type Options struct {
 	Deleted       string `json:"deleted,omitempty"`
 	Snapshot      bool   `json:"snapshot,omitempty"`
 	SnapshotAll   bool   `json:"snapshot_all,omitempty"`
+	Partial       bool   `json:"partial,omitempty"`
 	ForceSnapshot bool   `json:"force_snapshot,omitempty"`
 	Date          string `json:"date,omitempty"`
 

@@ -55,6 +55,7 @@ type IndexSummary struct {
 	Repeated bool      `json:"repeated"`          // the input was that of the last night, so the index was left as it is
 	DryRun   bool      `json:"dry_run,omitempty"` // the index was left as it was; the rest says what it would hold
 	Undone   int       `json:"undone,omitempty"`  // the night that a rollback has undone
+	Rebuild  bool      `json:"rebuild,omitempty"` // the documents were judged again under other settings
 	Live     int64     `json:"live"`              // documents in the index now,
 	Dropped  int64     `json:"dropped"`           // and how many of them are not kept
 
@@ -64,6 +65,7 @@ type IndexSummary struct {
 	Removed   int64 `json:"removed"`
 	Changes   int64 `json:"changes"`  // rows of the folder changes
 	Restored  int64 `json:"restored"` // documents that the search engine must be fed again
+	Waiting   int64 `json:"waiting"`  // those of them that an earlier night has brought back
 }
 
 // A PassagesSummary says what a job for spans or leaks has found.

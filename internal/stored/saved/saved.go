@@ -287,6 +287,22 @@ func (a *Archive) removeLeftovers(ctx context.Context, finished bool) error {
 	return err
 }
 
+// Size returns the size of all saved documents and logs in the index or result at home.
+func Size(ctx context.Context, home string) (size int64, _ error) {
+	s, err := store.Open(ctx, store.Join(home, Folder))
+	if err != nil {
+		return 0, err
+	}
+	entries, err := s.List(ctx, "")
+	if errors.Is(err, fs.ErrPermission) {
+		return 0, nil // they are private to the user who runs apply
+	}
+	for _, entry := range entries {
+		size += entry.Size
+	}
+	return size, err
+}
+
 // Erase removes all saved documents and logs, of every engine, from the index or result at home.
 func Erase(ctx context.Context, home string) (err error) {
 	s, err := store.Open(ctx, store.Join(home, Folder))

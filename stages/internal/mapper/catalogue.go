@@ -69,7 +69,7 @@ func (w *catalogueWriter) protect(r *Row) {
 	if w.protected != nil {
 		w.protected.Add(r.Number, 0)
 	} else if !r.ID.IsNull() {
-		w.ids.add(r, ListedProtected, nil)
+		w.ids.add(r, MeetsCondition, nil)
 		w.note.Content++
 	}
 }

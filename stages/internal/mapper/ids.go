@@ -32,6 +32,10 @@ const (
 	HasEntry      IDFact = index.EntryMark     // an index has an entry for it
 	HasSkippedRow IDFact = index.EntryMark + 1 // a row has it, but says nothing of the text; its date follows
 	HasGoneRow    IDFact = index.EntryMark + 2 // a row says that the document no longer exists
+
+	MeetsCondition    IDFact = index.EntryMark + 3 // a night's row meets --protect-where
+	ListedUnprotected IDFact = index.EntryMark + 4 // --unprotect lists it
+	ShowsWall         IDFact = index.EntryMark + 5 // its row shows a wall, so it counts as skipped
 )
 
 func onlyCountsIDs(env *plan.Env) bool {
@@ -68,7 +72,8 @@ type Identities struct {
 
 // IDCounts count the ids that may deserve a look.
 type IDCounts struct {
-	Repeated         int64 `json:"repeated,omitempty"` // rows whose id an earlier row has
+	Repeated         int64 `json:"repeated,omitempty"`  // rows whose id an earlier row has
+	Protected        int64 `json:"protected,omitempty"` // ids of --protect that name a document
 	UnknownProtected int64 `json:"unknown_protected,omitempty"`
 	UnknownDeleted   int64 `json:"unknown_deleted,omitempty"`
 }
@@ -76,6 +81,7 @@ type IDCounts struct {
 // Add adds other counts to these.
 func (c *IDCounts) Add(more IDCounts) {
 	c.Repeated += more.Repeated
+	c.Protected += more.Protected
 	c.UnknownProtected += more.UnknownProtected
 	c.UnknownDeleted += more.UnknownDeleted
 }
@@ -128,6 +134,8 @@ func findProtected(in *shuffle.RecordCursor, out *shuffle.PairSorter) (counts ID
 	endID := func() {
 		if protected && rows == 0 {
 			counts.UnknownProtected++
+		} else if protected {
+			counts.Protected++
 		}
 		counts.Repeated += max(rows-1, 0)
 		protected = false

@@ -11,7 +11,7 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
-// Lists are the ids of --protect and --deleted.
+// Lists are the ids of --protect, --unprotect and --deleted.
 type Lists struct {
 	IDs     task.Records // hash of id: fact
 	Content int64        // a digest of the lists
@@ -40,6 +40,7 @@ func ReadLists(ctx context.Context, env *plan.Env) (*Lists, error) {
 		}
 	}
 	add(env.Protect, ListedProtected)
+	add(env.Unprotect, ListedUnprotected)
 	add(env.Deleted, ListedDeleted)
 	listed, err := listStage.Run(ctx, env, specs)
 	lists := &Lists{IDs: listed.Records(idsFile)}
@@ -64,8 +65,10 @@ func listTask(_ *plan.Env, t *task.Task, args listArgs) (note listNote, _ error)
 		}
 		add(id)
 		// Spaces around an id are most likely an accident, but to protect too much does no harm.
-		if len(id) < len(line) && args.IDFact == ListedProtected {
+		if len(id) < len(line) && args.IDFact != ListedDeleted {
 			add(line)
+		}
+		if len(id) < len(line) && args.IDFact == ListedProtected {
 			note.Padded++
 		}
 		return nil

@@ -154,7 +154,7 @@ func (r *Reader) heedStatus() error {
 	}
 	status, ok := plan.ParseStatus(row.HTTPStatus)
 	if !ok {
-		return r.reject(corpus.BadInputf("%q in column %q is not an HTTP status", row.HTTPStatus.AppendText(nil), column))
+		return r.reject(corpus.BadInputf("%q in column %q is not an HTTP status; if it holds something else, give --status none", row.HTTPStatus.AppendText(nil), column))
 	}
 	if status != http.StatusOK {
 		row.Status = record.Skipped

@@ -24,11 +24,12 @@ var (
 
 // Affected are the earlier documents that a night may change.
 type Affected struct {
-	keys    task.Pairs
-	bodies  task.Records
-	matches task.Records // those that they had with an index of --against
-	events  task.Pairs   // for update
-	entries task.Records // for the ids that a snapshot removes
+	keys      task.Pairs
+	bodies    task.Records
+	matches   task.Records // those that they had with an index of --against
+	events    task.Pairs   // for update
+	rewritten task.Records // the bodies that a rebuild has given another order or scope
+	entries   task.Records // for the ids that a snapshot removes
 }
 
 // FetchAffected finds the earlier clusters that tonight touches, and copies their members out of the index.
@@ -57,21 +58,23 @@ func (n *Night) FetchAffected(
 	if err != nil {
 		return nil, err
 	}
-	a, err := n.fetch(ctx, env, slices.Concat(traced.Pairs(eventsFile), expanded.Pairs(eventsFile)), e.protected, boilerplate)
+	a, err := n.fetch(ctx, env, slices.Concat(traced.Pairs(eventsFile), expanded.Pairs(eventsFile)), e.protected, boilerplate, nil)
 	a.entries = traced.Records(index.IDs)
 	a.events = slices.Concat(carried, traced.Pairs(eventsFile), a.events)
 	return a, err
 }
 
 // fetch copies out of the index the documents that some events want.
-func (n *Night) fetch(ctx context.Context, env *plan.Env, events, protected, boilerplate task.Pairs) (*Affected, error) {
+func (n *Night) fetch(
+	ctx context.Context, env *plan.Env, events, protected, boilerplate task.Pairs, rewritten task.Records,
+) (*Affected, error) {
 	bodies := lookup.Bodies(n.Index)
 	if env.Kind == plan.Rebuild { // all are read, so their size decides how many tasks there are
-		bodies = index.Bodies.From(n.Index.Records(index.Bodies))
+		bodies = index.Bodies.From(rewritten, n.Index.Records(index.Bodies))
 	}
 	copied, err := fetchStage.RunPartitioned(ctx, env, n.Positions(), task.None{},
 		eventsFile.From(events), protectedFile.From(protected), lookup.States(n.Index), bodies, plan.Ignoring(boilerplate))
-	a := &Affected{matches: copied.Records(matchesFile), events: copied.Pairs(eventsFile)}
+	a := &Affected{rewritten: rewritten, matches: copied.Records(matchesFile), events: copied.Pairs(eventsFile)}
 	a.keys, a.bodies = lookup.Fetched(copied)
 	return a, err
 }
@@ -100,6 +103,8 @@ func traceTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 			out.Add(e.position, removed.with(0))
 		case e.has[edited]:
 			out.Add(e.position, edited.with(0))
+		case e.has[setAside] && was.Status.IsKept() && was.Status.HasFeatures():
+			out.Add(e.position, setAside.with(0))
 		case !e.has[touched]:
 			continue
 		}
@@ -126,7 +131,7 @@ func expandTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 	return task.None{}, nil
 }
 
-// fetchTask copies the wanted documents, unless tonight has replaced or removed them.
+// fetchTask copies the wanted documents, unless tonight has replaced them, removed them or set them aside.
 func fetchTask(env *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 	in := t.ReadPairs(eventsFile, t.Reserve(12))
 	protected := t.ReadPairs(protectedFile, t.Reserve(12))
@@ -137,7 +142,7 @@ func fetchTask(env *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 		return task.None{}, err
 	}
 	for e := range byPosition(in) {
-		if e.has[edited] || e.has[removed] {
+		if e.has[edited] || e.has[removed] || e.has[setAside] {
 			continue
 		}
 		// The table of members also names documents that have left a cluster since.

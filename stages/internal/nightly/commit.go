@@ -51,9 +51,11 @@ func (n *Night) describe(env *plan.Env, u *Update) *index.Manifest {
 	m.Dropped += u.Dropped
 	m.Settings = task.Encode(c.Settings)
 	m.ID, m.Of, m.Carry, m.Keep = c.ID, c.Of, c.Carry, c.Keep
-	m.CountsScopes = true
+	m.CountsScopes = !c.HasNewScope // the next night counts the new scopes
 	if env.Kind != plan.Rebuild {
 		m.Follows = env.Follows
+		m.Status, m.ProtectWhere = env.Given.Status, env.Given.ProtectWhere
+		m.Walls = n.wallsToRemember()
 	}
 	if env.Date.After(m.Date) && env.Kind != plan.Rebuild {
 		m.Date = env.Date

@@ -20,6 +20,7 @@ const (
 	deleted                    // it is to be removed
 	missing                    // the snapshot lacks it, which removes it if the search engine should have had it
 	removed                    // it goes
+	setAside                   // it stays if it is kept, but is compared with nothing
 	wanted                     // it is or was a member of this cluster, which may change
 	fetched                    // it is being clustered again
 	unfed                      // the last work list asked to feed it again

@@ -2,6 +2,7 @@ package nightly
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
@@ -11,6 +12,9 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
+
+// longestSkip is for how long, in seconds, a document that is only skipped may stand in for its duplicates.
+const longestSkip = 30 * 24 * 60 * 60
 
 var joinStage = task.NewStage("join-ids", joinTask)
 
@@ -29,10 +33,10 @@ type JoinedIDs struct {
 // JoinCounts count tonight's ids.
 type JoinCounts struct {
 	mapper.IDCounts
-	Added       int64 `json:"added,omitempty"`
-	Edited      int64 `json:"edited,omitempty"`
-	Unchanged   int64 `json:"unchanged,omitempty"`
-	Unprotected int64 `json:"unprotected,omitempty"` // live documents that only the last night protected
+	Added     int64 `json:"added,omitempty"`
+	Edited    int64 `json:"edited,omitempty"`
+	Unchanged int64 `json:"unchanged,omitempty"`
+	Skipped   int64 `json:"skipped,omitempty"` // live ids whose rows say nothing of their text
 }
 
 type joinArgs struct {
@@ -40,33 +44,28 @@ type joinArgs struct {
 	Repeated bool    `json:"repeated"` // the index has seen this night, so nothing is to be removed
 }
 
-// JoinIDs starts a night: it joins the ids of tonight's rows and lists with those of the index.
-func JoinIDs(ctx context.Context, env *plan.Env, x *plan.Index, rows *mapper.Rows) (*Night, *JoinedIDs, error) {
-	lists, err := mapper.ReadLists(ctx, env)
-	if err != nil {
-		return nil, nil, err
-	}
-	n := newNight(env, x, rows, lists)
+// JoinIDs joins the ids of tonight's rows and lists with those of the index.
+func (n *Night) JoinIDs(ctx context.Context, env *plan.Env) (*JoinedIDs, error) {
 	args := joinArgs{Repeated: n.Repeated}
-	for _, split := range rows.Splits {
+	for _, split := range n.rows.Splits {
 		args.Starts = append(args.Starts, n.base+split.Position)
 	}
 	joined, err := joinStage.RunPartitioned(ctx, env, task.Hashes, args,
-		factsFile.From(rows.IDs, lists.IDs, x.Records(index.IDs)))
+		factsFile.From(n.rows.IDs, n.lists.IDs, n.walled, n.Index.Records(index.IDs)))
 	e := &JoinedIDs{
 		Selected: joined.Pairs(selectedFile), events: joined.Pairs(eventsFile), requests: joined.Pairs(requestsFile),
 		protected: joined.Pairs(protectedFile), tombstones: joined.Records(tombstonesFile),
 		entries: joined.Records(index.IDs), answers: joined.Records(answersFile),
 	}
-	e.IDCounts = lists.IDCounts
+	e.IDCounts = n.lists.IDCounts
 	for _, note := range joined.Notes {
 		e.Add(note.IDCounts)
 		e.Added += note.Added
 		e.Edited += note.Edited
 		e.Unchanged += note.Unchanged
-		e.Unprotected += note.Unprotected
+		e.Skipped += note.Skipped
 	}
-	return n, e, err
+	return e, err
 }
 
 // A joiner merges what is said of each id tonight with its entry in the index.
@@ -76,7 +75,9 @@ type joiner struct {
 	snapshot plan.Snapshot
 	counts   JoinCounts
 
-	protectsRows bool // the night has --protect-where
+	now           int64 // the night's date
+	hasConditions bool  // the night has --protect-where
+	followsTable  bool  // so a document that the input lacks or skips is certainly not there
 
 	selected, events, requests, protected *shuffle.PairSorter
 	answers, tombstones                   *shuffle.RecordSorter
@@ -88,21 +89,23 @@ type joiner struct {
 
 // facts are what is said of one id.
 type facts struct {
-	key             uint64
-	id              []byte
-	protect, delete bool
-	unread          bool // it has a row that says nothing of its text
-	gone            bool // it has a row that says that it no longer exists
-	rows            int
-	number          uint64      // of the last row
-	tonight         index.Entry // as the rows give it
-	stored          index.Entry
-	known           bool
+	key                        uint64
+	id                         []byte
+	protect, unprotect, delete bool // which lists have it
+	meetsCondition             bool
+	unread                     bool // it has a row that says nothing of its text
+	gone                       bool // it has a row that says that it no longer exists
+	rows                       int
+	number                     uint64      // of the last row
+	tonight                    index.Entry // as the rows give it
+	stored                     index.Entry
+	hasEntry                   bool
 }
 
 func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 	e := &joiner{
-		joinArgs: args, run: env.RunNumber(), snapshot: env.Snapshot, protectsRows: len(env.Columns.Protect) > 0,
+		joinArgs: args, run: env.RunNumber(), snapshot: env.Snapshot, now: env.Date.Unix(),
+		hasConditions: len(env.Columns.Protect) > 0, followsTable: env.Follows != nil,
 		selected:   t.SortPairs(selectedFile, t.Reserve(10)),
 		events:     t.SortPairs(eventsFile, t.Reserve(10)),
 		requests:   t.SortPairs(requestsFile, t.Reserve(10)),
@@ -124,14 +127,21 @@ func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 		switch mapper.IDFact(f.Byte()) {
 		case mapper.ListedProtected:
 			e.protect = true
+		case mapper.ListedUnprotected:
+			e.unprotect = true
+		case mapper.MeetsCondition:
+			e.meetsCondition = true
+		case mapper.ShowsWall:
+			e.unread = true
+			e.rows = 0
 		case mapper.ListedDeleted:
 			e.delete = !e.Repeated
 		case mapper.HasRow:
 			e.addRow(f)
 		case mapper.HasEntry:
-			if !e.known { // the latest comes first
+			if !e.hasEntry { // the latest comes first
 				_, e.stored = index.DecodeEntry(in.Value)
-				e.known = true
+				e.hasEntry = true
 			}
 		case mapper.HasSkippedRow:
 			if e.rows == 0 {
@@ -150,6 +160,9 @@ func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 	return e.counts, nil
 }
 
+// isKnown reports whether the id has, or has had, a document.
+func (f *facts) isKnown() bool { return f.hasEntry && f.stored.Position != index.NoPosition }
+
 // addRow takes a row. A later one replaces an earlier one, and keeps its place in the order.
 func (e *joiner) addRow(f record.Fields) {
 	number := f.Uint64()
@@ -159,7 +172,7 @@ func (e *joiner) addRow(f record.Fields) {
 	position := e.Starts[split] + place
 	e.rows++
 	if e.rows == 1 {
-		e.tonight = index.Entry{Live: true, Protected: e.protect, Position: position, FirstSeen: seen, LastSeen: seen}
+		e.tonight = index.Entry{Live: true, Position: position, FirstSeen: seen, LastSeen: seen}
 	} else {
 		skipped := record.Verdict{Status: record.Skipped, Cluster: position, Size: 1} // a position that no document takes
 		e.buffer = skipped.Append(e.buffer[:0])
@@ -175,31 +188,34 @@ func (e *joiner) addRow(f record.Fields) {
 // endID acts on all that has been said of one id.
 func (e *joiner) endID() {
 	was := e.stored
-	if e.gone && e.known {
+	if e.gone && e.isKnown() {
 		e.requests.Add(uint64(was.Position), requestedGone.with(e.number))
 	}
-	var now index.Entry
+	if !e.hasEntry {
+		was.Position = index.NoPosition
+	}
+	now := was
+	isProtected, byCondition := e.protection()
 	switch {
 	case e.rows > 0:
 		now = e.entryOfRow()
 	case was.Live:
-		now = e.entryOfAbsent()
-	default:
-		if e.protect {
-			e.counts.UnknownProtected++
-		}
-		if e.delete && !e.known {
-			e.counts.UnknownDeleted++
-		}
-		return
+		now = e.entryOfAbsent(isProtected)
+	case e.delete && !e.isKnown():
+		e.counts.UnknownDeleted++
 	}
-	// Only a row can show whether it meets --protect-where, so an id without one stays as it was.
-	now.Protected = now.Live && (e.protect || e.protectsRows && e.rows == 0 && was.Protected)
-	if now.Protected {
+	// A list may protect an id before it arrives, but a removal lifts all protection.
+	if isRemoved := was.Live && !now.Live; isRemoved {
+		isProtected, byCondition = false, false
+	}
+	now.Protected, now.ByCondition = isProtected, byCondition
+	if e.protect && (now.Live || was.Live || e.unread || e.gone) {
+		e.counts.Protected++
+	} else if e.protect {
+		e.counts.UnknownProtected++
+	}
+	if now.Live && now.Protected {
 		e.protected.Add(uint64(now.Position), 0)
-	}
-	if now.Live && was.Protected && !now.Protected {
-		e.counts.Unprotected++
 	}
 	if was.Live && now.Protected != was.Protected {
 		e.events.Add(uint64(now.Position), touched.with(0))
@@ -210,10 +226,25 @@ func (e *joiner) endID() {
 	}
 }
 
+// protection reports whether the id is protected after tonight, and whether only by --protect-where.
+// A list protects it until another lifts that. Only a row can show whether it still meets a condition.
+func (e *joiner) protection() (isProtected, byCondition bool) {
+	wasListed := e.stored.Protected && !e.stored.ByCondition
+	if (wasListed || e.protect) && !e.unprotect {
+		return true, false
+	}
+	if e.rows > 0 {
+		byCondition = e.meetsCondition
+	} else {
+		byCondition = e.stored.ByCondition && e.hasConditions && !e.unprotect
+	}
+	return byCondition, byCondition
+}
+
 // entryOfRow returns the entry of an id that has a row tonight.
 func (e *joiner) entryOfRow() index.Entry {
 	was, now := &e.stored, e.tonight
-	if e.known {
+	if e.isKnown() {
 		now.FirstSeen = min(now.FirstSeen, was.FirstSeen)
 		now.LastSeen = max(now.LastSeen, was.LastSeen)
 	}
@@ -230,7 +261,7 @@ func (e *joiner) entryOfRow() index.Entry {
 		e.counts.Edited++
 		e.events.Add(position, touched.with(0))
 		e.events.Add(position, edited.with(0))
-	case e.known:
+	case e.isKnown():
 		e.counts.Added++
 		e.requests.Add(position, returned.with(uint64(was.Position)))
 		e.requests.Add(uint64(was.Position), superseded.with(0))
@@ -243,28 +274,52 @@ func (e *joiner) entryOfRow() index.Entry {
 }
 
 // entryOfAbsent returns the entry of a live id that has no readable row tonight.
-func (e *joiner) entryOfAbsent() index.Entry {
+func (e *joiner) entryOfAbsent(isProtected bool) index.Entry {
 	now := e.stored
 	position := uint64(now.Position)
+	staysAnyway := isProtected && !e.followsTable
 	switch {
 	case e.delete:
-		now.Live = false
+		now = e.removed(now)
 		e.events.Add(position, deleted.with(0))
 	case e.unread:
+		e.counts.Skipped++
 		now.LastSeen = max(now.LastSeen, e.tonight.LastSeen)
+		e.skip(&now, e.followsTable)
+	case e.snapshot == plan.SnapshotKept && staysAnyway: // the search engine lacks it
+		e.requests.Add(position, missing.with(0))
+		e.skip(&now, true)
+	case e.snapshot == plan.SnapshotAll && staysAnyway, e.snapshot == plan.NoSnapshot && e.gone:
+		e.skip(&now, e.gone)
 	case e.snapshot == plan.SnapshotAll:
-		now.Live = false
+		now = e.removed(now)
 		e.events.Add(position, deleted.with(0))
 		e.requests.Add(position, missing.with(0))
 	case e.snapshot == plan.SnapshotKept:
 		// Whether it goes depends on its verdict, which only trace will see.
-		tombstone := now
-		tombstone.Live = false
-		tombstone.Protected = false
-		e.buffer = index.AppendEntry(e.buffer[:0], e.id, e.run, &tombstone)
+		e.buffer = index.AppendEntry(e.buffer[:0], e.id, e.run, new(e.removed(now)))
 		e.tombstones.Add(position, e.buffer)
 		e.events.Add(position, missing.with(0))
 		e.requests.Add(position, missing.with(0))
 	}
 	return now
+}
+
+func (e *joiner) removed(entry index.Entry) index.Entry {
+	entry.Live, entry.Protected, entry.ByCondition = false, false, false
+	entry.Since = e.now
+	return entry
+}
+
+// skip notes that a document stays without having been read. If its text is gone, or has not been seen for long,
+// it is set aside: it is not deleted, but nothing is dropped for it until its row is read again.
+func (e *joiner) skip(entry *index.Entry, isGone bool) {
+	if e.Repeated {
+		return
+	}
+	entry.Since = cmp.Or(entry.Since, e.now)
+	if isGone || e.now-entry.Since >= longestSkip {
+		entry.Digest = [16]byte{} // so that its next row counts as an edit
+		e.events.Add(uint64(entry.Position), setAside.with(0))
+	}
 }

@@ -4,121 +4,76 @@ package nightly
 // counts the kept documents of each scope: every night adds its gains and losses to the table of scopes.
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
-	"fmt"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
-	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
-const (
-	// largeScope is how many kept documents a scope needs for its share of losses to mean something.
-	largeScope = 100
-	// wallPages is how many kept pages must turn into one text for that to be taken for a wall.
-	wallPages = 5
-	// wallExcerpt is how many bytes of its words are shown.
-	wallExcerpt = 80
-)
+// FewestGuarded is how many documents an index or a scope must keep for its share of losses to mean something.
+const FewestGuarded = 100
 
-const (
-	scopeLossesFile task.RecordFile = "scope-losses" // hash of scope: scope, for each document that is no longer kept
-	walledFile      task.RecordFile = "walled"       // hash of keeper: field(keeper) words, for each edit into its copy
-)
+const scopeLossesFile task.RecordFile = "scope-losses" // hash of scope: field(scope) id, for each document that is no longer kept
 
 var (
 	scopesStage = task.NewStage("scopes", scopesTask)
 	lossesStage = task.NewStage("losses", lossesTask)
 )
 
-// Losses say where a night's losses are the thickest.
-type Losses struct {
-	Scope      ScopeLoss  `json:"scope"`
-	SharedText SharedText `json:"wall"`
-}
-
 // A ScopeLoss counts the documents of a large scope that were kept, and those of them that no longer are.
 type ScopeLoss struct {
 	Name string `json:"name"`
-	Lost int64  `json:"lost"`
+	Lost Sample `json:"lost"`
 	Kept int64  `json:"kept"`
 }
 
-func (s ScopeLoss) share() float64 { return float64(s.Lost) / float64(max(s.Kept, 1)) }
-
-// A SharedText is one text that has taken the place of many pages.
-type SharedText struct {
-	Pages  int64  `json:"pages"`
-	Keeper string `json:"keeper"`
-	Words  string `json:"words"`
-}
-
-// Warning describes the wall, or is empty if there is none to speak of.
-func (w SharedText) Warning() string {
-	if w.Pages < wallPages {
-		return ""
-	}
-	message := fmt.Sprintf("a cookie wall or an error page may have replaced %d kept pages, which are now copies of %q",
-		w.Pages, w.Keeper)
-	if w.Words != "" {
-		message += fmt.Sprintf(" (%q)", w.Words)
-	}
-	return message
-}
-
-func (l *Losses) add(other Losses) {
-	if other.Scope.share() > l.Scope.share() {
-		l.Scope = other.Scope
-	}
-	if other.SharedText.Pages > l.SharedText.Pages {
-		l.SharedText = other.SharedText
+// takeIfWorse replaces the loss by one with a larger share.
+func (s *ScopeLoss) takeIfWorse(other ScopeLoss) {
+	share := func(s *ScopeLoss) float64 { return float64(s.Lost.Count) / float64(max(s.Kept, 1)) }
+	if share(&other) > share(s) {
+		*s = other
 	}
 }
 
-// A lossWriter notes, for update, what becomes of kept documents.
+// bodyFinders find a document's body as it is after tonight, and as it was before.
+type bodyFinders struct{ bodies, earlierBodies *shuffle.Finder }
+
+// A lossWriter notes, for update, which scopes gain and lose kept documents.
 type lossWriter struct {
-	isScoped, hasWords          bool
-	bodies, earlierBodies       *shuffle.Finder
-	scopes, scopeLosses, walled *shuffle.RecordSorter
+	bodyFinders
+	isScoped            bool
+	scopes, scopeLosses *shuffle.RecordSorter
 }
 
-func newLossWriter(env *plan.Env, t *task.Task, bodies *shuffle.Finder) *lossWriter {
-	settings := &env.Columns.Settings
+func newLossWriter(env *plan.Env, t *task.Task, bodies bodyFinders) *lossWriter {
 	return &lossWriter{
-		isScoped: settings.Scope != "", hasWords: settings.Kind().StoresText,
-		bodies:        bodies,
-		earlierBodies: t.FindRecords(earlierBodiesFile),
-		scopes:        t.SortRecords(index.Scopes, t.Reserve(4)),
-		scopeLosses:   t.SortRecords(scopeLossesFile, t.Reserve(3)),
-		walled:        t.SortRecords(walledFile, t.Reserve(3)),
+		bodyFinders: bodies, isScoped: countsScopes(env),
+		scopes: t.SortRecords(index.Scopes, t.Reserve(4)), scopeLosses: t.SortRecords(scopeLossesFile, t.Reserve(3)),
 	}
+}
+
+func countsScopes(env *plan.Env) bool {
+	return env.Columns.Settings.Scope != "" && !env.Columns.HasNewScope
 }
 
 func (w *lossWriter) add(e *events, was, now *record.Verdict) {
 	wasKept := was != nil && was.Status.IsKept()
 	isKept := now.Status.IsKept()
-	if wasKept && e.has[edited] && now.Status == record.Duplicate {
-		var words []byte
-		if w.hasWords {
-			words = bodyAt(w.bodies, e.position).Features
-		}
-		w.walled.Add(xxh3.Hash(now.Of), record.AppendField(nil, now.Of), words[:min(len(words), wallExcerpt)])
-	}
 	if !w.isScoped || wasKept == isKept && !e.has[edited] { // an edit may move a document to another scope
 		return
 	}
 	if wasKept {
-		scope := bodyAt(w.earlierBodies, e.position).Scope
-		w.scopes.Add(xxh3.Hash(scope), binary.AppendVarint(nil, -1))
+		body := bodyAt(w.earlierBodies, e.position)
+		w.scopes.Add(xxh3.Hash(body.Scope), binary.AppendVarint(nil, -1))
 		if !isKept {
-			w.scopeLosses.Add(xxh3.Hash(scope), scope)
+			w.scopeLosses.Add(xxh3.Hash(body.Scope), record.AppendField(nil, body.Scope), body.ID)
 		}
 	}
 	if isKept {
@@ -138,7 +93,7 @@ func bodyAt(bodies *shuffle.Finder, position uint64) record.Body {
 // uncountedScopes returns the table of scopes for an index that lacks it, as those of format 1 do.
 func (n *Night) uncountedScopes(ctx context.Context, env *plan.Env) (task.Records, error) {
 	x := n.Index
-	if x.CountsScopes || x.IsEmpty() || env.Columns.Settings.Scope == "" {
+	if x.CountsScopes || x.IsEmpty() || !countsScopes(env) {
 		return nil, nil
 	}
 	counted, err := scopesStage.RunPartitioned(ctx, env, plan.ByPosition(0, x.Next), task.None{},
@@ -168,43 +123,34 @@ func sumOfCounts(scopes *shuffle.RecordCursor) (sum int64) {
 	return sum
 }
 
-// findLosses is given what update has written, and the table of scopes from before tonight.
-func findLosses(
+// findWorstScope is given what update has written, and the table of scopes from before tonight.
+func findWorstScope(
 	ctx context.Context, env *plan.Env, updated task.Result[UpdateCounts], scopes task.Records,
-) (worst Losses, _ error) {
+) (worst ScopeLoss, _ error) {
 	found, err := lossesStage.RunPartitioned(ctx, env, task.Hashes, task.None{},
-		scopeLossesFile.From(updated.Records(scopeLossesFile)), walledFile.From(updated.Records(walledFile)),
-		index.Scopes.From(scopes))
+		scopeLossesFile.From(updated.Records(scopeLossesFile)), index.Scopes.From(scopes))
 	for _, note := range found.Notes {
-		worst.add(note)
+		worst.takeIfWorse(note)
 	}
 	return worst, err
 }
 
-func lossesTask(_ *plan.Env, t *task.Task, _ task.None) (worst Losses, _ error) {
+func lossesTask(_ *plan.Env, t *task.Task, _ task.None) (worst ScopeLoss, _ error) {
 	losses := t.ReadRecords(scopeLossesFile, t.Reserve(30))
 	scopes := t.ReadRecords(index.Scopes, t.Reserve(30))
 	for key := range losses.Keys() {
-		scope := ScopeLoss{Name: strings.TrimPrefix(string(losses.Value), "=")}
-		for range losses.Values() {
-			scope.Lost++
+		var scope ScopeLoss
+		for value := range losses.Values() {
+			f := record.Fields(value)
+			scope.Name = excerpt(bytes.TrimPrefix(f.Field(), []byte("=")))
+			scope.Lost.add(f)
 		}
 		if scopes.Seek(key) {
 			scope.Kept = sumOfCounts(scopes)
 		}
-		if scope.Kept >= largeScope {
-			worst.add(Losses{Scope: scope})
+		if scope.Kept >= FewestGuarded {
+			worst.takeIfWorse(scope)
 		}
-	}
-	walled := t.ReadRecords(walledFile, t.Reserve(30))
-	for range walled.Keys() {
-		f := record.Fields(walled.Value)
-		keeper, _ := corpus.DecodeValue(f.Field())
-		wall := SharedText{Keeper: string(keeper.AppendText(nil)), Words: strings.ToValidUTF8(string(f), "")}
-		for range walled.Values() {
-			wall.Pages++
-		}
-		worst.add(Losses{SharedText: wall})
 	}
 	return worst, nil
 }

@@ -13,7 +13,9 @@
 //	expand    find those clusters' members
 //	fetch     copy them out, and sketch them again
 //	update    compare the new verdicts with the stored ones, and list what the search engine must do
-//	losses    find the scope that loses most, and any text that has replaced many pages
+//	losses    find the scope that loses most
+//	walls     find any text that has replaced many pages; if there is one, start again from join-ids without those rows
+//	keepers   find the rows that would be dropped for a page that the input lacks (absent.go)
 //	segment   add tonight's records to the index, and compact it
 //
 // From join-ids on, a document's number is its position in the index, and the stages tell each other what
@@ -21,6 +23,7 @@
 package nightly
 
 import (
+	"context"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
@@ -47,8 +50,9 @@ const (
 
 // Stages are all of this package's.
 var Stages = []task.Handler[*plan.Env]{
-	joinStage, carryStage, traceStage, expandStage, fetchStage, updateStage, scopesStage, lossesStage, rekeyStage, segmentStage,
-	protectionsStage, everyoneStage, undoneStage, undoStage,
+	joinStage, carryStage, traceStage, expandStage, fetchStage, updateStage, scopesStage, lossesStage, wallsStage, keepersStage,
+	rekeyStage, segmentStage,
+	protectionsStage, everyoneStage, rewriteStage, undoneStage, undoStage,
 }
 
 // A Night is what is known of tonight once its input has been scanned.
@@ -58,21 +62,33 @@ type Night struct {
 	digest   string      // of all that the night was given
 	base     int64       // the position that tonight's first row would get
 	next     int64       // and the first after its last row's
+
+	rows   *mapper.Rows
+	lists  *mapper.Lists
+	walled task.Records // hash of id: fact, for the rows that show a wall
+	Walls  []Wall       // those that have been found, the largest of each round first
 }
 
-func newNight(env *plan.Env, x *plan.Index, rows *mapper.Rows, lists *mapper.Lists) *Night {
+// Start reads the night's lists of ids, and finds out whether the index has seen this night.
+func Start(ctx context.Context, env *plan.Env, x *plan.Index, rows *mapper.Rows) (*Night, error) {
+	lists, err := mapper.ReadLists(ctx, env)
+	if err != nil {
+		return nil, err
+	}
 	snapshot, all := env.Snapshot == plan.SnapshotKept, env.Snapshot == plan.SnapshotAll
-	n := &Night{Index: x, digest: task.Digest([]any{rows.Content, rows.Documents, lists.Content, snapshot, all, env.DateFlag})}
+	n := &Night{Index: x, rows: rows, lists: lists}
+	n.digest = task.Digest([]any{rows.Content, rows.Documents, lists.Content, snapshot, all, env.DateFlag})
 	if env.Follows != nil {
 		n.digest = task.Digest([]any{n.digest, env.Follows})
 	}
-	n.Repeated = n.digest == x.Last.Digest
+	hasSameFlags := env.Given.Status == x.Status && slices.Equal(env.Given.ProtectWhere, x.ProtectWhere)
+	n.Repeated = n.digest == x.Last.Digest && hasSameFlags
 	n.base = x.Next
 	if n.Repeated {
 		n.base = x.Last.Base
 	}
 	n.next = max(n.base+rows.Documents, x.Next)
-	return n
+	return n, nil
 }
 
 // Positions returns the space of the index's positions, with tonight's.

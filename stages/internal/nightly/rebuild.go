@@ -10,6 +10,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
+	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -17,6 +18,7 @@ import (
 var (
 	protectionsStage = task.NewStage("protections", protectionsTask)
 	everyoneStage    = task.NewStage("everyone", everyoneTask)
+	rewriteStage     = task.NewStage("rewrite", rewriteTask)
 )
 
 // FetchAll starts a rebuild: it copies every document out of the index, with the protections of the last night.
@@ -41,7 +43,14 @@ func FetchAll(ctx context.Context, env *plan.Env, x *plan.Index, boilerplate tas
 	if err != nil {
 		return nil, f, err
 	}
-	f.Affected, err = n.fetch(ctx, env, everyone.Pairs(eventsFile), f.JoinedIDs.protected, boilerplate)
+	var rewritten task.Result[task.None]
+	if env.Columns.HasNewOrder || env.Columns.HasNewScope {
+		rewritten, err = rewriteStage.RunPartitioned(ctx, env, n.Positions(), task.None{}, index.Bodies.From(x.Records(index.Bodies)))
+		if err != nil {
+			return nil, f, err
+		}
+	}
+	f.Affected, err = n.fetch(ctx, env, everyone.Pairs(eventsFile), f.JoinedIDs.protected, boilerplate, rewritten.Records(index.Bodies))
 	f.Affected.events = append(f.Affected.events, carried...)
 	return n, f, err
 }
@@ -52,7 +61,7 @@ func protectionsTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) 
 	var previous []byte
 	for first := true; in.Next(); first = false {
 		id, entry := index.DecodeEntry(in.Value)
-		if isLatest := first || !bytes.Equal(id, previous); isLatest && entry.Protected {
+		if isLatest := first || !bytes.Equal(id, previous); isLatest && entry.Live && entry.Protected {
 			out.Add(uint64(entry.Position), 0)
 		}
 		previous = append(previous[:0], id...)
@@ -65,6 +74,40 @@ func everyoneTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 	out := t.SortPairs(eventsFile, t.ReserveRest())
 	for position := range states.Keys() {
 		out.Add(position, wanted.with(uint64(record.DecodeVerdict(states.Value[record.RunNumberSize:]).Cluster)))
+	}
+	return task.None{}, nil
+}
+
+// rewriteTask gives each body the order of a new --keep or the scope of a new --scope, from its id and what it carries.
+func rewriteTask(env *plan.Env, t *task.Task, _ task.None) (task.None, error) {
+	in := t.ReadRecords(index.Bodies, t.Reserve(50))
+	out := t.WriteRecords(index.Bodies)
+	c := env.Columns
+	stored, wanted := append([]corpus.Column{c.ID}, c.Carry...), c.All()
+	order := c.KeepOrder()
+	values := make([]corpus.Value, len(wanted))
+	var has []corpus.Value
+	var cells plan.Cells
+	for position := range in.Keys() {
+		d := index.Document{Body: record.DecodeBody(in.Value)}
+		_, _, has = d.Origin(append(has[:0], d.IDValue()))
+		for i, column := range wanted {
+			values[i] = corpus.Value{}
+			if at := corpus.Find(stored, column.Name); at >= 0 && !has[at].IsNull() {
+				values[i] = has[at]
+				if kind := column.Type.Kind(); values[i].Kind != kind {
+					values[i].Convert(kind) // the index's type holds the values of all nights
+				}
+			}
+		}
+		c.Divide(values, &cells)
+		if c.HasNewOrder {
+			d.Order = order.Append(nil, &cells, 0)
+		}
+		if c.HasNewScope {
+			d.Scope = c.AppendScope(nil, cells.Scope)
+		}
+		out.Add(position, d.AppendHead(nil, env.RunNumber()), d.Features)
 	}
 	return task.None{}, nil
 }

@@ -84,6 +84,9 @@ func (m merge) run(ctx context.Context, env *plan.Env, x *plan.Index, after *ind
 	for name, runs := range m.tonight {
 		inputs[name] = slices.Concat(runs, inputs[name])
 	}
+	if env.Columns.HasNewScope { // a rebuild merges every segment
+		delete(inputs, string(index.Scopes))
+	}
 	var forgotten task.Pairs
 	if m.segments == 0 || m.segments < len(x.Segments) {
 		m.forgetBefore = math.MinInt64
@@ -195,7 +198,7 @@ func segmentTask(env *plan.Env, t *task.Task, args segmentArgs) (task.None, erro
 			for value := range in.Values() {
 				id, entry := index.DecodeEntry(value)
 				latest := first || !bytes.Equal(id, previous)
-				if latest && (entry.Live || entry.LastSeen >= args.ForgetBefore) {
+				if latest && (entry.Live || entry.Protected || max(entry.LastSeen, entry.Since) >= args.ForgetBefore) {
 					out.Add(key, value)
 				}
 				previous = append(previous[:0], id...)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
@@ -18,26 +20,32 @@ var updateStage = task.NewStage("update", updateTask)
 
 // An Update is all that a night has to say, to its result and to the index.
 type Update struct {
-	Answers  task.Records // row's number: verdict
-	Clusters task.Pairs   // (cluster, 0), for those of tonight's rows that are not alone
-	Changes  task.Records // position: change
-	Losses   Losses
+	Answers       task.Records // row's number: verdict
+	Clusters      task.Pairs   // (cluster, 0), for those of tonight's rows that are not alone
+	Changes       task.Records // position: change
+	WorstScope    ScopeLoss
+	AbsentKeepers Sample // the keepers of tonight's rows that the input lacks, if that matters
 	UpdateCounts
 
-	counts index.Counts
-	tables task.Files // for the index
+	wallPages task.Records // see wallWriter
+	counts    index.Counts
+	tables    task.Files // for the index
 }
 
 // UpdateCounts count what a night does to documents.
 type UpdateCounts struct {
-	Removed   int64 `json:"removed,omitempty"`
-	Vanished  int64 `json:"vanished,omitempty"` // those of them that a snapshot lacks
-	Changed   int64 `json:"changed,omitempty"`
-	Restored  int64 `json:"restored,omitempty"`
-	Dropped   int64 `json:"dropped,omitempty"`    // the growth in live documents that are not kept
-	Lost      int64 `json:"lost,omitempty"`       // earlier documents that are removed, or dropped without being in the input
-	KeptLost  int64 `json:"kept_lost,omitempty"`  // those of them that were kept
-	NewlyGone int64 `json:"newly_gone,omitempty"` // documents that were kept and no longer are, in the input or not
+	Removed  int64 `json:"removed,omitempty"`
+	Vanished int64 `json:"vanished,omitempty"` // those of them that a snapshot lacks
+	Changed  int64 `json:"changed,omitempty"`
+	Restored int64 `json:"restored,omitempty"`
+	Waiting  int64 `json:"waiting,omitempty"`   // those of them that an earlier night has brought back
+	Dropped  int64 `json:"dropped,omitempty"`   // the growth in live documents that are not kept
+	Lost     int64 `json:"lost,omitempty"`      // earlier documents that are removed, or dropped without being in the input
+	KeptLost int64 `json:"kept_lost,omitempty"` // those of them that were kept
+
+	NewlyGone Sample `json:"newly_gone,omitzero"` // documents that were kept and no longer are, in the input or not
+	Pruned    Sample `json:"pruned,omitzero"`     // dropped documents that a snapshot lacks, and removes
+	LeftOut   Sample `json:"left_out,omitzero"`   // documents that a snapshot removes, whose kind of file it has left out
 }
 
 func (c *UpdateCounts) add(more UpdateCounts) {
@@ -48,7 +56,10 @@ func (c *UpdateCounts) add(more UpdateCounts) {
 	c.Dropped += more.Dropped
 	c.Lost += more.Lost
 	c.KeptLost += more.KeptLost
-	c.NewlyGone += more.NewlyGone
+	c.Waiting += more.Waiting
+	c.NewlyGone.merge(more.NewlyGone)
+	c.Pruned.merge(more.Pruned)
+	c.LeftOut.merge(more.LeftOut)
 }
 
 // Findings are what the stages of a night have found.
@@ -67,7 +78,8 @@ func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update,
 	if err != nil {
 		return nil, err
 	}
-	updated, err := updateStage.RunPartitioned(ctx, env, n.Positions(), task.None{},
+	args := updateArgs{IsFirst: n.Index.IsEmpty(), Walls: n.Index.Walls, ListsKeepers: n.mayLackKeepers(env, e)}
+	updated, err := updateStage.RunPartitioned(ctx, env, n.Positions(), args,
 		eventsFile.From(e.requests, f.Affected.events), unsketchedFile.From(s.Unsketched),
 		verdictsFile.From(f.Verdicts), matchesFile.From(f.Matches),
 		lookup.States(n.Index), index.Bodies.From(s.Bodies, n.Index.Records(index.Bodies)).LookedUp(),
@@ -76,12 +88,13 @@ func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update,
 		return nil, err
 	}
 	u := &Update{
-		Answers:  slices.Concat(e.answers, updated.Records(answersFile)),
-		Clusters: updated.Pairs(clustersFile),
-		Changes:  updated.Records(changesFile),
+		Answers:   slices.Concat(e.answers, updated.Records(answersFile)),
+		Clusters:  updated.Pairs(clustersFile),
+		Changes:   updated.Records(changesFile),
+		wallPages: updated.Records(wallPagesFile),
 		tables: task.Files{
 			string(index.IDs):     slices.Concat(e.entries, f.Affected.entries),
-			string(index.Bodies):  s.Bodies,
+			string(index.Bodies):  slices.Concat(s.Bodies, f.Affected.rewritten),
 			string(index.Bands):   s.Keys,
 			string(index.Samples): s.Samples,
 			string(index.States):  updated.Records(index.States),
@@ -95,12 +108,22 @@ func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update,
 	}
 	u.counts = index.Counts{
 		Added: e.Added, Edited: e.Edited, Unchanged: e.Unchanged, Removed: u.Removed, Changes: u.Changed, Restored: u.Restored,
+		Waiting: u.Waiting,
 	}
 	if n.Repeated {
 		u.Changes = plan.Locate(n.Index, n.Index.Last.Changes)
 	}
-	u.Losses, err = findLosses(ctx, env, updated, slices.Concat(uncounted, n.Index.Records(index.Scopes)))
+	if u.AbsentKeepers, err = n.findAbsentKeepers(ctx, env, updated.Records(keepersFile)); err != nil {
+		return nil, err
+	}
+	u.WorstScope, err = findWorstScope(ctx, env, updated, slices.Concat(uncounted, n.Index.Records(index.Scopes)))
 	return u, err
+}
+
+type updateArgs struct {
+	IsFirst      bool     `json:"is_first"` // the index has no documents yet
+	Walls        []uint64 `json:"walls"`    // that it remembers
+	ListsKeepers bool     `json:"lists_keepers"`
 }
 
 // An updater gives each position that has events its verdict, and passes that on to the row that asked for
@@ -119,7 +142,7 @@ type updater struct {
 	was, now, buffer         []byte
 }
 
-func updateTask(env *plan.Env, t *task.Task, _ task.None) (UpdateCounts, error) {
+func updateTask(env *plan.Env, t *task.Task, args updateArgs) (UpdateCounts, error) {
 	u := &updater{
 		env:          env,
 		storedStates: t.FindRecords(index.States),
@@ -134,7 +157,9 @@ func updateTask(env *plan.Env, t *task.Task, _ task.None) (UpdateCounts, error) 
 		clusters:     t.SortPairs(clustersFile, t.Reserve(10)),
 		answers:      t.SortRecords(answersFile, t.Reserve(10)),
 	}
-	losses := newLossWriter(env, t, u.bodies)
+	bodies := bodyFinders{u.bodies, t.FindRecords(earlierBodiesFile)}
+	losses, walls := newLossWriter(env, t, bodies), newWallWriter(env, t, bodies, args)
+	keepers := t.SortRecords(keepersFile, t.Reserve(3))
 	for e := range byPosition(t.ReadPairs(eventsFile, t.Reserve(20))) {
 		var was *record.Verdict
 		if stored, found := index.StateOf(u.storedStates, e.position); found {
@@ -147,6 +172,10 @@ func updateTask(env *plan.Env, t *task.Task, _ task.None) (UpdateCounts, error) 
 		u.answer(e, &now)
 		u.store(e, was, &now)
 		losses.add(e, was, &now)
+		walls.add(e, was, &now)
+		if args.ListsKeepers && e.has[requested] && now.Status == record.Duplicate {
+			keepers.Add(xxh3.Hash(idText(now.Of)), now.Of)
+		}
 		if err := u.list(e, was, &now); err != nil {
 			return u.counts, err
 		}
@@ -159,6 +188,8 @@ func (u *updater) verdictOf(e *events, was *record.Verdict) record.Verdict {
 	switch {
 	case e.has[removed]:
 		return record.Verdict{Status: record.Removed, Cluster: was.Cluster, RemovedAt: max(u.env.Date.Unix(), 0)}
+	case e.has[setAside]:
+		return record.Verdict{Status: record.Skipped, Cluster: int64(e.position), Size: 1}
 	case !e.has[edited] && !e.has[fetched]:
 		return *was
 	}
@@ -220,7 +251,7 @@ func (u *updater) count(e *events, was, now *record.Verdict) {
 	if e.has[removed] {
 		c.Removed++
 		if e.has[missing] && !e.has[requestedGone] {
-			c.Vanished++
+			u.countVanished(e, was)
 		}
 	} else if !now.Status.IsKept() {
 		c.Dropped++
@@ -233,7 +264,7 @@ func (u *updater) count(e *events, was, now *record.Verdict) {
 	}
 	newlyGone := was.Status.IsKept() && !now.Status.IsKept()
 	if newlyGone {
-		c.NewlyGone++
+		c.NewlyGone.add(bodyAt(u.bodies, e.position).ID)
 	}
 	keptLost := newlyGone && !e.has[requested]
 	if keptLost {
@@ -241,6 +272,22 @@ func (u *updater) count(e *events, was, now *record.Verdict) {
 	}
 	if keptLost || e.has[removed] {
 		c.Lost++
+	}
+}
+
+// countVanished counts a document that is removed only because a snapshot lacks it.
+func (u *updater) countVanished(e *events, was *record.Verdict) {
+	u.counts.Vanished++
+	d := index.Document{Body: bodyAt(u.bodies, e.position)}
+	if d.ID == nil {
+		return // reading has failed, and with it the task
+	}
+	if !was.Status.IsKept() {
+		u.counts.Pruned.add(d.ID)
+	}
+	file, _, _ := d.Origin(nil)
+	if slices.ContainsFunc(u.env.LeftOut, func(kind plan.FileKind) bool { return kind.Has(file) }) {
+		u.counts.LeftOut.add(d.ID)
 	}
 }
 
@@ -256,5 +303,8 @@ func (u *updater) list(e *events, was, now *record.Verdict) error {
 	u.buffer = change.Append(u.buffer[:0])
 	u.changes.Add(e.position, u.buffer)
 	u.counts.countListed(&change)
+	if change.IsRestore() && !e.has[returned] && was != nil && was.Status.IsKept() {
+		u.counts.Waiting++
+	}
 	return nil
 }

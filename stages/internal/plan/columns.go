@@ -25,6 +25,10 @@ type Columns struct {
 	ScopePart weburl.Part     `json:"scope_part,omitempty"`
 	Of        corpus.Type     `json:"duplicate_of"`
 	Protect   []Condition     `json:"protect,omitempty"`
+
+	// A rebuild sets these if it changes --keep or --scope.
+	HasNewOrder bool `json:"has_new_order,omitempty"`
+	HasNewScope bool `json:"has_new_scope,omitempty"`
 }
 
 // HasID reports whether a column names the rows.
@@ -59,7 +63,8 @@ func resolveColumns(s result.Settings, date, status string, offered []corpus.Col
 		s.Scope = c.chooseScope(choose, s.Scope)
 	}
 	if status != "" {
-		c.Status = choose.one("--status", status, singleValue)
+		c.Status = asText(choose.one("--status (or give --status none)", status, singleValue))
+		c.Status.Optional = true
 	}
 	if len(s.Keep) == 0 {
 		s.Keep = []string{"first"}

@@ -11,7 +11,7 @@ import (
 type Config struct {
 	Inputs []string // files, folders or globs
 	Format string   // what the files are, whatever their names
-	Status string   // a column of HTTP statuses; a row without 200 is skipped
+	Status string   // a column of HTTP statuses; a row without 200 is skipped. It is found by its usual names, unless this is "none"
 
 	TableVersion *int64 // of the Delta table among the inputs, or the id of an Iceberg table's snapshot; the latest by default
 	Catalog      string // the URL of an Iceberg REST catalog, whose tables the inputs name
@@ -28,15 +28,17 @@ type Config struct {
 	Deleted       string   // a file of ids to remove from the index
 	Snapshot      bool     // also remove each kept id that the input lacks
 	SnapshotAll   bool     // also remove each id that the input lacks, kept or dropped
+	Partial       bool     // the input is only a part of the site, however many of the ids it has
 	ForceSnapshot bool     // remove those even if the input has records whose ids cannot be read
 	Date          string   // when the input was seen: a date, a time or a column; now by default
-	MaxChange     *float64 // the share of the index's kept documents that may newly go
+	MaxChange     *float64 // the share of the index's kept documents that may newly go; 0.2 by default, and 1 allows any night
 	DryRun        bool     // write the result, and leave the index as it was
 
 	Against []string // indexes whose documents the input must not repeat
 	Measure string   // how: "jaccard" or "containment"
 
 	Protect      string   // a file of ids that are never dropped
+	Unprotect    string   // a file of ids that an index is to protect no longer
 	ProtectWhere []string // conditions such as "split=test", for rows that are never dropped
 	SkipBad      float64  // the share of unreadable records to skip
 	MaxDrop      *float64 // the share of documents above which nothing is published
@@ -78,6 +80,10 @@ func check(c *Config) error {
 		return corpus.BadInputf("--drop is similar or cluster, not %q", c.Drop)
 	case c.Index == "" && (c.Deleted != "" || c.Snapshot || c.SnapshotAll || c.Date != ""):
 		return corpus.BadInputf("--deleted, --snapshot, --snapshot-all and --date describe a night of an index; add --index")
+	case c.Index == "" && (c.Partial || c.Unprotect != ""):
+		return corpus.BadInputf("--partial and --unprotect describe a night of an index; add --index")
+	case c.Partial && (c.Snapshot || c.SnapshotAll):
+		return corpus.BadInputf("an input is either --partial or a snapshot")
 	case c.ForceSnapshot && !c.Snapshot && !c.SnapshotAll:
 		return corpus.BadInputf("--force-snapshot needs --snapshot or --snapshot-all")
 	case c.Measure != "" && c.Measure != MeasureJaccard && c.Measure != MeasureContainment:

@@ -14,7 +14,7 @@ import (
 
 // chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
 func chooseColumns(ctx context.Context, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
-	columns, err := inherit(c, in, offered, warn)
+	columns, err := inherit(c, in, offered)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func chooseColumns(ctx context.Context, c *Config, in *Inputs, offered []corpus.
 }
 
 // inherit resolves the settings that the flags and the indexes give.
-func inherit(c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
+func inherit(c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
 	settings, err := inheritSettings(c.Settings, in)
 	if err != nil {
 		return nil, err
@@ -71,8 +71,8 @@ func inherit(c *Config, in *Inputs, offered []corpus.Column, warn func(string)) 
 			return nil, corpus.BadInputf("--index needs an id for each document, but the input has no column id, _id or url; name one with --id")
 		}
 		if corpus.Find(offered, "_routing") >= 0 && corpus.Find(columns.Carry, "_routing") < 0 {
-			warn("the input has _routing, but this index does not carry it, so exported deletes may miss their shards; " +
-				"only a new index can carry other columns")
+			return nil, corpus.BadInputf("the input has _routing, but this index does not carry it, so deletes would miss their shards; " +
+				"start another index")
 		}
 		if err := columns.widen(own); err != nil {
 			return nil, err

@@ -29,10 +29,13 @@ type Plan struct {
 
 	HeldOut map[string]string `json:"held_out,omitempty"` // the test or validation split of a dataset, by the names of its files
 
+	LeftOut []FileKind `json:"left_out,omitempty"` // the kinds of file that a snapshot has, but that are not read
+
 	// These may change from one run of the job to the next.
 	Run           string    `json:"run"`
 	Started       time.Time `json:"started"`
 	Protect       *List     `json:"protect"`
+	Unprotect     *List     `json:"unprotect,omitempty"`
 	Deleted       *List     `json:"deleted"`
 	MaxDrop       *float64  `json:"max_drop"`
 	MaxChange     *float64  `json:"max_change"`
@@ -60,6 +63,7 @@ type Identity struct {
 	DryRun   bool             `json:"dry_run,omitempty"`
 	Follows  *index.Following `json:"follows,omitempty"` // the table whose rows the index is to hold after tonight
 	Snapshot Snapshot         `json:"snapshot"`
+	Partial  bool             `json:"partial,omitempty"`
 	DateFlag string           `json:"date"`
 	Against  []IndexState     `json:"against"`
 	Measure  string           `json:"measure"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
@@ -27,6 +28,9 @@ func resolveWithoutInput(ctx context.Context, kind Kind, c *Config, sizes task.S
 	}
 	p.Columns.Settings, err = retune(p.Columns.Settings, c.Settings)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := p.Columns.chooseFromIndex(c.Settings); err != nil {
 		return nil, nil, err
 	}
 	scheme, err := sketch.New(p.Columns.Settings.Config)
@@ -67,6 +71,7 @@ func retune(stored, given result.Settings) (result.Settings, error) {
 	for name, values := range flagsOf(&settings, &given) {
 		flag, now := values[0], values[1]
 		switch {
+		case name == "keep", name == "scope": // see chooseFromIndex
 		case !now.isSet() || now.String() == flag.String():
 		case slices.Contains(retunable, name), name == "width" && !storesShingles:
 			flag.Set(now.Value)
@@ -78,6 +83,28 @@ func retune(stored, given result.Settings) (result.Settings, error) {
 		return settings, errNeedsInput("preset", given.Preset)
 	}
 	return settings, nil
+}
+
+// chooseFromIndex takes a new --keep or --scope. They may use the id and the carried columns, which an index stores.
+func (c *Columns) chooseFromIndex(given result.Settings) error {
+	choose := &chooser{offered: append([]corpus.Column{c.ID}, c.Carry...), whose: "the index, which stores only the id and what --carry named,"}
+	if len(given.Keep) > 0 && !slices.Equal(given.Keep, c.Settings.Keep) {
+		rules, _ := parseKeepRules(given.Keep) // they have been checked
+		if slices.ContainsFunc(rules, func(rule keepRule) bool { return rule.by == byLength }) {
+			return errNeedsInput("keep", strings.Join(given.Keep, ","))
+		}
+		c.Text = []corpus.Column{{Name: c.Settings.Text[0]}} // in which --keep canonical may look for a link
+		c.Keep = nil
+		c.chooseKeepColumns(choose, rules)
+		c.Text = nil
+		c.Settings.Keep = given.Keep
+		c.HasNewOrder = true
+	}
+	if given.Scope != "" && given.Scope != c.Settings.Scope {
+		c.Settings.Scope = c.chooseScope(choose, given.Scope)
+		c.HasNewScope = true
+	}
+	return choose.err
 }
 
 func errNeedsInput(flag string, value any) error {

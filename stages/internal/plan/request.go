@@ -10,12 +10,15 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
-// Given holds the flags that no task needs, for the summary.
+// Given holds the flags that no task needs, for the summary and the index. It includes those that a night inherits.
 type Given struct {
 	Format       string   `json:"format,omitempty"`
 	TableVersion *int64   `json:"table_version,omitempty"`
 	Catalog      string   `json:"catalog,omitempty"`
+	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
+	// HasNewConditions is set if the job has a --protect-where that it has not inherited.
+	HasNewConditions bool `json:"has_new_conditions,omitempty"`
 }
 
 func givenOf(c *Config) Given {
@@ -38,7 +41,7 @@ func digestRequest(p *Plan, files []corpus.File) string {
 		identity.Index = &IndexState{Location: p.Index.Location}
 	}
 	hash := xxh3.New()
-	_, _ = hash.Write(task.Encode([]any{identity, p.Protect, p.Deleted, p.MaxDrop, p.MaxChange, p.ForceSnapshot, p.WriteKept}))
+	_, _ = hash.Write(task.Encode([]any{identity, p.Protect, p.Unprotect, p.Deleted, p.MaxDrop, p.MaxChange, p.ForceSnapshot, p.WriteKept}))
 	for i := range files {
 		_, _ = hash.Write(task.Encode(&files[i]))
 	}

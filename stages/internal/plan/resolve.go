@@ -29,7 +29,7 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 	}
 	c, err := takeRunResult(ctx, c, p, in)
 	if err == nil && p.After == nil {
-		in.Files, err = listFiles(ctx, c, warn)
+		in.Files, err = listFiles(ctx, c, p, warn)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -39,6 +39,7 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 	if err != nil {
 		return nil, nil, err
 	}
+	c = inheritGuards(ctx, c, p, in, survey.Columns)
 	if p.Columns, err = chooseColumns(ctx, c, in, survey.Columns, warn); err != nil {
 		return nil, nil, err
 	}
@@ -46,6 +47,9 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 		return nil, nil, err
 	}
 	if p.Protect, err = findList(ctx, "--protect", c.Protect); err != nil {
+		return nil, nil, err
+	}
+	if p.Unprotect, err = findList(ctx, "--unprotect", c.Unprotect); err != nil {
 		return nil, nil, err
 	}
 	if p.Deleted, err = findList(ctx, "--deleted", c.Deleted); err != nil {
@@ -70,6 +74,7 @@ func newPlan(c *Config, sizes task.Sizes) *Plan {
 		MaxDrop: c.MaxDrop, ForceSnapshot: c.ForceSnapshot, WriteKept: c.WriteKept, MaxChange: c.MaxChange,
 	}
 	p.DryRun = c.DryRun
+	p.Partial = c.Partial
 	p.Given = givenOf(c)
 	switch {
 	case c.SnapshotAll:
@@ -91,7 +96,7 @@ func ForResult(settings result.Settings, sizes task.Sizes) Plan {
 	return *p
 }
 
-func listFiles(ctx context.Context, c *Config, warn func(string)) ([]corpus.File, error) {
+func listFiles(ctx context.Context, c *Config, p *Plan, warn func(string)) ([]corpus.File, error) {
 	options := []input.Option{input.Warn(warn), input.Format(c.Format), input.TableVersion(c.TableVersion), input.Catalog(c.Catalog)}
 	if c.Kind().IsBinary {
 		options = append(options, input.WholeFiles())
@@ -101,7 +106,12 @@ func listFiles(ctx context.Context, c *Config, warn func(string)) ([]corpus.File
 	}
 	ours := append([]string{c.Out, c.Work, c.Index}, c.Against...)
 	ours = slices.DeleteFunc(ours, func(location string) bool { return location == "" })
+	leftOut := map[FileKind]bool{}
+	if p.Snapshot != NoSnapshot {
+		options = append(options, input.LeftOut(func(file corpus.File) { leftOut[fileKindOf(file)] = true }))
+	}
 	files, err := input.List(ctx, c.Inputs, ours, options...)
+	p.LeftOut = kindsWithout(leftOut, files)
 	for _, file := range files {
 		if index.IsFile(file.Path) {
 			return nil, corpus.BadInputf("%s is part of an index, and no input; name the index with --index or --against", file.Name)
