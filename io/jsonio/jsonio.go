@@ -1,4 +1,4 @@
-// Package jsonio reads and filters JSON. In JSON Lines, each line that is not blank is a row; document.go has the other shapes.
+// Package jsonio reads and filters JSON. In JSON Lines, each line that is not blank is a row; document.go and bulk.go have the other shapes.
 //
 // Pieces are ranges of bytes, and a line belongs to the one in which it starts.
 // Memory is the longest line: values are decoded where they lie.
@@ -18,6 +18,9 @@ type reader struct {
 	*stream.Window
 	document *document // nil for JSON Lines
 	lines    int       // that the last row ended
+
+	isBulk      bool // see bulk.go
+	action, row []byte
 }
 
 func open(src corpus.Source, start, end int64, limit corpus.Limits) (*reader, error) {
@@ -33,6 +36,7 @@ func open(src corpus.Source, start, end int64, limit corpus.Limits) (*reader, er
 		w.Close()
 		return nil, err
 	}
+	r.isBulk = r.document == nil && isBulk(w.Data)
 	return r, nil
 }
 
@@ -42,15 +46,20 @@ func (r *reader) next(end int64) (row []byte, err error) {
 		row, r.lines, err = r.document.next()
 		return row, err
 	}
+	if r.isBulk {
+		return r.nextBulkRow()
+	}
+	line, err := r.nextLine(end)
+	return content(line), err
+}
+
+// nextLine gives the next line that is not blank and starts before end, or nil.
+func (r *reader) nextLine(end int64) ([]byte, error) {
 	r.lines = 1
 	for r.Offset < end {
 		line, err := r.NextLine()
-		if line == nil {
-			return nil, err
-		}
-		row = content(line)
-		if len(row) > 0 {
-			return row, nil
+		if line == nil || isRow(line) {
+			return line, err
 		}
 	}
 	return nil, nil
@@ -94,7 +103,7 @@ func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 		return corpus.Layout{}, firstBad
 	}
 	s.markTextParts()
-	if r.document != nil {
+	if r.document != nil || r.isBulk {
 		return corpus.Layout{Columns: s.columns, Pieces: r.Whole(src)}, nil
 	}
 	return r.LineLayout(src, s.columns), nil
@@ -136,6 +145,9 @@ func Copy(src corpus.Source, out io.Writer, limit corpus.Limits, edits corpus.Ed
 	defer r.Close()
 	if r.document != nil {
 		return r.Rewrite(out, func(out *stream.Writer) error { return r.document.copy(out, edits) })
+	}
+	if r.isBulk {
+		return r.Rewrite(out, func(out *stream.Writer) error { return r.copyBulk(out, edits) })
 	}
 	return r.CopyLines(out, edits, isRow, newAdder(edits).edit)
 }
