@@ -28,13 +28,16 @@ func (s *study) evidence() []list {
 	if len(s.asked) > 0 {
 		lists = append(lists, list{"Asked for", "The documents that --id names.", s.answerCards()})
 	}
-	lists = append(lists,
-		list{"Just over", over, s.cards(s.lowest, "Dropped")},
-		list{"Just under", s.describeJustUnder(), s.cards(s.survey.justUnder(), "Also kept")},
-		list{"Random sample", "Every dropped document had the same chance to be here." + among, s.cards(s.random, "Dropped")},
-		list{"Largest clusters", largest + among, s.cards(s.ofLargest, "Dropped")},
-	)
-	if len(s.earlier.pairs) > 0 {
+	ofInput := []list{
+		{"Just over", over, s.cards(s.lowest, "Dropped")},
+		{"Just under", s.describeJustUnder(), s.cards(s.survey.justUnder(), "Also kept")},
+		{"Random sample", "Every dropped document had the same chance to be here." + among, s.cards(s.random, "Dropped")},
+		{"Largest clusters", largest + among, s.cards(s.ofLargest, "Dropped")},
+	}
+	if !s.hasNoInput() {
+		lists = append(lists, ofInput...)
+	}
+	if len(s.earlier.pairs) > 0 || s.hasNoInput() {
 		note := "A random sample of the documents of earlier nights that are newly dropped, or dropped for another keeper."
 		lists = append(lists, list{"Earlier documents", note, s.cards(s.earlier.pairs, "Dropped")})
 	}
@@ -63,18 +66,26 @@ func (s *study) describeJustUnder() string {
 	return text
 }
 
-// coverage says how many of the dropped documents the search can find.
+// coverage says what the search can find, and where to look for the rest.
 func (s *study) coverage() string {
 	shown := map[row]bool{}
 	for _, p := range slices.Concat(s.pairs(), s.earlier.pairs) {
-		shown[p.row] = true
+		if s.Index != nil { // where a document may be both a row and an earlier one
+			shown[row{id: p.id}] = true
+		} else {
+			shown[p.row] = true
+		}
 	}
-	const remedy = "To see any other document: batchdedup report DIR --id ID"
-	if all := s.Dropped + s.earlier.dropped; int64(len(shown)) < all {
-		return fmt.Sprintf("The lists and the search cover a sample: %s of the %s dropped documents. %s",
-			comma(int64(len(shown))), comma(all), remedy)
+	all := s.Dropped
+	remedy := "The search reads only the ids and excerpts on this page. To see any other document: batchdedup report DIR --id ID"
+	if s.Index != nil {
+		all = s.earlier.deletes.Documents - s.earlier.deletes.Removed
+		remedy += ". For one that was dropped on an earlier night: batchdedup explain INDEX ID"
 	}
-	return "The lists and the search cover every dropped document, and a sample of the kept ones. " + remedy
+	if int64(len(shown)) < all {
+		return fmt.Sprintf("The lists cover a sample: %s of the %s dropped documents. %s", comma(int64(len(shown))), comma(all), remedy)
+	}
+	return "The lists cover every document that this run drops, and a sample of the kept ones. " + remedy
 }
 
 // whyNoKeeper explains each status of a document that is not dropped for another.
@@ -82,7 +93,7 @@ var whyNoKeeper = map[string]string{
 	"unique":  "No similar document was found.",
 	"kept":    "It has similar documents, but none that is kept comes before it in keep order, or it is protected.",
 	"empty":   "It has nothing to compare.",
-	"skipped": "It was unreadable, superseded or no document, and so was not compared.",
+	"skipped": "It was unreadable, superseded, an error page or no document, and so was not compared.",
 	"removed": "It was deleted, or is absent from a snapshot.",
 }
 

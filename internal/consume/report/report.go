@@ -11,8 +11,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -63,6 +65,9 @@ func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 		return nil, cmp.Or(err, corpus.BadInputf("%s holds no finished result of batchdedup run or moves", s.URL("")))
 	}
 	to, name := s, Name
+	if info, err := os.Stat(config.Out); strings.HasSuffix(config.Out, "/") || err == nil && info.IsDir() {
+		config.Out = store.Join(config.Out, Name)
+	}
 	if config.Out != "" {
 		to, name, err = input.Locate(ctx, config.Out)
 	} else {
@@ -168,6 +173,11 @@ func runPage(ctx context.Context, from folder, resources task.Resources, ids []s
 	if s.scheme, err = sketch.New(s.Settings.Config); err != nil {
 		return nil, corpus.BadInputf("%s: %w", from.URL(result.SummaryFile), err)
 	}
+	if s.Index != nil {
+		if s.earlier.deletes, err = countDeletes(ctx, from); err != nil {
+			return nil, err
+		}
+	}
 	s.inputs = newInputs(sources, &s.Summary, from.limits, resources)
 	if s.verdicts, err = readVerdicts(ctx, from, s.inputs, s.ids); err != nil {
 		return nil, err
@@ -179,7 +189,11 @@ func runPage(ctx context.Context, from folder, resources task.Resources, ids []s
 	}
 	for _, id := range ids {
 		if len(s.asked) < maxAnswers && !slices.ContainsFunc(s.asked, func(a answer) bool { return a.id == id }) {
-			return nil, corpus.BadInputf("--id: %s says nothing of %q", from.URL(""), id)
+			hint := ""
+			if s.Index != nil {
+				hint = fmt.Sprintf("; for what earlier nights made of it, use: batchdedup explain %s ID", s.Index.Location)
+			}
+			return nil, corpus.BadInputf("--id: %s says nothing of %q%s", from.URL(""), id, hint)
 		}
 	}
 	if s.survey, err = newSurvey(ctx, &s); err != nil {

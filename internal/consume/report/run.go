@@ -37,6 +37,9 @@ func (s *study) page() *page {
 		thresholds: thresholds,
 	}
 	p.Night = s.night()
+	if s.hasNoInput() { // these describe the input
+		p.Figures, p.Overview, p.Details = nil, nil, []*chart{s.curveChart(s.scheme), s.stageChart()}
+	}
 	p.Coverage = s.coverage()
 	if s.byContainment() {
 		p.Measure = "score"
@@ -44,23 +47,15 @@ func (s *study) page() *page {
 	return p
 }
 
-// headline counts all that would go, which on a night includes documents of earlier ones.
 func (s *study) headline() string {
-	e := s.earlier
-	if e.dropped+e.removed == 0 && s.Dropped == 0 {
+	deletes := s.earlier.deletes
+	switch {
+	case s.hasNoInput(), s.Index != nil && (deletes.Removed > 0 || deletes.Documents != s.Dropped):
+		return s.nightsHeadline()
+	case s.Dropped == 0:
 		return "Nothing would be dropped"
 	}
-	if e.dropped+e.removed == 0 {
-		return fmt.Sprintf("%s of %s would be dropped", comma(s.Dropped), count(s.Documents, "document"))
-	}
-	parts := []string{fmt.Sprintf("%s of tonight’s %s", comma(s.Dropped), comma(s.Documents))}
-	if e.dropped > 0 {
-		parts = append(parts, count(e.dropped, "earlier duplicate"))
-	}
-	if e.removed > 0 {
-		parts = append(parts, comma(e.removed)+" removed")
-	}
-	return count(s.Dropped+e.dropped+e.removed, "document") + " would go: " + strings.Join(parts, ", ")
+	return fmt.Sprintf("%s of %s would be dropped", comma(s.Dropped), count(s.Documents, "document"))
 }
 
 // describeAgainst says what --against adds to the settings.

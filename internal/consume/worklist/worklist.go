@@ -50,7 +50,7 @@ type Options struct {
 	Have    string    // of an index: a list of the ids that the engine has
 	Since   time.Time // of an index: only the nights after this one count
 	Applied bool      // the changes are about to be sent, so each delete needs its keeper
-	DryRun  bool      // nothing will be deleted, so the result of a dry run may be used
+	DryRun  bool      // nothing will be deleted or written, so any night and any id will do
 
 	Collection string // the Elasticsearch index, in place of any carried _index
 	Key, Field string // the names of Solr's unique key, and of the field that updates set
@@ -90,6 +90,7 @@ func (o *Options) check() error {
 // Counts describe the changes that a list has given.
 type Counts struct {
 	Documents int64 `json:"documents"`
+	Removed   int64 `json:"-"`        // those of them that are not duplicates, but gone
 	Spared    int64 `json:"spared"`   // dropped rows that are not deleted, as their id has a kept row too
 	Waiting   int64 `json:"waiting"`  // duplicates that are not deleted, as the engine is known to lack their keeper
 	Unusable  int64 `json:"unusable"` // rows left out for an id that is null, empty or too long
@@ -261,6 +262,9 @@ func (l *List) decide(action string, in *shuffle.RecordCursor, yield func(*Chang
 			continue
 		}
 		l.Documents++
+		if d.rank == rankRemoved || d.rank == rankFormer {
+			l.Removed++
+		}
 		if !yield(l.changeOf(d, keeper)) {
 			return errStopped
 		}
