@@ -16,6 +16,12 @@ func TestTablesSuitTheirWriters(t *testing.T) {
 		jars := must(filepath.Abs("testdata/table-jars"))
 		output(t, exec.Command("python3", "-B", "testdata/lake_spark.py", binary, t.TempDir(), jars))
 	})
+	for _, kind := range []string{"delta", "iceberg"} {
+		t.Run("thirty days of "+kind, func(t *testing.T) {
+			t.Parallel()
+			t.Log(string(output(t, exec.Command("python3", "-B", "testdata/lake_days.py", binary, t.TempDir(), kind))))
+		})
+	}
 	for _, library := range []string{"delta-rs", "pyiceberg", "datasets"} {
 		t.Run(library, func(t *testing.T) {
 			t.Parallel()

@@ -36,7 +36,7 @@ func identify(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.
 // checkProtections stops a job whose --protect or --protect-where protects nothing, as it is surely mistyped.
 func checkProtections(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, ids mapper.IDCounts) error {
 	switch {
-	case in.Sample > 0:
+	case in.Sample > 0, env.Follows != nil && env.Follows.Before != nil: // only a part of the rows was read
 	case env.Protect != nil && ids.Protected == 0:
 		return stopf("--protect: %s lists no id of any document; write the ids as the input has them, or leave the flag out",
 			env.Protect.Path)
@@ -50,13 +50,12 @@ func checkProtections(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, ids map
 func guardInput(env *plan.Env, rows *mapper.Rows, night *nightly.Night, update *nightly.Update) error {
 	const orAllow = "or allow this night with --max-change 1"
 	x := night.Index
-	isEmptyTable := env.Follows != nil && x.Live == 0
 	switch nameless := rows.BadIDs + rows.NullIDs; {
 	case nameless > 0 && update.Vanished > 0 && !env.ForceSnapshot:
 		return stopf("the snapshot lacks %d documents, but has %d records without a readable id, which may be those; "+
 			"mend the input, or remove them anyway with --force-snapshot", update.Vanished, nameless)
 	case night.Repeated, env.MaxChange != nil && *env.MaxChange == 1:
-	case env.Snapshot != plan.NoSnapshot && rows.Documents == 0 && !isEmptyTable:
+	case env.Snapshot != plan.NoSnapshot && rows.Documents == 0 && env.Follows == nil:
 		return stopf("the snapshot has no rows, so every document would be removed; mend the input, %s", orAllow)
 	case update.LeftOut.Count > 0:
 		return stopf("the snapshot lacks %d documents, such as %q, but files like theirs were left out for their format; "+

@@ -10,7 +10,7 @@ import (
 	"github.com/batchdedup/batchdedup/io/table"
 )
 
-// applyToTable removes a result's dropped rows from the table that it was read from.
+// applyToTable removes the rows that a result or an index drops from the table that they were read from.
 func (f *applyFlags) applyToTable(cmd *cobra.Command, from string) error {
 	if err := onlyFlags(cmd, "without --to", "dry-run", "json", "memory"); err != nil {
 		return err
@@ -26,19 +26,11 @@ func (f *applyFlags) applyToTable(cmd *cobra.Command, from string) error {
 	if err != nil {
 		return err
 	}
-	if s.Left > 0 {
-		printWarning(cmd.ErrOrStderr(), humanize.Comma(s.Left)+" rows of earlier nights are duplicates by now, and stay; "+
-			"to remove those too, apply a run without --index")
-	}
-	if f.asJSON {
-		return printJSON(cmd.OutOrStdout(), s)
-	}
 	rows := fmt.Sprintf("%s rows in %s files of %s", humanize.Comma(s.Rows), humanize.Comma(int64(s.Files)), s.Table)
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), map[table.Outcome]string{
+	return printOutcome(cmd, f.asJSON, s, map[table.Outcome]string{
 		table.Committed:      fmt.Sprintf("Removed %s, as version %d", rows, s.Version),
 		table.WouldCommit:    "Would remove " + rows,
-		table.AlreadyApplied: "This result has been applied already, so " + s.Table + " is unchanged",
-		table.NothingToDo:    "This result drops no rows, so the table is unchanged",
-	}[s.Outcome])
-	return err
+		table.AlreadyApplied: "These verdicts have been applied already, so " + s.Table + " is unchanged",
+		table.NothingToDo:    "No row is dropped, so the table is unchanged",
+	}[s.Outcome]+"\n")
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
-// exportSQL writes the statement that deletes a result's dropped rows from a table.
+// exportSQL writes the statement that deletes from a table the rows that a result or an index drops.
 func exportSQL(cmd *cobra.Command, o export.Options, table string, asJSON bool) error {
 	if err := onlyFlags(cmd, "to --to sql", "to", "table", "out", "overwrite", "json"); err != nil {
 		return err
@@ -23,6 +23,7 @@ func exportSQL(cmd *cobra.Command, o export.Options, table string, asJSON bool) 
 	if err != nil {
 		return err
 	}
+	defer statement.Close()
 	write := func(w io.Writer) error { return statement.Write(cmd.Context(), w) }
 	if o.Out == "" {
 		return write(o.Stdout)
@@ -30,11 +31,7 @@ func exportSQL(cmd *cobra.Command, o export.Options, table string, asJSON bool) 
 	if err := o.Create(cmd.Context(), write); err != nil {
 		return err
 	}
-	if asJSON {
-		return printJSON(o.Stdout, statement)
-	}
-	_, err = fmt.Fprintf(o.Stdout, "Wrote a statement that deletes %s rows to %s\n", humanize.Comma(statement.Rows), o.Out)
-	return err
+	return printOutcome(cmd, asJSON, statement, fmt.Sprintf("Wrote a statement that deletes %s rows to %s\n", humanize.Comma(statement.Rows), o.Out))
 }
 
 // onlyFlags refuses any of a command's own flags that was given and is not among the allowed.

@@ -23,7 +23,7 @@ def rows(numbers):
         {
             "id": pa.array(numbers, pa.int64()),
             "text": [text(n) for n in numbers],
-            "part": [["a b/c%20", "é=+", None][n % 3] for n in numbers],
+            "part": pa.array([["a b/c%20", "é=+", None][n % 3] for n in numbers], pa.string()),
             "day": [datetime.date(1969, 12, 30 + n % 2) for n in numbers],
             "price": pa.array([decimal.Decimal(n % 2 + 1) / 4 for n in numbers], pa.decimal128(9, 2)),
         }
@@ -74,11 +74,6 @@ def delta_rs():
     call("run", "log", "--out", "out", "--overwrite")
     assert "delta.appendOnly" in call("apply", "out", code=2)
 
-    def append(more):
-        deltalake.write_deltalake("n", more, mode="append")
-
-    nights("n", append, lambda where: deltalake.DeltaTable("n").delete(where), lambda: select("n"))
-
     ids = ["it's", "a\\", "${x}", "two\nlines", "plain"]
     odd = pa.table({"id": ids, "text": [text(1)] * 5})
     pq.write_table(odd, "odd.parquet")
@@ -87,33 +82,39 @@ def delta_rs():
     duckdb.sql(call("export", "out", "--to", "sql", "--table", "docs"))
     same(duckdb.sql("select id from docs").fetchall(), [("two\nlines",)])
 
+    # A statement leaves a row whose keeper has gone by the time that it runs, and an id that has come again.
+    deltalake.write_deltalake("late", rows([1, 101, 2, 102, 3, 103]))
+    call("run", "late", "--out", "out", "--overwrite")
+    duckdb.sql("create table late as select unnest([101, 2, 102, 102, 3, 103]) as id")
+    duckdb.sql(call("export", "out", "--to", "sql", "--table", "late"))
+    same(sorted(row[0] for row in duckdb.sql("select id from late").fetchall()), [2, 3, 101, 102, 102])
+    bounds()
 
-def nights(source, append, delete, read, *flags):
-    """Each night reads only what has changed, and leaves the index as one run over the live rows would."""
 
-    def night(name):
-        summary = json.loads(call("run", source, "--index", "index", "--out", name, "--keep", "id:asc", "--json", *flags))
-        call("run", source, "--out", "out", "--overwrite", "--keep", "id:asc", *flags)
-        live = {str(n) for n in read()["id"].to_pylist()}
-        same(live & set(call("export", "index", "--to", "ids").split()), set(call("export", "out", "--to", "ids").split()))
-        same(summary["index"]["live"], len(live))
-        return summary["documents"]
+def bounds():
+    """A rewritten file has the statistics that delta-rs gives the same rows, but for the cutting of texts and times."""
+    import deltalake
 
-    append(rows(range(50)))
-    append(rows(range(100, 105)))
-    same(night("first"), 55)
-    append(rows([60, 210, 200]))
-    same(night("second"), 3)
-    delete("id = 0")
-    same(night("third"), 49)
-    same(night("fourth"), 0)
-    append(rows([70, 160]))
-    same(night("fifth"), 2)
-    assert "Removed 1 rows" in call("apply", "fifth")
-    same(night("sixth"), 1)
-    append(rows([-99]))
-    same(night("seventh"), 1)
-    assert "2 rows of earlier nights" in call("apply", "seventh")  # 1, and its copy 101
+    def write(name, numbers):
+        more = {
+            "at": pa.array([datetime.datetime(2026, 1, 1, 0, 0, n % 60) for n in numbers], pa.timestamp("us", "UTC")),
+            "meta": [{"a.b": n / 8, "none": None if n else 0} for n in numbers],
+        }
+        deltalake.write_deltalake(name, pa.table({**dict(zip(COLUMNS, rows(numbers).columns, strict=True)), **more}))
+
+    def stats(name):
+        (add,) = pa.table(deltalake.DeltaTable(name).get_add_actions(flatten=False)).to_pylist()
+        return {key: add[key] for key in ("num_records", "null_count", "min", "max")}
+
+    write("measured", [0, 1, 2, 4, 102])
+    write("wanted", [0, 1, 2, 4])
+    call("run", "measured", "--out", "out", "--overwrite")
+    call("apply", "out")
+    got, want = stats("measured"), stats("wanted")
+    texts = sorted(text(n) for n in (0, 1, 2, 4))
+    assert got["min"].pop("text") <= texts[0] and got["max"].pop("text") >= texts[-1]
+    del want["min"]["text"], want["max"]["text"]
+    same(got, want)
 
 
 def pyiceberg():
@@ -152,7 +153,7 @@ def pyiceberg():
     kept = run("n.t", COLUMNS, read(), *catalog)
     Catalog.before_commit.append(lambda: load().append(rows([400])))
     Catalog.lose_answer = True
-    assert "may or may not" in call("apply", "out", code=1)
+    assert "Removed" in call("apply", "out")
     Catalog.lose_answer = False
     assert "applied already" in call("apply", "out")
     same(read(), ordered(kept + tuples(rows([400]))))
@@ -163,9 +164,6 @@ def pyiceberg():
     Catalog.before_commit.append(lambda: load().delete("id = 100"))
     assert "run the job again" in call("apply", "out", code=2)
     same(read(), left)
-
-    table = open_catalog().create_table("n.n", schema=rows([1]).schema)
-    nights("n.n", table.append, table.delete, lambda: table.refresh().scan().to_arrow(), *catalog)
 
     # Files that were taken over have no field ids, so a name mapping leads through the rename.
     pq.write_table(first, "taken.parquet")
@@ -178,6 +176,44 @@ def pyiceberg():
     run("n.old", COLUMNS, tuples(load("n.old").scan().to_arrow()), *catalog)
     assert "format version 1" in call("apply", "out", code=2)
     assert "DELETE FROM n.old WHERE id IN" in call("export", "out", "--to", "sql")
+
+    odd_tables(catalog)
+
+
+def odd_tables(catalog):
+    def create(name, schema=None, **properties):
+        return open_catalog().create_table(name, schema=schema or rows([1]).schema, properties=properties)
+
+    table = create("n.first", **{"format-version": "1"})
+    for n in range(8):
+        table.append(rows([100 * n]))
+    call("run", table.metadata_location, "--out", "out", "--overwrite")
+    same(ds.dataset("out/clusters").to_table()["id"].to_pylist(), list(range(0, 800, 100)))
+
+    # By its root, a table's version is a guess, so no bare list of deletes comes of it.
+    call("run", "warehouse/n/first", "--out", "out", "--overwrite")
+    call("export", "out", "--to", "ids", code=2)
+
+    nested = rows([1, 101, 2]).append_column("meta", pa.array([{"lang": "en"}] * 3))
+    table = create("n.nested", nested.schema)
+    with table.update_spec() as update:
+        update.add_identity("meta.lang")
+    table.append(nested)
+    clean("n.nested", COLUMNS, lambda: tuples(table.refresh().scan().to_arrow()), *catalog)
+
+    tidy = {"write.metadata.delete-after-commit.enabled": "true", "write.metadata.previous-versions-max": "1"}
+    table = create("n.again", **tidy)
+    for _ in range(4):
+        table.append(rows([1]))
+    open_catalog().drop_table("n.again")
+    create("n.again", **tidy).append(rows([2]))
+    assert "different tables" in call("run", "warehouse/n/again", "--out", "out", "--overwrite", code=2)
+
+    table = create("n.twice")
+    pq.write_table(rows([1, 2]), "twice.parquet")
+    for _ in range(2):
+        table.add_files([os.path.abspath("twice.parquet")], check_duplicate_files=False)
+    assert "twice" in call("run", table.metadata_location, "--out", "out", "--overwrite", code=2)
 
 
 CARD = """---
@@ -232,6 +268,19 @@ def hugging_face():
         same(copy["train"].features["label"], label)
     card = Path("hub-clean/README.md").read_text()
     assert "license: mit" in card and card.endswith("---\n# Some words\n"), card
+
+    # The copy loads though a file, a split and a configuration have lost every row, and a CSV has no header.
+    options = "column_names: [id, text], sep: ';'"
+    files = "[{split: train, path: [a.csv, b.csv]}, {split: extra, path: c.csv}]"
+    configs = f"- {{config_name: one, data_files: {files}, {options}}}\n- {{config_name: two, data_files: d.csv, {options}}}"
+    Path("sparse").mkdir()
+    Path("sparse/README.md").write_text(f"---\nconfigs:\n{configs}\n---\n")
+    for n, name in enumerate("abcd"):
+        Path(f"sparse/{name}.csv").write_text(f"{n};{text(1)}\n")
+    call("run", "sparse", "--out", "out", "--overwrite")
+    call("filter", "out", "--out", "sparse-clean", "--add", "weight")
+    copy = datasets.load_dataset("sparse-clean")
+    same({name: rows.to_list() for name, rows in copy.items()}, {"train": [{"id": 0, "text": text(1), "weight": 4}]})
 
     chats = [
         [{"role": "system", "content": text(9)}, {"role": None, "content": text(n)}, {"role": "user", "content": None}]

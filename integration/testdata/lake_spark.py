@@ -97,8 +97,12 @@ def delta_with_vectors():
 
 
 def delta_without_vectors():
-    delta("plain", "delta.columnMapping.mode = 'name'")
+    table = delta("plain", "delta.columnMapping.mode = 'name'")
     assert list(Path("plain/_delta_log").glob("*.checkpoint.0000000002.*.parquet"))
+    # Spark answers the first from the statistics alone, and skips files by them for the second.
+    ids = [row[0] for row in select(table)]
+    same(tuple(sql(f"select min(id), max(id), count(*) from {table}").first()), (min(ids), max(ids), len(ids)))
+    same(sql(f"select count(*) from {table} where text = '{text(50)}' and meta.twice = 100").first()[0], 1)
 
 
 def delete_where_id(name, ids):
@@ -139,6 +143,19 @@ def iceberg():
     clean("n.t", COLUMNS, read, *catalog)
 
 
+def iceberg_by_sql():
+    """The daily job without a REST catalog. The second batch repeats ids, so its statement goes by position."""
+    sql("create table ice.n.days using iceberg as select id, body as text from source where id in (1, 101, 2)")
+    for batch, form, want in ("3, 103", "WHERE id IN", [1, 2, 3]), ("2, 3, 4", "(_file, _pos)", [1, 2, 3, 4]):
+        sql(f"insert into ice.n.days select id, body from source where id in ({batch})")
+        call("run", "ice/n/days", "--index", "index", "--out", "night", "--overwrite")
+        statement = call("export", "index", "--to", "sql", "--table", "ice.n.days")
+        assert form in statement, statement
+        sql(statement)
+        same(sorted(row.id for row in sql("select id from ice.n.days").collect()), want)
+
+
 delta_with_vectors()
 delta_without_vectors()
 iceberg()
+iceberg_by_sql()

@@ -45,6 +45,16 @@ func Spread(numbers, skipped *roaring64.Bitmap) *roaring64.Bitmap {
 	return spread
 }
 
+// Squeeze undoes Spread.
+func Squeeze(spread, skipped *roaring64.Bitmap) *roaring64.Bitmap {
+	numbers := roaring64.New()
+	for each := spread.Iterator(); each.HasNext(); {
+		number := each.Next()
+		numbers.Add(number - skipped.Rank(number))
+	}
+	return numbers
+}
+
 // Positions gives the positions in a file of some of its live rows, which are numbered from 0.
 func Positions(ctx context.Context, definition Definition, file corpus.File, rows *roaring64.Bitmap, limit corpus.Limits,
 ) (*roaring64.Bitmap, error) {

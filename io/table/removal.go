@@ -26,6 +26,14 @@ type Removal struct {
 	KeepsPlaces bool
 }
 
+// Count gives the number of rows that go.
+func (r Removal) Count() (rows int64) {
+	for _, ofFile := range r.Rows {
+		rows += int64(ofFile.GetCardinality())
+	}
+	return rows
+}
+
 // ID names the removal in the table's log, so that it is known for done when it is asked for again.
 func (r Removal) ID() string {
 	digest := sha256.New()

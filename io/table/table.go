@@ -221,4 +221,4 @@ func CountRows(src corpus.Source) (int64, error) {
 
 // ErrChanged reports that rows which a result saw may no longer be in the table.
 var ErrChanged = errors.New("the table has lost, changed or moved rows since it was read, " +
-	"so a dropped row may be the only copy by now: run the job again, and apply that result")
+	"so a dropped row may be the only copy by now: run the job again, and then apply")

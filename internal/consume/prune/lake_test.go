@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -20,6 +21,7 @@ import (
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/parquetio"
 	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/io/store/storetest"
 	"github.com/batchdedup/batchdedup/stages"
 )
 
@@ -108,8 +110,13 @@ func newDelta(root, readerFeatures, writerFeatures, configuration string) lake {
 	return l
 }
 
-// newIceberg also serves a catalog, which takes any commit.
 func newIceberg(t *testing.T) lake {
+	l, _ := newCatalog(t)
+	return l
+}
+
+// newCatalog serves a catalog with an Iceberg table.
+func newCatalog(t *testing.T) (lake, *catalog) {
 	t.Helper()
 	l := lake{root: t.TempDir()}
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64},
@@ -128,31 +135,67 @@ func newIceberg(t *testing.T) lake {
 	l.put("metadata/m.avro", manifest.Bytes())
 	l.put("metadata/list.avro", list.Bytes())
 
-	type object = map[string]any
-	snapshots := []any{object{"snapshot-id": 1, "sequence-number": 1, "manifest-list": filepath.Join(l.root, "metadata/list.avro")}}
-	var current any = 1
-	var mutex sync.Mutex
+	c := &catalog{root: l.root, schema: schema}
+	c.reset()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		mutex.Lock()
-		defer mutex.Unlock()
-		var commit struct{ Updates []map[string]json.RawMessage }
-		if json.NewDecoder(r.Body).Decode(&commit) == nil {
-			snapshots = append(snapshots, commit.Updates[0]["snapshot"])
-			current = commit.Updates[1]["snapshot-id"]
+		if intercept := c.interceptor.Load(); intercept != nil && *intercept != nil {
+			(*intercept)(w, r, c)
+			return
 		}
-		metadata := object{
-			"format-version": 2, "location": l.root, "last-sequence-number": len(snapshots), "schemas": []any{schema},
-			"snapshots": snapshots, "current-snapshot-id": current,
-		}
-		location := filepath.Join(l.root, fmt.Sprintf("metadata/v%d.metadata.json", len(snapshots)))
-		if _, err := os.Stat(location); err != nil {
-			check(os.WriteFile(location, must(json.Marshal(metadata)), 0o666))
-		}
-		check(json.NewEncoder(w).Encode(object{"metadata-location": location, "metadata": metadata}))
+		c.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
 	l.catalog = server.URL
-	return l
+	return l, c
+}
+
+type object = map[string]any
+
+// A catalog answers every request with its one table. It takes a commit if that follows the current snapshot.
+type catalog struct {
+	root        string
+	schema      *iceberg.Schema
+	interceptor atomic.Pointer[storetest.Interceptor]
+
+	mutex     sync.Mutex
+	snapshots []any
+	current   json.Number
+	version   int
+}
+
+func (c *catalog) intercept(f storetest.Interceptor) { c.interceptor.Store(&f) }
+
+// reset goes back to the first snapshot.
+func (c *catalog) reset() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.snapshots = []any{object{"snapshot-id": 1, "sequence-number": 1, "manifest-list": filepath.Join(c.root, "metadata/list.avro")}}
+	c.current = "1"
+	c.version++
+}
+
+func (c *catalog) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	var commit struct{ Requirements, Updates []map[string]json.RawMessage }
+	if json.NewDecoder(r.Body).Decode(&commit) == nil {
+		if json.Number(commit.Requirements[1]["snapshot-id"]) != c.current {
+			w.WriteHeader(http.StatusConflict)
+			return
+		}
+		c.snapshots = append(c.snapshots, commit.Updates[0]["snapshot"])
+		c.current = json.Number(commit.Updates[1]["snapshot-id"])
+		c.version++
+	}
+	metadata := object{
+		"format-version": 2, "location": c.root, "last-sequence-number": len(c.snapshots), "schemas": []any{c.schema},
+		"snapshots": c.snapshots, "current-snapshot-id": c.current,
+	}
+	location := filepath.Join(c.root, fmt.Sprintf("metadata/%05d-a.metadata.json", c.version))
+	if _, err := os.Stat(location); err != nil {
+		check(os.WriteFile(location, must(json.Marshal(metadata)), 0o666))
+	}
+	check(json.NewEncoder(w).Encode(object{"metadata-location": location, "metadata": metadata}))
 }
 
 // A hookedStore passes each operation that apply uses through a function, which may run it or not.

@@ -2,6 +2,7 @@ package prune
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -123,4 +124,27 @@ func TestUnknownFeaturesAreRefusedByName(t *testing.T) {
 	gap.commit(2, gap.add("c.parquet", 4))
 	_, err = input.List(t.Context(), []string{gap.root}, nil)
 	refused(err, "commit 1")
+}
+
+func TestAWriterThatCannotSeeOurCommitIsRefused(t *testing.T) {
+	uniform := newDelta(t.TempDir(), "", "", `"delta.universalFormat.enabledFormats":"hudi"`)
+	dynamo := newDelta(storetest.StartS3(t).URL+"/t", "", "", "")
+	dynamo.put(fmt.Sprintf("_delta_log/.tmp/%020d.json.a", 0), []byte("{}"))
+	for name, l := range map[string]lake{"UniForm": uniform, "DynamoDB": dynamo} {
+		if _, err := Apply(t.Context(), l.run(t), Commit); !corpus.IsInputError(err) || !strings.Contains(err.Error(), name) {
+			t.Errorf("got %v, want a refusal of %s", err, name)
+		}
+	}
+}
+
+// These tables' logs have no statistics, as one has none that a checkpoint holds only as a struct.
+func TestFilesThatLoseRowsHaveBounds(t *testing.T) {
+	clustered := newDelta(t.TempDir(), "", `"domainMetadata","clustering"`, `"delta.dataSkippingNumIndexedCols":"0"`)
+	for want, l := range map[string]lake{`{\"id\":2,`: clustered, `{\"id\":11,`: lakes["delta with vectors"](t)} {
+		must(Apply(t.Context(), l.run(t), Commit))
+		commit := string(must(os.ReadFile(filepath.Join(l.root, fmt.Sprintf("_delta_log/%020d.json", 1)))))
+		if !strings.Contains(commit, `\"maxValues\":`+want) {
+			t.Errorf("want the upper bound %s in %s", want, commit)
+		}
+	}
 }

@@ -54,6 +54,9 @@ func (l *List) open(ctx context.Context) (err error) {
 	if l.Index, err = index.Open(ctx, l.From); err != nil {
 		return err
 	}
+	if follows := l.Index.Follows; follows != nil && follows.Seen.Table.Guessed {
+		return errGuessed(follows.Seen.Table)
+	}
 	l.idsRepeat = true // an id that was removed and has returned has a row for each time
 	l.rows = func(_ string, each func(*row) error) error { return l.indexRows(l.Since, each) }
 	return cmp.Or(json.Unmarshal(l.Index.Settings, &l.Settings), l.takeKeepersFromIndex())
@@ -103,6 +106,11 @@ func (l *List) openResult(ctx context.Context) error {
 	case l.To != IDs && summary.Settings.ID == "":
 		return corpus.BadInputf("%s has no ids that a search engine knows; run the job again with --id", l.From)
 	}
+	for _, source := range append(sources.Files, result.Source{File: corpus.File{Table: sources.Followed}}) {
+		if source.Table.Guessed {
+			return errGuessed(source.Table)
+		}
+	}
 	l.Settings = summary.Settings
 	l.idsRepeat = summary.RepeatedIDs > 0
 	l.rows = func(action string, each func(*row) error) error {
@@ -116,8 +124,13 @@ func (l *List) openResult(ctx context.Context) error {
 	return l.consultIndex(ctx, &summary)
 }
 
+func errGuessed(table corpus.Table) error {
+	return corpus.BadInputf("the current version of %s was only guessed from its root, so a keeper may have been deleted; "+
+		"run the job again with --catalog or the metadata file that the catalog names, or export --to sql, which checks each keeper", table.Name)
+}
+
 // consultIndex has a night's keepers come from its index, as they need not be in its result. If the index has
-// moved on since the night, nothing that it now keeps is deleted.
+// moved on since the night, or is a table's, whose ids may repeat, nothing that it now keeps is deleted.
 func (l *List) consultIndex(ctx context.Context, night *result.Summary) (err error) {
 	l.Home = night.Index.Location
 	isHarmless := l.DryRun || l.Action == Restore
@@ -132,7 +145,7 @@ func (l *List) consultIndex(ctx context.Context, night *result.Summary) (err err
 		return nil
 	}
 	isRepeat := night.Index.Repeated && night.Index.Night == l.Index.Nights
-	if l.IsOutdated = l.Index.Last.Job != night.Job && !isRepeat; !l.IsOutdated {
+	if l.IsOutdated = l.Index.Last.Job != night.Job && !isRepeat; !l.IsOutdated && !l.Index.KnowsPlaces() {
 		return l.takeKeepersFromIndex()
 	}
 	ownRows := l.rows

@@ -35,7 +35,7 @@ func runSlurmRecipe(t *testing.T, sbatch string) (string, error) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs a POSIX shell")
 	}
-	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "clusters.md"))
+	manual, err := os.ReadFile(filepath.Join("..", "..", "..", "docs", "clusters.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,6 +42,8 @@
 // An index may lack flag 4, since, the mark [Change.NotInEngine], and the manifest's status, conditions and walls.
 // Package saved describes the folder _saved, which apply adds.
 //
+// An index that follows a table has places where this says ids: see places.go.
+//
 // # Format, version 1
 //
 // It lacks the published copy, the history, the scopes, and the manifest's generation, log and retired files.

@@ -54,15 +54,17 @@ type Manifest struct {
 
 // A Following says which version of a table an index holds the rows of.
 type Following struct {
-	Seen   SeenTable  `json:"seen"`
-	Before *SeenTable `json:"before,omitempty"` // what the last night started from; nil if it read the table whole
+	Seen    SeenTable  `json:"seen"`
+	Before  *SeenTable `json:"before,omitempty"`   // what the last night started from; nil if it read the table whole
+	ByPlace bool       `json:"by_place,omitempty"` // see Place; format 2 knew a table's rows by their ids
 }
 
 // A SeenTable is a version of a table, as a night read it.
 type SeenTable struct {
 	Table corpus.Table `json:"table"`
-	Files string       `json:"files"` // a digest of its list of files
-	Flags string       `json:"flags"` // and of the flags whose change calls for every row again
+	Files string       `json:"files"`           // a digest of its list of files
+	Flags string       `json:"flags"`           // and of the flags whose change calls for every row again
+	Lists string       `json:"lists,omitempty"` // and of the latest lists of protected ids, if there have been any
 }
 
 // A Night is one entry in the log of an index.

@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -45,6 +44,8 @@ type Match struct {
 	DuplicateOf any       `json:"duplicate_of"`
 	FirstSeen   time.Time `json:"first_seen"`
 	LastSeen    time.Time `json:"last_seen"`
+
+	key []byte // in the table of ids
 }
 
 // JSONID returns an id as JSON shows it: null, a whole number or a string.
@@ -128,6 +129,7 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 		m := Match{Similarity: overlap.Jaccard, Containment: overlap.Containment[0], Cluster: d.Cluster, Keep: d.Status.IsKept()}
 		if score(m) >= q.Threshold {
 			m.ID = JSONID(d.IDValue())
+			m.key = bytes.Clone(d.key())
 			m.DuplicateOf = JSONID(d.KeeperID())
 			matches = append(matches, m)
 		}
@@ -137,7 +139,7 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 	})
 	matches = matches[:min(len(matches), q.Limit)]
 	for i := range matches {
-		e, _, err := s.Entry(fmt.Append(nil, matches[i].ID))
+		e, _, err := s.Entry(matches[i].key)
 		if err != nil {
 			return nil, false, err
 		}

@@ -133,7 +133,11 @@ func (r *Reader) Entry(id []byte) (e Entry, found bool, err error) {
 
 // Find returns the document of an id, valid until the next call, with its entry. It is nil if there is none.
 func (r *Reader) Find(id string) (*Document, Entry, error) {
-	entry, found, err := r.Entry([]byte(id))
+	key, err := r.keyOf(id)
+	if err != nil {
+		return nil, Entry{}, err
+	}
+	entry, found, err := r.Entry(key)
 	if !found {
 		return nil, entry, err
 	}

@@ -103,15 +103,11 @@ func commitPath(root string, version int64) string {
 
 func (r *remover) commit(ctx context.Context, s *snapshot) error {
 	now := time.Now().UnixMilli()
-	var rows uint64
-	for _, ofFile := range r.Rows {
-		rows += ofFile.GetCardinality()
-	}
 	info := commitInfo{
 		"timestamp": now, "operation": "DELETE", "engineInfo": "batchdedup", "readVersion": s.version, "isBlindAppend": false,
 		"txnId":               r.txnID,
 		"operationParameters": map[string]string{"predicate": "[]"},
-		"operationMetrics":    map[string]string{"numDeletedRows": fmt.Sprint(rows)},
+		"operationMetrics":    map[string]string{"numDeletedRows": fmt.Sprint(r.Count())},
 		"userMetadata":        fmt.Sprintf("near-duplicates as of version %d", r.Table.Version),
 	}
 	if s.has("rowTracking") {

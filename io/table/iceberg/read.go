@@ -159,6 +159,12 @@ func plannedEntry(file corpus.File) (e entry, err error) {
 	return e, err
 }
 
+// ListedPath gives a data file's path as its manifest spells it.
+func ListedPath(file corpus.File) (string, error) {
+	e, err := plannedEntry(file)
+	return e.Path, err
+}
+
 // identities yields the columns by whose own values a file is partitioned, with those values.
 // Binary ones are left to the file, as a plan holds only text.
 func (d *definition) identities(e entry) func(yield func(table.Field, *string) bool) {

@@ -297,10 +297,7 @@ func (r *remover) writeDeletes(ctx context.Context, partitioning iceberg.Partiti
 }
 
 func (r *remover) summary(id string) map[string]string {
-	var rows int64
-	for _, ofFile := range r.Rows {
-		rows += int64(ofFile.GetCardinality())
-	}
+	rows := r.Count()
 	files := int64(len(r.Rows))
 	summary := map[string]string{
 		"operation": "delete", removalProperty: id,

@@ -99,7 +99,7 @@ func gatherTask(env *plan.Env, t *task.Task, args gatherArgs) (inBlobs int64, _ 
 		default:
 			d.Class = verify.Ordinary
 		}
-		if !env.Columns.HasID() && d.Class != verify.Against {
+		if !env.Columns.HasID() && env.Index == nil && d.Class != verify.Against {
 			label = appendRowLabel(label[:0], body.ID, &args.Origin, place)
 			d.Label = label
 		}

@@ -24,7 +24,8 @@ type catalogueWriter struct {
 	order   plan.KeepOrder
 	buffer  []byte
 
-	protected *shuffle.PairSorter // in a run with --protect-where
+	protected *shuffle.PairSorter   // in a run with --protect-where
+	names     *shuffle.RecordSorter // in a night on a table whose index protects some ids
 }
 
 func newCatalogueWriter(reader *Reader, p pass, note *Note) *catalogueWriter {
@@ -37,6 +38,9 @@ func newCatalogueWriter(reader *Reader, p pass, note *Note) *catalogueWriter {
 		protected: protected,
 		reader:    reader, note: note, pass: p, order: columns.KeepOrder(),
 		table: newTableWriter(t, columns),
+	}
+	if follows := reader.env.Follows; follows != nil && follows.Seen.Lists != "" {
+		w.names = t.SortRecords(namesFile, t.Reserve(15))
 	}
 	if onlyCountsIDs(reader.env) {
 		w.digests = t.SortPairs(digestsFile, t.ReserveRest())
@@ -59,6 +63,11 @@ func (w *catalogueWriter) add(r *Row) error {
 	if r.Status != record.Skipped && w.reader.env.Columns.Protects(&r.Cells) {
 		w.protect(r)
 	}
+	if w.names != nil && r.Status != record.Skipped && !r.ID.IsNull() {
+		w.buffer = r.ID.AppendText(w.buffer[:0])
+		key, head := w.ids.start(w.buffer, namesPlace)
+		w.names.Add(key, head, r.Place)
+	}
 	w.count(r)
 	return w.table.add(r, status)
 }
@@ -68,7 +77,7 @@ func (w *catalogueWriter) protect(r *Row) {
 	w.note.ProtectedRows++
 	if w.protected != nil {
 		w.protected.Add(r.Number, 0)
-	} else if !r.ID.IsNull() {
+	} else if r.hasKey() {
 		w.ids.add(r, MeetsCondition, nil)
 		w.note.Content++
 	}
@@ -90,7 +99,7 @@ func (w *catalogueWriter) count(r *Row) {
 
 func (w *catalogueWriter) addFact(r *Row, fact IDFact, details []byte) {
 	switch {
-	case r.ID.IsNull():
+	case !r.hasKey():
 		w.note.NullIDs++
 	case w.digests != nil:
 		w.buffer = r.ID.AppendText(w.buffer[:0])
@@ -115,7 +124,7 @@ func (w *catalogueWriter) addFactForIndex(r *Row) error {
 		w.addFact(r, HasRow, w.buffer)
 		w.buffer = r.Date.AppendText(r.ID.AppendText(w.buffer[:len(digest)]))
 		w.note.Content += xxh3.Hash(w.buffer)
-	case r.ID.IsNull():
+	case !r.hasKey():
 		if r.Bad != nil {
 			w.note.BadIDs++
 		}

@@ -36,6 +36,7 @@ const (
 	MeetsCondition    IDFact = index.EntryMark + 3 // a night's row meets --protect-where
 	ListedUnprotected IDFact = index.EntryMark + 4 // --unprotect lists it
 	ShowsWall         IDFact = index.EntryMark + 5 // its row shows a wall, so it counts as skipped
+	namesPlace        IDFact = index.EntryMark + 6 // a table's row has it; the row's place follows
 )
 
 func onlyCountsIDs(env *plan.Env) bool {
@@ -58,7 +59,7 @@ func (w *idWriter) start(id []byte, fact IDFact) (key uint64, head []byte) {
 }
 
 func (w *idWriter) add(r *Row, fact IDFact, details []byte) {
-	w.text = r.ID.AppendText(w.text[:0])
+	w.text = r.appendKey(w.text[:0])
 	key, head := w.start(w.text, fact)
 	w.head = binary.BigEndian.AppendUint64(head, r.Number)
 	w.out.Add(key, w.head, details)

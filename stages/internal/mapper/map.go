@@ -39,7 +39,7 @@ var (
 
 	// Stages are all of this package's.
 	Stages = []task.Handler[*plan.Env]{
-		mapStage, scanStage, listStage, lostStage, identifyStage, censusStage, sumStage, siftStage, tallyStage,
+		mapStage, scanStage, listStage, lostStage, protectStage, identifyStage, censusStage, sumStage, siftStage, tallyStage,
 	}
 )
 

@@ -1,6 +1,7 @@
 package mapper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,6 +20,7 @@ type Row struct {
 	Number    uint64
 	File      []byte
 	RowInPart int64
+	Place     []byte // in a night on a table
 	Fields    []sketch.Field
 	Size      int64  // of the fields, in bytes
 	ScopeKey  []byte // its scope, as the sketcher takes it
@@ -38,6 +40,7 @@ type Reader struct {
 	limits corpus.Limits
 
 	row        Row
+	placer     placer
 	texts      [][]byte // for the fields that are not text in the input
 	rowsBefore int64    // of the row's file before its part, or -1 if they have not been counted
 	sample     int64
@@ -91,7 +94,7 @@ func (r *Reader) Each(do func(*Row) error) error {
 			return fmt.Errorf("%w (--skip-bad lets a run go on past such records)", read.Bad)
 		}
 		r.load(read)
-		if err := r.heedStatus(); err != nil {
+		if err := cmp.Or(r.place(read), r.heedStatus()); err != nil {
 			return err
 		}
 		if err := do(row); err != nil {

@@ -18,7 +18,8 @@ type Rows struct {
 	// Content is a digest of a night's rows, which does not depend on how they were split.
 	Content uint64
 
-	digests task.Pairs // in place of the IDs, if those need only be counted
+	names   task.Records // see ProtectPlaces
+	digests task.Pairs   // in place of the IDs, if those need only be counted
 }
 
 // A Split is the catalogue of one split.
@@ -78,7 +79,7 @@ func (r *Rows) Origins() []plan.Origin {
 func numberRows(in *plan.Inputs, read task.Result[Note]) *Rows {
 	rows := &Rows{
 		InFile: map[string]int64{}, IDs: read.Records(idsFile), Protected: read.Pairs(protectedFile),
-		digests: read.Pairs(digestsFile),
+		digests: read.Pairs(digestsFile), names: read.Records(namesFile),
 	}
 	for i, note := range read.Notes {
 		parts := in.Splits[i].Parts

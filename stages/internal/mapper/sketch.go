@@ -93,8 +93,13 @@ func (w *sketchWriter) addToRun(r *Row, document *sketch.Document) {
 // addToIndex stores a body even for a row that has nothing to compare, and with it the row's source.
 func (w *sketchWriter) addToIndex(r *Row, position uint64, document *sketch.Document) {
 	_, place := plan.SplitOf(r.Number)
-	source := corpus.Text(r.File).Append(w.body.Source[:0])
-	source = corpus.Int(w.origin.RowInFile(r.File, r.RowInPart, place)).Append(source)
+	row := w.origin.RowInFile(r.File, r.RowInPart, place)
+	if !w.reader.env.Columns.HasID() {
+		w.body.ID = corpus.Text(plan.AppendRowName(nil, r.File, row)).Append(w.body.ID[:0])
+	}
+	w.body.ID = append(w.body.ID, r.Place...)
+	w.samples.AddName(position, w.body.ID)
+	source := corpus.Int(row).Append(corpus.Text(r.File).Append(w.body.Source[:0]))
 	for _, v := range r.Carry {
 		source = v.Append(source)
 	}

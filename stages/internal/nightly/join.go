@@ -50,8 +50,12 @@ func (n *Night) JoinIDs(ctx context.Context, env *plan.Env) (*JoinedIDs, error) 
 	for _, split := range n.rows.Splits {
 		args.Starts = append(args.Starts, n.base+split.Position)
 	}
+	protectedPlaces, protectedIDs, err := mapper.ProtectPlaces(ctx, env, n.Index, n.rows, n.lists)
+	if err != nil {
+		return nil, err
+	}
 	joined, err := joinStage.RunPartitioned(ctx, env, task.Hashes, args,
-		factsFile.From(n.rows.IDs, n.lists.IDs, n.walled, n.Index.Records(index.IDs)))
+		factsFile.From(n.rows.IDs, n.lists.IDs, protectedPlaces, n.walled, n.Index.Records(index.IDs)))
 	e := &JoinedIDs{
 		Selected: joined.Pairs(selectedFile), events: joined.Pairs(eventsFile), requests: joined.Pairs(requestsFile),
 		protected: joined.Pairs(protectedFile), tombstones: joined.Records(tombstonesFile),
@@ -65,6 +69,9 @@ func (n *Night) JoinIDs(ctx context.Context, env *plan.Env) (*JoinedIDs, error) 
 		e.Unchanged += note.Unchanged
 		e.Skipped += note.Skipped
 	}
+	if env.Follows != nil { // the lists' ids were never expected among the places
+		e.IDCounts = mapper.IDCounts{Protected: protectedIDs}
+	}
 	return e, err
 }
 
@@ -76,7 +83,7 @@ type joiner struct {
 	counts   JoinCounts
 
 	now           int64 // the night's date
-	hasConditions bool  // the night has --protect-where
+	hasConditions bool  // the night has --protect-where, or a table's rows keep their protection until they are read again
 	followsTable  bool  // so a document that the input lacks or skips is certainly not there
 
 	selected, events, requests, protected *shuffle.PairSorter
@@ -105,7 +112,7 @@ type facts struct {
 func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 	e := &joiner{
 		joinArgs: args, run: env.RunNumber(), snapshot: env.Snapshot, now: env.Date.Unix(),
-		hasConditions: len(env.Columns.Protect) > 0, followsTable: env.Follows != nil,
+		hasConditions: len(env.Columns.Protect) > 0 || env.Follows != nil, followsTable: env.Follows != nil,
 		selected:   t.SortPairs(selectedFile, t.Reserve(10)),
 		events:     t.SortPairs(eventsFile, t.Reserve(10)),
 		requests:   t.SortPairs(requestsFile, t.Reserve(10)),
@@ -204,8 +211,8 @@ func (e *joiner) endID() {
 	case e.delete && !e.isKnown():
 		e.counts.UnknownDeleted++
 	}
-	// A list may protect an id before it arrives, but a removal lifts all protection.
-	if isRemoved := was.Live && !now.Live; isRemoved {
+	// A list may protect an id before it arrives, but a removal lifts all protection. In a table, the id may be back in another place.
+	if isRemoved := was.Live && !now.Live; isRemoved && (byCondition || !e.followsTable) {
 		isProtected, byCondition = false, false
 	}
 	now.Protected, now.ByCondition = isProtected, byCondition

@@ -48,13 +48,13 @@ type bodyFinders struct{ bodies, earlierBodies *shuffle.Finder }
 // A lossWriter notes, for update, which scopes gain and lose kept documents.
 type lossWriter struct {
 	bodyFinders
-	isScoped            bool
-	scopes, scopeLosses *shuffle.RecordSorter
+	isScoped, followsTable bool
+	scopes, scopeLosses    *shuffle.RecordSorter
 }
 
 func newLossWriter(env *plan.Env, t *task.Task, bodies bodyFinders) *lossWriter {
 	return &lossWriter{
-		bodyFinders: bodies, isScoped: countsScopes(env),
+		bodyFinders: bodies, isScoped: countsScopes(env), followsTable: env.Follows != nil,
 		scopes: t.SortRecords(index.Scopes, t.Reserve(4)), scopeLosses: t.SortRecords(scopeLossesFile, t.Reserve(3)),
 	}
 }
@@ -72,7 +72,7 @@ func (w *lossWriter) add(e *events, was, now *record.Verdict) {
 	if wasKept {
 		body := bodyAt(w.earlierBodies, e.position)
 		w.scopes.Add(xxh3.Hash(body.Scope), binary.AppendVarint(nil, -1))
-		if !isKept {
+		if !isKept && (!e.has[removed] || !w.followsTable) {
 			w.scopeLosses.Add(xxh3.Hash(body.Scope), record.AppendField(nil, body.Scope), body.ID)
 		}
 	}

@@ -21,7 +21,7 @@ var carryStage = task.NewStage("carry", carryTask)
 
 // carry returns the events that tonight's work list gets from the last one.
 func (n *Night) carry(ctx context.Context, env *plan.Env) (task.Pairs, error) {
-	if n.Repeated {
+	if n.Repeated || env.Follows != nil { // a table is cleaned by its whole index, and is never fed
 		return nil, nil
 	}
 	x := n.Index

@@ -248,13 +248,17 @@ func rekeyTask(env *plan.Env, t *task.Task, forgetBefore int64) (task.None, erro
 		if v.Status == record.Removed && v.RemovedAt < forgetBefore {
 			forgotten.Add(position, 0)
 		}
-		if !v.Status.HasFeatures() {
+		if v.Status == record.Removed {
 			continue
 		}
 		if !bodies.Seek(position) {
 			return task.None{}, index.ErrNoBody(position)
 		}
 		body := record.DecodeBody(bodies.Value)
+		samples.AddName(position, body.ID)
+		if !v.Status.HasFeatures() {
+			continue
+		}
 		bands.AddAll(sketcher.Keys(body.Features, body.Scope), position)
 		samples.Add(position, sketcher.Shingles(body.Features))
 		if v.Size > 1 {

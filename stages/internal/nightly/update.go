@@ -262,6 +262,9 @@ func (u *updater) count(e *events, was, now *record.Verdict) {
 	if !was.Status.IsKept() {
 		c.Dropped--
 	}
+	if e.has[removed] && u.env.Follows != nil { // it has left the table already, or only moved there, so no guard counts it
+		return
+	}
 	newlyGone := was.Status.IsKept() && !now.Status.IsKept()
 	if newlyGone {
 		c.NewlyGone.add(bodyAt(u.bodies, e.position).ID)

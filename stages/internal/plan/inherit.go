@@ -67,7 +67,7 @@ func inherit(c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
 		return nil, err
 	}
 	if own != nil {
-		if !columns.HasID() && len(offered) > 0 {
+		if !columns.HasID() && len(offered) > 0 && !followsTable(c, in) {
 			return nil, corpus.BadInputf("--index needs an id for each document, but the input has no column id, _id or url; name one with --id")
 		}
 		if corpus.Find(offered, "_routing") >= 0 && corpus.Find(columns.Carry, "_routing") < 0 {

@@ -23,7 +23,7 @@ import (
 type Inputs struct {
 	Files    []corpus.File  `json:"files"`
 	Splits   []corpus.Split `json:"splits"`
-	Lost     []corpus.Split `json:"lost,omitempty"` // what a table that the index follows no longer has
+	Lost     []LostRows     `json:"lost,omitempty"` // what a table that the index follows no longer has
 	Index    *Index         `json:"index"`          // as the night found it; nil without --index
 	Against  []*Index       `json:"against"`
 	Items    []ItemSplit    `json:"items,omitempty"`    // the reference of leaks
