@@ -9,15 +9,16 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 )
 
 // applied is what apply prints with --json.
 type applied struct {
-	Done, Absent    int
-	Changed, Failed struct{ IDs []string }
-	NoKeeper        struct{ IDs []string } `json:"no_keeper"`
-	ExitCode        int                    `json:"exit_code"`
+	Done, Absent              int
+	Changed, Failed, Restored struct{ IDs []string }
+	NoKeeper                  struct{ IDs []string } `json:"no_keeper"`
+	ExitCode                  int                    `json:"exit_code"`
 }
 
 func apply(t *testing.T, args ...string) (a applied) {
@@ -27,6 +28,15 @@ func apply(t *testing.T, args ...string) (a applied) {
 		t.Fatalf("apply %q: %s", args, stdout)
 	}
 	return a
+}
+
+// refused runs an apply that must exit with 2, and name its cause.
+func refused(t *testing.T, cause string, args ...string) {
+	t.Helper()
+	cmd := command(append([]string{"apply"}, args...)...)
+	if said, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(said), cause) {
+		t.Fatalf("apply %q exited with %d, want 2 and %q:\n%s", args, cmd.ProcessState.ExitCode(), cause, said)
+	}
 }
 
 // heldBy returns the texts in an index of OpenSearch, by id.
@@ -127,4 +137,65 @@ func checkSolrApply(t *testing.T, url, result string, held func() []page) {
 	put(page{ID: "7", Text: "edited"})
 	got := apply(t, dir+"/result", "--to", url)
 	expect(t, []any{got.Done, got.Changed.IDs}, []any{3, "[7]"})
+}
+
+// checkMappingsAndAliases prunes indexes that are not plain ones.
+func checkMappingsAndAliases(t *testing.T, address string) {
+	dir := t.TempDir()
+	fill := func(name, settings string) {
+		if settings != "" {
+			send(t, http.MethodPut, address+"/"+name, []byte(settings))
+		}
+		var body []byte
+		for _, id := range []string{"a", "b", "c"} {
+			body = fmt.Appendf(body, `{"create":{"_id":%q}}`+"\n"+`{"text":"red fox","tag":"x","@timestamp":"2026-01-01"}`+"\n", id)
+		}
+		send(t, http.MethodPost, address+"/"+name+"/_bulk", body)
+	}
+	judge := func(name string) string {
+		output(t, command("pull", address+"/"+name, "--out", dir+"/pulled", "--overwrite"))
+		runJob(t, dir+"/pulled", "--out", dir+"/"+name, "--keep", "_id:asc")
+		return dir + "/" + name
+	}
+
+	fill("partial", `{"mappings":{"_source":{"excludes":["tag"]}}}`)
+	result := judge("partial")
+	refused(t, "leaves tag out of _source, so an update would wipe", result, "--to", address+"/partial", "--action", "group")
+	refused(t, "--no-save", result, "--to", address+"/partial")
+	expect(t, apply(t, result, "--to", address+"/partial", "--no-save").Done, 2)
+
+	fill("grouped", "")
+	expect(t, apply(t, judge("grouped"), "--to", address+"/grouped", "--action", "group").Done, 3)
+	send(t, http.MethodPost, address+"/grouped/_refresh", nil)
+	collapsed := send(t, http.MethodPost, address+"/grouped/_search", []byte(`{"collapse":{"field":"group_id"}}`))
+	expect(t, strings.Count(string(collapsed), `"_id"`), 1)
+
+	// The alias moves between the pull and the deletes, and again before the undo.
+	move := func(from, to string) {
+		const actions = `{"actions":[{"remove_index":{"index":%q}},{"add":{"index":%q,"alias":"moving"}}]}`
+		send(t, http.MethodPost, address+"/_aliases", fmt.Appendf(nil, actions, from, to))
+	}
+	fill("moving-1", `{"aliases":{"moving":{}}}`)
+	result = judge("moving")
+	fill("moving-2", "")
+	send(t, http.MethodPut, address+"/moving-2/_doc/c", []byte(`{"text":"blue hen"}`))
+	move("moving-1", "moving-2")
+	got := apply(t, result, "--to", address+"/moving")
+	expect(t, []any{got.Done, got.Changed.IDs}, []any{1, "[c]"})
+	send(t, http.MethodPut, address+"/moving-3", nil)
+	move("moving-2", "moving-3")
+	apply(t, result, "--to", address+"/moving", "--undo")
+	expect(t, heldBy(t, address+"/moving-3"), map[string]string{"b": "red fox"})
+
+	send(t, http.MethodPut, address+"/_index_template/stream", []byte(`{"index_patterns":["stream"],"data_stream":{}}`))
+	fill("stream", "")
+	result = judge("stream")
+	send(t, http.MethodPost, address+"/stream/_rollover", nil)
+	expect(t, apply(t, result, "--to", address+"/stream").Done, 2)
+	expect(t, len(heldBy(t, address+"/stream")), 1)
+	expect(t, apply(t, result, "--to", address+"/stream", "--undo").Done, 2)
+	crawl := writeFile(dir+"/crawl.csv", "id,text\na,red fox\nb,red fox\nc,red fox\n") // which names no backing index
+	runJob(t, crawl, "--out", dir+"/crawled")
+	expect(t, apply(t, dir+"/crawled", "--to", address+"/stream", "--action", "group").Done, 3)
+	expect(t, len(heldBy(t, address+"/stream")), 3)
 }

@@ -36,11 +36,12 @@ var crawl = []page{
 }
 
 // startEngine runs a folder of testdata/engines, whose jars .ci/install-search-engines has fetched.
-func startEngine(t *testing.T, name, ready string) (address string) {
+func startEngine(t *testing.T, name, ready string, args ...string) (address string) {
 	home, port := t.TempDir(), freePort()
 	check(os.CopyFS(home, os.DirFS("testdata/engines/"+name)))
 	server := exec.Command("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp",
 		string(must(os.ReadFile(home+"/classpath"))), "Serve.java", home, port)
+	server.Args = append(server.Args, args...)
 	var log bytes.Buffer
 	server.Dir, server.Stderr = home, &log
 	stdin := must(server.StdinPipe()) // it stops when this closes
@@ -111,6 +112,9 @@ func TestOpenSearch(t *testing.T) {
 	address := startEngine(t, "opensearch", "/_cluster/health")
 	t.Run("exports", func(t *testing.T) { checkOpenSearchExports(t, address+"/pages") })
 	t.Run("pull and apply", func(t *testing.T) { checkPullAndApply(t, address) })
+	t.Run("mappings and aliases", func(t *testing.T) { checkMappingsAndAliases(t, address) })
+	t.Run("only copy, pulled", func(t *testing.T) { checkOnlyCopy(t, address, pullScript) })
+	t.Run("only copy, crawled", func(t *testing.T) { checkOnlyCopy(t, address, crawlScript) })
 	t.Run("thirty nights", func(t *testing.T) { checkThirtyNights(t, address+"/site") })
 }
 

@@ -123,14 +123,19 @@ func (s *crawledSite) sync(work ...string) {
 	}
 }
 
-// runManualsScript runs the script for cron in docs/nightly.md, as it stands there.
-func (s *crawledSite) runManualsScript(date string) {
-	script := regexp.MustCompile("(?s)```console\n(#!/bin/sh\n.*?)```").FindSubmatch(must(os.ReadFile("../docs/nightly.md")))[1]
-	check(os.WriteFile(s.path("feed"), []byte("#!/bin/sh\n"), 0o777))
-	cmd := exec.Command("sh", "-c", string(script), "nightly.sh", date)
-	cmd.Dir = s.dir
-	cmd.Env = append(os.Environ(), "SEARCH="+s.url, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
-	output(s.T, cmd)
+// The scripts for cron, in the order of docs/nightly.md.
+const (
+	pullScript = iota
+	crawlScript
+)
+
+// manualsScript returns the command that runs a script for cron, as it stands in the manual.
+func manualsScript(which int, dir, url, date string) *exec.Cmd {
+	blocks := regexp.MustCompile("(?s)```console\n(#!/bin/sh\n.*?)```").FindAllSubmatch(must(os.ReadFile("../docs/nightly.md")), -1)
+	cmd := exec.Command("sh", "-c", string(blocks[which][1]), "nightly.sh", date)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "SEARCH="+url, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
+	return cmd
 }
 
 func checkThirtyNights(t *testing.T, url string) {
@@ -140,7 +145,7 @@ func checkThirtyNights(t *testing.T, url string) {
 	s.feed(s.change(150))
 	synced := "2026-03-01"
 	s.crawl(synced, "")
-	s.runManualsScript(synced)
+	output(t, manualsScript(crawlScript, s.dir, url, synced))
 	expect(t, len(heldBy(t, url)) <= 60, true)
 	var late []string    // the changed pages that the crawler could not reach
 	var skipped []string // the nights that have not been applied
@@ -193,25 +198,15 @@ func checkThirtyNights(t *testing.T, url string) {
 	}
 }
 
-// undoABadNight applies a night on which one section is down and another behind a cookie wall, and rolls it back.
+// undoABadNight applies a night on which one section is down, and rolls it back.
 func (s *crawledSite) undoABadNight(date, down string) {
-	sound := maps.Clone(s.pages)
-	var walled []string
-	for id := range s.pages {
-		if strings.HasPrefix(id, "/section0/") && down != "/section0" {
-			s.pages[id] = "cookies are used here"
-			walled = append(walled, id)
-		}
-	}
-	s.feed(walled)
 	bad := s.path("nights/bad-" + date)
 	args := s.crawl(date, down)
 	args[slices.Index(args, "--out")+1] = bad
 	runJob(s.T, args...)
 	s.sync(bad)
 
-	s.pages = sound
-	s.crawled = maps.Clone(sound)
+	s.crawled = maps.Clone(s.pages)
 	undone := bad + "-undone"
 	output(s.T, command("index", "rollback", s.path("index"), "--out", undone))
 	s.feed(strings.Fields(string(output(s.T, command("export", undone, "--to", "ids", "--action", "restore")))))

@@ -65,27 +65,27 @@ For a result of moves it writes a web server's redirects, with the corrections i
 	}
 	flags := section(cmd, "Flags")
 	flags.StringVar(&o.To, "to", "",
-		"`format`: ids, sql, elasticsearch (also for OpenSearch) or solr; after moves, "+
-			strings.Join(redirect.Formats(), ", "))
-	flags.StringVar(&o.Out, "out", "", "`path` of a file, or of a folder for several requests (default: standard output)")
-	flags.BoolVar(&o.Overwrite, "overwrite", false, "replace an earlier export")
-	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+		"Write this `FORMAT`: ids, sql, elasticsearch (also for OpenSearch) or solr; after moves, "+
+			strings.Join(redirect.Formats(), ", ")+".")
+	flags.StringVar(&o.Out, "out", "", "Write to this `PATH`: a file, or a folder for several requests (default: standard output).")
+	flags.BoolVar(&o.Overwrite, "overwrite", false, "Replace an earlier export.")
+	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	flags = section(cmd, "Search engines")
 	flags.StringVar(&o.Action, "action", worklist.Delete,
-		"`what` to do: delete, restore (list the ids to feed again), cluster (set cluster ids) or group (set keepers' ids)")
-	flags.StringVar(&o.Have, "have", "", "`file` of the ids that the engine has, one a line: write only what mends it")
+		"The `ACTION` is delete, restore (list the ids to feed again), cluster (set cluster ids) or group (set keepers' ids).")
+	flags.StringVar(&o.Have, "have", "", "Write only what an engine needs that has the ids in this `FILE`, one on each line.")
 	addWorkFlags(flags, &o.Options)
 	flags.done()
 	flags = section(cmd, "Tables")
 	flags.StringVar(&table, "table", "",
-		"`name` of the table in SQL, for --to sql (default: Spark's for the table that was read)")
+		"Call the table by this `NAME` in --to sql (default: Spark's name for the table that was read).")
 	flags.done()
 	flags = section(cmd, "Redirects")
 	addTargetFlags(flags, &redirectOptions)
-	flags.BoolVar(&redirectOptions.Patterns, "patterns", false, "write one rule for a folder that has moved whole")
-	flags.IntVar(&redirectOptions.Status, "status", 301, "`code` of the redirects: 301, 302, 307 or 308")
-	flags.BoolVar(&redirectOptions.DropQuery, "drop-query", false, "do not pass the visitor's query string on to the target")
+	flags.BoolVar(&redirectOptions.Patterns, "patterns", false, "Write one rule for a folder that has moved whole.")
+	flags.IntVar(&redirectOptions.Status, "status", 301, "Redirect with this `CODE`: 301, 302, 307 or 308.")
+	flags.BoolVar(&redirectOptions.DropQuery, "drop-query", false, "Do not pass the visitor's query string on to the target.")
 	flags.done()
 	_ = cmd.MarkFlagRequired("to")
 	oneOf(cmd, "to", append([]string{"ids", "elasticsearch", "solr", "sql"}, redirect.Formats()...)...)
@@ -96,10 +96,10 @@ For a result of moves it writes a web server's redirects, with the corrections i
 
 // addWorkFlags adds the flags that export and apply share.
 func addWorkFlags(flags flagSection, o *worklist.Options) {
-	flags.Var(sinceFlag(&o.Since), "since", "of an index, only the work of the nights after this `date`")
-	flags.StringVar(&o.Collection, "collection", "", "`name` of the Elasticsearch index (default: the column _index, if carried)")
-	flags.StringVar(&o.Field, "field", "", "`name` of the field that is set (default: cluster_id or group_id)")
-	flags.StringVar(&o.Key, "key", "id", "`name` of Solr's unique key")
+	flags.Var(sinceFlag(&o.Since), "since", "Take from an index only the work of the nights after this `DATE`.")
+	flags.StringVar(&o.Collection, "collection", "", "Change the Elasticsearch index with this `NAME` (default: the one in the column _index).")
+	flags.StringVar(&o.Field, "field", "", "Set the field with this `NAME` (default: cluster_id or group_id).")
+	flags.StringVar(&o.Key, "key", "id", "Solr's unique key has this `NAME`.")
 }
 
 // sinceFlag takes a time, or a date for the end of that day in UTC.

@@ -52,7 +52,7 @@ func newIndex() *cobra.Command {
 		}
 		cmd.AddCommand(sub)
 		flags := section(sub, "Flags")
-		flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+		flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 		return flags
 	}
 	add("info", "Show what an index holds, and its settings", func(cmd *cobra.Command, location string) error {
@@ -78,8 +78,8 @@ func newIndex() *cobra.Command {
 		}
 		return describeIndex(cmd, location, false, asJSON)
 	})
-	flags.BoolVar(&forget, "forget-removed", false, "erase removed documents, which are otherwise remembered for a year")
-	flags.StringVar(&config.Work, "work", "", "`folder` for scratch, which is removed on success (default: inside the index)")
+	flags.BoolVar(&forget, "forget-removed", false, "Erase removed documents, all that apply has saved, and the means to undo earlier nights.")
+	flags.StringVar(&config.Work, "work", "", "Keep scratch files in this `FOLDER` until the job succeeds (default: inside the index).")
 	addResourceFlags(flags, &config.Memory, &config.Workers)
 	flags.done()
 	cmd.AddCommand(newRollback(), newRebuild())

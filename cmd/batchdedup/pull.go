@@ -16,9 +16,9 @@ or BATCHDEDUP_SEARCH_API_KEY. BATCHDEDUP_SEARCH_CA_FILE names the certificate of
 // addServerFlags adds the flags that say how to talk to a search engine, and ends the section.
 func addServerFlags(flags flagSection, server *search.Server) {
 	server.Warn = func(message string) { printWarning(flags.cmd.ErrOrStderr(), message) }
-	flags.StringVar((*string)(&server.API), "api", "", "`kind` of server: elasticsearch, opensearch or solr (default: found out)")
-	flags.DurationVar(&server.Timeout, "timeout", time.Minute, "longest `time` to wait for one answer")
-	flags.IntVar(&server.Retries, "retries", 8, "`number` of times to repeat a request that a busy or absent server fails")
+	flags.StringVar((*string)(&server.API), "api", "", "The server is of this `KIND`: elasticsearch, opensearch or solr (default: find out).")
+	flags.DurationVar(&server.Timeout, "timeout", time.Minute, "Wait at most this `TIME` for one answer.")
+	flags.IntVar(&server.Retries, "retries", 8, "Repeat a request up to `N` times while the server is busy or absent.")
 	flags.done()
 	oneOf(flags.cmd, "api", string(search.Elasticsearch), string(search.OpenSearch), string(search.Solr))
 }
@@ -51,11 +51,11 @@ After a failure, the same command goes on where it stopped.
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.StringVar(&o.Out, "out", "", "`folder` for the documents")
-	flags.StringSliceVar(&o.Fields, "fields", nil, "`names` of the fields to save (default: all)")
-	flags.IntVar(&o.PageSize, "page-size", 1000, "`number` of documents to ask for at once")
-	flags.BoolVar(&o.Overwrite, "overwrite", false, "replace an earlier pull")
-	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
+	flags.StringVar(&o.Out, "out", "", "Save the documents in this `FOLDER`.")
+	flags.StringSliceVar(&o.Fields, "fields", nil, "Save only these `FIELDS` (default: all).")
+	flags.IntVar(&o.PageSize, "page-size", 1000, "Ask for `N` documents at a time.")
+	flags.BoolVar(&o.Overwrite, "overwrite", false, "Replace an earlier pull.")
+	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	addServerFlags(section(cmd, "Search engine"), &server)
 	_ = cmd.MarkFlagRequired("out")

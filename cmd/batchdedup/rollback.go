@@ -19,7 +19,7 @@ func addMaxChangeFlag(flags flagSection, c *stages.Config) {
 }
 
 func addDryRunFlag(flags flagSection, c *stages.Config) {
-	flags.BoolVar(&c.DryRun, "dry-run", false, "write the result, and leave the index as it was")
+	flags.BoolVar(&c.DryRun, "dry-run", false, "Write the result, and leave the index as it was.")
 }
 
 func newRollback() *cobra.Command {
@@ -45,7 +45,7 @@ Of the features, only --width can change, as the index holds each document's wor
 	addOperation(cmd, config, stages.Rebuild)
 	addMatchingFlags(cmd, &config.Config)
 	flags := section(cmd, "Verdicts")
-	flags.StringVar(&config.Drop, "drop", "", "`mode`: similar or cluster")
+	flags.StringVar(&config.Drop, "drop", "", "Drop in this `MODE`, as run does.")
 	flags.StringSliceVar(&config.Keep, "keep", nil, "Choose which duplicate stays by these `RULES`, which may use the id and the carried columns.")
 	flags.StringVar(&config.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, which is the id or a carried one.")
 	addMaxChangeFlag(flags, config)
@@ -57,11 +57,11 @@ Of the features, only --width can change, as the index holds each document's wor
 func addOperation(cmd *cobra.Command, config *stages.Config, do func(context.Context, stages.Config) (*stages.Summary, error)) {
 	var asJSON bool
 	flags := section(cmd, "Flags")
-	flags.StringVar(&config.Out, "out", "", "`folder` for the work list")
-	flags.BoolVar(&config.Overwrite, "overwrite", false, "replace a finished result, and take its work list over")
+	flags.StringVar(&config.Out, "out", "", "Write the work list to this `FOLDER`.")
+	flags.BoolVar(&config.Overwrite, "overwrite", false, "Replace a finished result, and take its work list over.")
 	addDryRunFlag(flags, config)
-	flags.BoolVar(&asJSON, "json", false, "print one line of JSON")
-	flags.StringVar(&config.Work, "work", "", "`folder` for scratch, which is removed on success (default: inside --out)")
+	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
+	addWorkFlag(flags, &config.Work)
 	addResourceFlags(flags, &config.Memory, &config.Workers)
 	flags.done()
 	cmd.Args = cobra.ExactArgs(1)

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
@@ -169,7 +169,10 @@ func (e *elastic) get(ctx context.Context, targets []elasticTarget, withSource b
 			Error *fault
 		}
 	}
-	endpoint := e.path("_mget?_source=" + strconv.FormatBool(withSource))
+	endpoint := e.path("_mget?_source=true")
+	if !withSource {
+		endpoint = e.path("_mget?_source=false&stored_fields=_routing") // without either, the routing is left out too
+	}
 	body := encode(map[string]any{"docs": targets})
 	if err := e.call(ctx, request{method: http.MethodPost, path: endpoint, body: body}, &reply); err != nil {
 		return err
@@ -186,7 +189,7 @@ func (e *elastic) get(ctx context.Context, targets []elasticTarget, withSource b
 			found.reason = e.excerpt([]byte(d.Error.String()))
 		case d.Found:
 			found.status = http.StatusOK
-			found.held.Address = worklist.Address{ID: targets[i].ID, Index: d.Index, Routing: d.Routing}
+			found.held.Address = worklist.Address{ID: targets[i].ID, Index: d.Index, Routing: cmp.Or(d.Routing, targets[i].Routing)}
 			found.held.Version = worklist.Version{Number: d.Number, Term: d.Term}
 			found.source = d.Source
 		}
