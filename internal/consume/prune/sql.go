@@ -174,14 +174,34 @@ func (s *Statement) eachPair(ctx context.Context, visit func(...corpus.Value) er
 
 // The forms of the statement. An id that several rows have by the time that it runs is left alone.
 const (
-	idPairs = "WITH pairs(dropped, keeper) AS (VALUES\n{pairs}\n)\n" +
-		"SELECT dropped FROM pairs\nWHERE keeper IN (SELECT {id} FROM {table})\n" +
-		"AND dropped IN (SELECT {id} FROM {table} GROUP BY {id} HAVING count(*) = 1)"
-	deleteByID    = "DELETE FROM {table} WHERE {id} IN (\n" + idPairs + "\n);\n"
-	mergeByID     = "MERGE INTO {table} AS target USING (\n" + idPairs + "\n) AS going ON target.{id} = going.dropped\nWHEN MATCHED THEN DELETE;\n"
-	deleteByPlace = "-- For Spark, since the table's ids do not tell its rows apart.\n" +
-		"DELETE FROM {table} WHERE (_file, _pos) IN (\nWITH pairs(file, pos, keeper_file, keeper_pos) AS (VALUES\n{pairs}\n)\n" +
-		"SELECT file, CAST(pos AS BIGINT) FROM pairs\nWHERE (keeper_file, CAST(keeper_pos AS BIGINT)) IN (SELECT _file, _pos FROM {table})\n);\n"
+	deleteByID = `DELETE FROM {table} WHERE {id} IN (
+WITH pairs(dropped, keeper) AS (VALUES
+{pairs}
+)
+SELECT dropped FROM pairs
+WHERE keeper IN (SELECT {id} FROM {table})
+AND dropped IN (SELECT {id} FROM {table} GROUP BY {id} HAVING count(*) = 1)
+);
+`
+	// Spark cannot read a Delta table in a subquery of a condition, so this form has joins.
+	mergeByID = `MERGE INTO {table} AS target USING (
+SELECT pairs.dropped FROM (VALUES
+{pairs}
+) AS pairs(dropped, keeper)
+JOIN (SELECT DISTINCT {id} AS id FROM {table}) AS present ON present.id = pairs.keeper
+JOIN (SELECT {id} AS id FROM {table} GROUP BY {id} HAVING count(*) = 1) AS alone ON alone.id = pairs.dropped
+) AS going ON target.{id} = going.dropped
+WHEN MATCHED THEN DELETE;
+`
+	deleteByPlace = `-- For Spark, since the table's ids do not tell its rows apart.
+DELETE FROM {table} WHERE (_file, _pos) IN (
+WITH pairs(file, pos, keeper_file, keeper_pos) AS (VALUES
+{pairs}
+)
+SELECT file, CAST(pos AS BIGINT) FROM pairs
+WHERE (keeper_file, CAST(keeper_pos AS BIGINT)) IN (SELECT _file, _pos FROM {table})
+);
+`
 )
 
 // Write writes the one statement.
@@ -189,7 +209,7 @@ func (s *Statement) Write(ctx context.Context, out io.Writer) error {
 	form := deleteByID
 	if s.paths != nil {
 		form = deleteByPlace
-	} else if s.verdicts.table().Format == corpus.Delta { // where Spark takes no subquery in a DELETE
+	} else if s.verdicts.table().Format == corpus.Delta {
 		form = mergeByID
 	}
 	head, tail, _ := strings.Cut(form, "{pairs}")
