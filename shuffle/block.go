@@ -5,7 +5,10 @@ package shuffle
 //	file   = run...
 //	run    = block... index
 //	block  = "BD" version:u8 codec:u8 length:u32 crc:u32 payload
-//	index  = a block of pairs: (first key of a block, its offset), for every block or every 2^k-th
+//	index  = a block of pairs: (key, offset of a block), for every block or every 2^k-th
+//
+// A block's key in the index is at most its first key, and at least the last key before it. The lower of these is
+// written, which spares a reader who wants the block's first key the block before.
 //
 // The CRC-32C covers the first eight bytes of the header and the payload as stored. Codec 0 is
 // none and 1 is S2. A payload of pairs is
@@ -79,6 +82,8 @@ type File struct {
 	blocks int // in the run so far
 	stride int // blocks from one mark to the next
 	skip   int // bytes to store before compression is tried again
+
+	tried, packed int // the size of the latest payloads, before and after compression
 }
 
 // NewFile returns a File that writes to w, and whose runs will be read from the Source under name.
@@ -104,7 +109,7 @@ func (f *File) extend(n int) []byte {
 // add enters the open block, of count records with keys from first to last, in the current run.
 func (f *File) add(compress bool, count int, first, last uint64) {
 	if f.blocks == 0 {
-		f.run = Run{File: f.name, Start: f.offset, First: first}
+		f.run = Run{File: f.name, Start: f.offset, First: first, Last: first}
 		f.marks, f.stride = f.marks[:0], 1
 	}
 	if f.blocks%f.stride == 0 {
@@ -114,7 +119,7 @@ func (f *File) add(compress bool, count int, first, last uint64) {
 			}
 			f.marks, f.stride = f.marks[:maxMarks/2], 2*f.stride
 		}
-		f.marks = append(f.marks, Pair{first, uint64(f.offset)})
+		f.marks = append(f.marks, Pair{f.run.Last, uint64(f.offset)})
 	}
 	f.blocks++
 	f.run.Last = last
@@ -129,8 +134,13 @@ func (f *File) add(compress bool, count int, first, last uint64) {
 func (f *File) shrink(payload []byte) (size int, codec byte) {
 	packed := s2.Encode(pool.Get[byte](s2.MaxEncodedLen(len(payload))), payload) //nolint:staticcheck // S2 is part of the stored format
 	defer pool.Put(packed)
-	if len(packed) > len(payload)/4*3 || !f.Compact && len(packed) > len(payload)/10 {
-		f.skip = 8 << 20
+	f.tried += len(payload)
+	f.packed += len(packed)
+	if f.tried >= recordBlockSize/2 { // a small block says too little of the next
+		if f.packed > f.tried/4*3 || !f.Compact && f.packed > f.tried/10 {
+			f.skip = 8 << 20
+		}
+		f.tried, f.packed = 0, 0
 	}
 	if len(packed) >= len(payload) {
 		return len(payload), codecNone

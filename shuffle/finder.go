@@ -98,6 +98,7 @@ func (f *Finder) First(key uint64, match func(value []byte) bool) []byte {
 		for p := f.place(i, key); p != nil; {
 			if len(p.records) == 0 {
 				p.records = f.load(p, key)
+				p.blocks.readLess()
 				if p.records == nil {
 					break
 				}
@@ -114,4 +115,11 @@ func (f *Finder) First(key uint64, match func(value []byte) bool) []byte {
 		}
 	}
 	return nil
+}
+
+// readLess has each read from a disk take only a few blocks, as the next record that is wanted may be far away.
+func (r *blockReader) readLess() {
+	if !r.shuffler.isRemote() && len(r.marks) > 0 {
+		r.request = min(r.request, max(4*int(r.run.Index-r.run.Start)/len(r.marks), 2*lookupBlockSize))
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 const (
 	recordBlockSize = 64 << 10
+	lookupBlockSize = 8 << 10
 	arenaChunkSize  = 256 << 10
 )
 
@@ -19,23 +20,32 @@ type RecordWriter struct {
 	file        *File
 	count       int
 	first, last uint64
+	blockSize   int
 }
 
 // NewRecordWriter starts a run in file.
-func NewRecordWriter(file *File) *RecordWriter { return &RecordWriter{file: file} }
+func NewRecordWriter(file *File) *RecordWriter {
+	return &RecordWriter{file: file, blockSize: recordBlockSize}
+}
+
+// ForLookups has the run written in small blocks, so that a Finder decodes little but the records that it is asked for.
+func (w *RecordWriter) ForLookups() { w.blockSize = lookupBlockSize }
 
 // Add adds a record whose value is the parts, joined.
 func (w *RecordWriter) Add(key uint64, parts ...[]byte) {
+	size := length(parts)
+	if size >= w.blockSize { // its neighbours can then be found without decoding it
+		w.endBlock()
+	}
 	if w.count == 0 {
 		w.first = key
 	}
 	w.last = key
 	w.count++
-	size := length(parts)
 	room := w.file.extend(8 + (bits.Len(uint(size|1))+6)/7 + size)
 	binary.LittleEndian.PutUint64(room, key)
 	appendValue(room[8:8], parts)
-	if w.file.open >= recordBlockSize {
+	if w.file.open >= w.blockSize {
 		w.endBlock()
 	}
 }
@@ -90,7 +100,7 @@ type RecordSorter struct {
 
 // NewRecordSorter returns a sorter that holds about memory bytes, and one record more.
 func NewRecordSorter(file *File, memory int) *RecordSorter {
-	return &RecordSorter{writer: RecordWriter{file: file}, memory: min(memory, 4*maxPairs*pairSize)}
+	return &RecordSorter{writer: *NewRecordWriter(file), memory: min(memory, 4*maxPairs*pairSize)}
 }
 
 // Add adds a record whose value is the parts, joined.

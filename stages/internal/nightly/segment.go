@@ -189,6 +189,9 @@ func segmentTask(env *plan.Env, t *task.Task, args segmentArgs) (task.None, erro
 	in := t.ReadRecords(name, t.Reserve(50))
 	forgotten := t.ReadPairs(forgottenFile, t.Reserve(25))
 	out := t.WriteRecords(name)
+	if name == index.Bodies {
+		out.ForLookups()
+	}
 	var previous []byte
 	for key := range in.Keys() {
 		switch {
