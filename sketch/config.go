@@ -21,7 +21,7 @@ type Config struct {
 	Features string `json:"features"`
 	// Width is the number of words, tokens, characters or bytes in a shingle.
 	Width int `json:"width,omitempty"`
-	// HTML is the part of a page that html features use: all, visible or main.
+	// HTML is the part of a page that html features use: main, visible or all.
 	HTML string `json:"html,omitempty"`
 	// WholeURLs keeps a URL in text as one word.
 	WholeURLs bool `json:"whole_urls,omitempty"`
@@ -68,7 +68,7 @@ const (
 
 // The first of each list is the default.
 var (
-	htmlParts   = []string{"all", "visible", "main"}
+	htmlParts   = []string{"main", "visible", "all"}
 	sketchKinds = []string{"fast", "minhash", "oph", "bottom-k", "mod-m"}
 	selectors   = []string{"multiply", "rabin", "prefix8", "prefix4", "geometric", "biased"}
 	verifyModes = []string{"exact", "estimate", "none"}
@@ -151,6 +151,9 @@ func (c *Config) resolveFeatures() error {
 	}
 	switch c.Features {
 	case "html":
+		if c.Preset == "altavista" { // which read the whole page
+			c.HTML = cmp.Or(c.HTML, "all")
+		}
 		return oneOf("html", &c.HTML, htmlParts)
 	case "numeric":
 		if !(c.Radius > 0) || math.IsInf(c.Radius, 0) {

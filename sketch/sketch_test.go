@@ -130,7 +130,7 @@ func TestSimilarity(t *testing.T) {
 		"split URLs":             {Config{Width: 1}, text("see http://a.b/c"), text("see http://a.b/d"), 4.0 / 6},
 		"whole URLs":             {Config{Width: 1, WholeURLs: true}, text("see (HTTP://a.b/c), http://a.b/e"), text("see http://a.b/c"), 2.0 / 3},
 		"markup":                 {html, text("<P>One<br>two<script>x</script>"), text("one <i>TWO</i>"), 1},
-		"links":                  {html, text(`<a href="#a/b">one</a>`), text(`<a href="#a/c">one</a>`), 1.0 / 3},
+		"links":                  {Config{Features: "html", HTML: "all", Width: 1}, text(`<a href="#a/b">one</a>`), text(`<a href="#a/c">one</a>`), 1.0 / 3},
 		"visible":                {Config{Features: "html", HTML: "visible"}, text(`<a href=a>one</a>`), text(`<a href=b>one</a>`), 1},
 		"main":                   {Config{Features: "html", HTML: "main"}, text(`<nav>a</nav>one`), text(`one<footer>b</footer>`), 1},
 		"baskets":                {Config{Features: "set"}, list("tea jam tea egg"), list("egg tea Jam"), 0.5},

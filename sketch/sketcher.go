@@ -16,6 +16,7 @@ type Field struct {
 	Text    []byte    // a text or binary value
 	Items   [][]byte  // a list's items, or a map's keys
 	Numbers []float64 // a numeric vector, or a map's weights
+	Use     Use
 }
 
 // A Document is what a Sketcher makes of a row. Its slices are valid until the
@@ -23,7 +24,7 @@ type Field struct {
 type Document struct {
 	// Features is the stored form, from which keys and similarities follow. For
 	// text it is the normalised words joined by one space or, if there are none,
-	// "#" and the text's bytes.
+	// "#" and the text's bytes. [Scheme.NewSketcherFor] may add evidence: see [Words].
 	Features []byte
 	// Keys are distinct and uniformly distributed. An empty document has none.
 	Keys []uint64
@@ -66,6 +67,7 @@ func (s *Sketcher) Sketch(fields []Field, scope []byte) (Document, error) {
 		to.Text = from.Text
 		to.Items = from.Items
 		to.Numbers = from.Numbers
+		to.Use = from.Use
 	}
 	stored, valid, err := s.extractor.Encode(feature.Reuse(s.stored), s.fields)
 	clear(s.fields)

@@ -22,8 +22,8 @@ func TestBoilerplateSeparatesPagesOnOneTemplate(t *testing.T) {
 	}
 	input := writeDocs(t, t.TempDir(), numbered(append(texts, texts[7], texts[8]+" more", template, template)...), 2)
 	plain := must(Run(t.Context(), Config{Inputs: []string{input}, Out: t.TempDir()}))
-	if plain.Clusters != 1 || !strings.Contains(fmt.Sprint(plain.Warnings), "--boilerplate") {
-		t.Errorf("%d clusters, with warnings %q", plain.Clusters, plain.Warnings)
+	if plain.Clusters != 1 || plain.Kept != 50 {
+		t.Errorf("%d clusters, and %d kept", plain.Clusters, plain.Kept)
 	}
 	index := t.TempDir()
 	for _, way := range []struct {
@@ -53,7 +53,7 @@ func TestBoilerplateIsCountedToTheLastDocument(t *testing.T) {
 		texts = append(texts, []string{justOver, justUnder}[i%2]+" "+w.text(10))
 	}
 	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), numbered(texts...), 3)}, Out: t.TempDir()}
-	config.Boilerplate = 0.5
+	config.Boilerplate, config.Drop = 0.5, "similar"
 	if summary := must(Run(t.Context(), config)); summary.Kept != 301+1 {
 		t.Errorf("%d are kept, not each page of the template that over half have and one of the other", summary.Kept)
 	}
@@ -139,7 +139,7 @@ func TestInvalidUTF8IsCountedAndHugeDocumentsAreNamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "in.parquet")
 	writeParquet(t, path, []corpus.Column{{Name: "text", Type: corpus.Binary}},
 		[]corpus.Value{text("one two")}, []corpus.Value{text("one\xfftwo")}, []corpus.Value{text(strings.Repeat("word ", 1<<20))})
-	if s := must(Run(t.Context(), Config{Inputs: []string{path}, Out: t.TempDir(), Memory: 1 << 30, Workers: 1})); s.InvalidUTF8 != 1 || s.Dropped != 1 {
+	if s := must(Run(t.Context(), Config{Inputs: []string{path}, Out: t.TempDir(), Memory: 1 << 30, Workers: 1})); s.InvalidUTF8 != 1 || s.Spared != 1 {
 		t.Errorf("%+v", s)
 	}
 	_, err := Run(t.Context(), Config{Inputs: []string{path}, Out: t.TempDir(), Memory: 100 << 20})

@@ -37,7 +37,7 @@ func rollBack(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 	if err != nil {
 		return nil, err
 	}
-	files, err := output.WriteExtras(ctx, env, in, noRows, clusters, nil)
+	files, err := output.WriteExtras(ctx, env, in, noRows, clusters, &cluster.Verdicts{})
 	if err != nil {
 		return nil, err
 	}

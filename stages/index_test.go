@@ -22,7 +22,7 @@ func stateOf(t *testing.T, location string) (state []string) {
 	defer reader.Close()
 	check(t, reader.Check())
 	check(t, reader.Documents(func(d *index.Document) error {
-		state = append(state, fmt.Sprintf("%d %q %+v %x", d.Position, d.ID, d.Verdict, d.Features))
+		state = append(state, fmt.Sprintf("%d %q %+v %x", d.Position, d.ID, d.Verdict, sketch.Words(d.Features)))
 		return nil
 	}))
 	return state
@@ -32,7 +32,7 @@ func TestRebuildGivesTheVerdictsOfAFreshRun(t *testing.T) {
 	for i, flags := range []Settings{
 		{Config: sketch.Config{Threshold: 0.5}},
 		{Config: sketch.Config{Threshold: 0.95, Width: 2}},
-		{Config: sketch.Config{Preset: "bing"}},
+		{Config: sketch.Config{Preset: "bing"}, Drop: "similar"},
 		{Config: sketch.Config{Sketch: "minhash", Verify: "none"}, Drop: "cluster"},
 	} {
 		w := newWriter(uint64(i), 100_000)

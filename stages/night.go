@@ -116,7 +116,7 @@ func writeNight(
 	if err := checkMaxDropOfInput(env, rows, clusters); err != nil {
 		return nil, err
 	}
-	files, err := output.WriteExtras(ctx, env, in, rows, clusters, verdicts.Pairs)
+	files, err := output.WriteExtras(ctx, env, in, rows, clusters, verdicts)
 	if err != nil {
 		return nil, err
 	}

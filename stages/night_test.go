@@ -235,21 +235,21 @@ func TestManyNightsKeepFewSegments(t *testing.T) {
 	}
 }
 
-func TestScreeningIsThatOfBruteForce(t *testing.T) {
+func TestAgainstIsThatOfBruteForce(t *testing.T) {
 	for seed, measure := range []string{"jaccard", "containment", "jaccard", "containment"} {
 		w := newWriter(uint64(seed), 100_000)
 		all := w.corpus(400)
 		known, input := all[:120], all[120:]
-		settings := Settings{Config: sketch.Config{Width: 3}}
-		references := []string{t.TempDir(), t.TempDir()}
+		settings := Settings{Drop: "similar", Config: sketch.Config{Width: 3}}
+		indexes := []string{t.TempDir(), t.TempDir()}
 		for i, half := range [][]doc{known[:60], known[60:]} {
 			inputs := []string{writeDocs(t, t.TempDir(), half, 2)}
-			must(Run(t.Context(), Config{Inputs: inputs, Out: t.TempDir(), Index: references[i], Settings: settings}))
+			must(Run(t.Context(), Config{Inputs: inputs, Out: t.TempDir(), Index: indexes[i], Settings: settings}))
 		}
 		protected := someIDs(w, input)
 		config := Config{
 			Inputs: []string{writeDocs(t, t.TempDir(), input, 3)}, Out: t.TempDir(),
-			Against: references, Measure: measure,
+			Against: indexes, Measure: measure, Settings: Settings{Drop: "similar"},
 			Protect: writeLines(t, filepath.Join(t.TempDir(), "protect"), protected),
 		}
 		ctx := t.Context()

@@ -1,8 +1,10 @@
 package stages
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -18,29 +20,38 @@ import (
 	"github.com/batchdedup/batchdedup/sketch"
 )
 
-// An oracle judges documents by comparing every pair. It takes band keys from package sketch, and
-// works out everything else from the words.
+// An oracle judges documents by comparing every pair. It takes band keys and the test for copies from
+// package sketch, and works out everything else from the words.
 type oracle struct {
 	Settings
-	docs []doc
-	keys [][]uint64
-	sets [][]uint64
-	need int
+	given Settings
+	docs  []doc
+	keys  [][]uint64
+	sets  [][]uint64
+	need  int
 
-	matches map[int]verdict // the keeper and similarity of the documents that match a reference
+	test     *sketch.CopyTest
+	features [][]byte
+	fresh    []verdict // of a run, if one has been needed
+
+	matches map[int]verdict // the keeper and similarity of the documents that an index of --against has
 }
 
 func newOracle(docs []doc, settings Settings) *oracle {
 	scheme := must(sketch.New(settings.Config))
-	settings.Config = scheme.Config()
-	o := &oracle{Settings: settings, docs: docs, need: scheme.MinSharedKeys()}
-	sketcher := scheme.NewSketcher()
+	o := &oracle{Settings: settings, given: settings, docs: docs, need: scheme.MinSharedKeys()}
+	o.Config = scheme.Config()
+	rule := must(scheme.Resolve(settings.Rule()))
+	o.test = scheme.NewCopyTest(rule)
+	sketcher := scheme.NewSketcherFor(rule)
 	for _, d := range docs {
 		var scope []byte
 		if settings.Scope != "" {
 			scope = []byte("=" + d.scope)
 		}
-		keys := slices.Sorted(slices.Values(must(sketcher.Sketch([]sketch.Field{{Text: []byte(d.text)}}, scope)).Keys))
+		sketched := must(sketcher.Sketch([]sketch.Field{{Text: []byte(d.text)}}, scope))
+		keys := slices.Sorted(slices.Values(sketched.Keys))
+		o.features = append(o.features, slices.Clone(sketched.Features))
 		var set []uint64
 		words := strings.Fields(strings.ToLower(d.text))
 		for i, width := 0, min(o.Width, len(words)); i+width <= len(words); i++ {
@@ -136,7 +147,9 @@ func (o *oracle) verdicts(protected []string) (rows []verdict, pairs map[[2]stri
 		row := &rows[i]
 		*row = verdict{ID: d.id, Cluster: cluster[i], Size: sizes[cluster[i]], Keep: true, Status: "kept"}
 		match, matched := o.matches[i]
-		k := slices.IndexFunc(kept, func(j int) bool { return found[i][j] || o.Drop == "cluster" && cluster[i] == cluster[j] })
+		keeper := o.keeperAmong(slices.DeleteFunc(slices.Clone(kept), func(j int) bool {
+			return !found[i][j] && (o.Drop != "cluster" || cluster[i] != cluster[j])
+		}), i, protected)
 		switch {
 		case matched:
 			row.drop("matched", match.Of, match.Similarity)
@@ -144,14 +157,52 @@ func (o *oracle) verdicts(protected []string) (rows []verdict, pairs map[[2]stri
 			row.Status = "empty"
 		case sizes[cluster[i]] == 1:
 			row.Status = "unique"
-		case k < 0 || slices.Contains(protected, d.id):
+		case keeper < 0 || slices.Contains(protected, d.id):
 			kept = append(kept, i)
 		default:
-			row.drop("duplicate", o.docs[kept[k]].id, formatSimilarity(o.similarity(i, kept[k])))
+			row.drop("duplicate", o.docs[keeper].id, formatSimilarity(o.similarity(i, keeper)))
 		}
 	}
 	return rows, pairs
 }
+
+// keeperAmong returns the first of some kept documents that another is a copy of, or -1. Past the first four a job tests
+// only the likely ones. So there the oracle follows a fresh run, provided that this names a copy.
+func (o *oracle) keeperAmong(similar []int, i int, protected []string) int {
+	var tested [][]byte
+	for _, j := range similar {
+		if slices.ContainsFunc(tested, func(features []byte) bool { return bytes.Equal(features, o.features[j]) }) {
+			continue // a protected twin
+		}
+		if o.test.Compare(o.features[i], o.features[j]).IsCopy() && (len(tested) < 4 || o.freshVerdict(i, protected).Of == o.docs[j].id) {
+			return j
+		}
+		if len(tested) < 4 {
+			tested = append(tested, o.features[j])
+		}
+	}
+	return -1
+}
+
+func (o *oracle) freshVerdict(i int, protected []string) verdict {
+	if o.fresh == nil {
+		dir := must(os.MkdirTemp("", "oracle"))
+		defer os.RemoveAll(dir)
+		config := Config{Inputs: []string{writeDocs(panicker{}, filepath.Join(dir, "in"), o.docs, 1)}, Out: filepath.Join(dir, "out"), Settings: o.given}
+		live := slices.DeleteFunc(slices.Clone(protected), func(id string) bool {
+			return !slices.ContainsFunc(o.docs, func(d doc) bool { return d.id == id })
+		})
+		config.Protect = protectList(panicker{}, filepath.Join(dir, "protect"), live)
+		must(Run(context.Background(), config))
+		o.fresh = readVerdicts(panicker{}, config.Out, "clusters")
+	}
+	return o.fresh[i]
+}
+
+type panicker struct{}
+
+func (panicker) Helper()                           {}
+func (panicker) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
 
 func (v *verdict) drop(status, of, similarity string) {
 	*v = verdict{ID: v.ID, Cluster: v.Cluster, Size: v.Size, Status: status, Of: of, Similarity: similarity}
@@ -167,7 +218,7 @@ func formatSimilarity(s float64) string {
 func drawSettings(t *rapid.T) Settings {
 	return Settings{
 		Keep:  rapid.SliceOfN(rapid.SampledFrom([]string{"first", "longest", "shortest", "rank:asc", "rank:desc"}), 0, 2).Draw(t, "keep"),
-		Drop:  rapid.SampledFrom([]string{"", "", "", "cluster"}).Draw(t, "drop"),
+		Drop:  rapid.SampledFrom([]string{"", "", "similar", "identical", "cluster"}).Draw(t, "drop"),
 		Scope: rapid.SampledFrom([]string{"", "site"}).Draw(t, "scope"),
 		Config: sketch.Config{
 			Threshold:  rapid.SampledFrom([]float64{0.8, 0.5, 0.75, 0.9}).Draw(t, "threshold"),
@@ -259,13 +310,15 @@ func TestHardShapesAreThoseOfBruteForce(t *testing.T) {
 			texts[i] = shape(i)
 		}
 		docs := numbered(texts...)
-		want, _ := newOracle(docs, Settings{}).verdicts(nil)
-		for _, scale := range []task.Scale{{}, {TaskMemory: 256 << 10}} {
-			t.Run(name, func(t *testing.T) {
-				config := Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 3)}, Out: t.TempDir()}
-				must(Run(task.WithScale(t.Context(), scale), config))
-				same(t, readVerdicts(t, config.Out, "clusters"), want)
-			})
+		for _, settings := range []Settings{{Drop: "similar"}, {Drop: "copies"}} {
+			want, _ := newOracle(docs, settings).verdicts(nil)
+			for _, scale := range []task.Scale{{}, {TaskMemory: 256 << 10}} {
+				t.Run(name, func(t *testing.T) {
+					config := Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 3)}, Out: t.TempDir(), Settings: settings}
+					must(Run(task.WithScale(t.Context(), scale), config))
+					same(t, readVerdicts(t, config.Out, "clusters"), want)
+				})
+			}
 		}
 	}
 }

@@ -65,7 +65,7 @@ func findDuplicates(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft
 	if err := checkMaxDropOfInput(env, rows, clusters); err != nil {
 		return nil, err
 	}
-	files, err := output.WriteExtras(ctx, env, in, rows, clusters, verdicts.Pairs)
+	files, err := output.WriteExtras(ctx, env, in, rows, clusters, verdicts)
 	counted := counts{
 		rows: rows.Counts, invalidUTF8: sketches.InvalidUTF8, ids: ids.IDCounts, reduce: verdicts.Counts, written: clusters.Tally,
 	}

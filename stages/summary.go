@@ -2,8 +2,6 @@ package stages
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/batchdedup/batchdedup/internal/stored/record"
@@ -17,7 +15,7 @@ import (
 
 func optionsOf(p *plan.Plan) result.Options {
 	o := result.Options{
-		Format: p.Given.Format, Status: p.Columns.Status.Name, TableVersion: p.Given.TableVersion, Catalog: p.Given.Catalog,
+		Format: p.Given.Format, Encoding: p.Given.Encoding, Status: p.Columns.Status.Name, TableVersion: p.Given.TableVersion, Catalog: p.Given.Catalog,
 		SkipBad: p.SkipBad, ProtectWhere: p.Given.ProtectWhere, MaxDrop: p.MaxDrop, MaxChange: p.MaxChange,
 		Snapshot: p.Snapshot == plan.SnapshotKept, SnapshotAll: p.Snapshot == plan.SnapshotAll,
 		Partial: p.Partial, ForceSnapshot: p.ForceSnapshot, Date: p.DateFlag, WriteKept: p.WriteKept, WritePairs: p.WritePairs,
@@ -55,7 +53,7 @@ func summarise(env *plan.Env, d *draft, w *warnings) *Summary {
 
 		Documents: c.rows.Documents, Kept: c.rows.Documents - c.written.Dropped(), Dropped: c.written.Dropped(),
 		Duplicate: c.written.Statuses[record.Duplicate], Matched: c.written.Statuses[record.Matched],
-		Clusters: c.written.Clusters, LargestCluster: c.written.Largest,
+		Spared: c.reduce.Spared, Clusters: c.written.Clusters, LargestCluster: c.written.Largest,
 		Bytes: c.rows.Bytes, DroppedBytes: c.written.DroppedBytes,
 
 		Empty: c.written.Statuses[record.Empty], Skipped: c.written.Statuses[record.Skipped],
@@ -86,10 +84,6 @@ func summarise(env *plan.Env, d *draft, w *warnings) *Summary {
 		w.add(warning)
 	}
 	advise(w, c, s)
-	for _, split := range slices.Sorted(maps.Keys(c.written.HeldOut)) {
-		w.addf("%d rows of the split %s are dropped, which changes what a model is judged on; --protect-where split=%s keeps them",
-			c.written.HeldOut[split], split, split)
-	}
 	s.Warnings = w.all
 	return s
 }

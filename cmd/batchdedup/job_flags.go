@@ -28,10 +28,11 @@ type jobFlags struct {
 
 func addInputFlags(cmd *cobra.Command, f *jobFlags) {
 	flags := section(cmd, "Input")
-	flags.StringSliceVar(&f.Text, "text", nil, "Compare these `COLUMNS` (default: text, content or html).")
+	flags.StringSliceVar(&f.Text, "text", nil, "Compare these `COLUMNS` (default: text, content or html; else a chat, or the usual columns of a record).")
 	flags.StringVar(&f.ID, "id", "", "Name each document by this `COLUMN` (default: id, _id or url; else its file and row).")
 	flags.StringSliceVar(&f.Carry, "carry", nil, "Copy these `COLUMNS` into the result, beside _index, _routing and _id.")
 	flags.StringVar(&f.Format, "format", "", "Read the files in this `FORMAT`, whatever their names: "+strings.Join(input.Formats(), ", ")+".")
+	flags.StringVar(&f.Encoding, "encoding", "", "Read files of text in this `ENCODING`, such as windows-1252 (default: UTF-8).")
 	flags.StringVar(&f.Status, "status", "", "Skip a row unless this `COLUMN` has the HTTP status 200 (default: one with a usual name, such as status). none turns that off.")
 	flags.Var(parsed(func(text string) error {
 		version, err := strconv.ParseInt(text, 10, 64)
@@ -54,15 +55,17 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 
 	flags := section(cmd, "Verdicts")
 	flags.StringSliceVar(&f.Keep, "keep", nil,
-		"Choose which duplicate stays by these `RULES`: first (default), longest, shortest, canonical, COLUMN:asc, COLUMN:desc, COLUMN:version or COLUMN=GLOB.")
-	flags.StringVar(&f.Drop, "drop", "", "Drop in this `MODE`: similar (default) drops only what is like a kept document, and cluster keeps one of each cluster.")
-	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, or the same url:host or url:folder.")
+		"Choose which duplicate stays by these `RULES`: first, longest, shortest, canonical, indexable, COLUMN:asc, COLUMN:desc, "+
+			"COLUMN:version or COLUMN=GLOB (default: indexable and canonical pages, then the first).")
+	addRuleFlags(flags, &f.Settings)
+	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same values in these `COLUMNS`, or the same url:host or url:folder "+
+		"(default: _index and _routing; none compares all).")
 	flags.StringVar(&f.Protect, "protect", "", "Never drop the ids in this `FILE`, which has one on each line. An index remembers them.")
 	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "Never drop the rows where `COLUMN=VALUE`. May be repeated. An index remembers it, until you give none.")
 	flags.Var(shareFlag(&f.MaxDrop), "max-drop", "Publish nothing, and exit with 3, if more than this `SHARE` would be dropped.")
 	flags.done()
-	oneOf(cmd, "keep", "first", "longest", "shortest", "canonical")
-	oneOf(cmd, "drop", "similar", "cluster")
+	oneOf(cmd, "drop", dropModes...)
+	oneOf(cmd, "keep", "first", "longest", "shortest", "canonical", "indexable")
 
 	flags = section(cmd, "Index")
 	flags.StringVar(&f.Index, "index", "", "Compare with earlier runs too, and add this input to their index in `FOLDER`.")
@@ -75,7 +78,7 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.StringVar(&f.Date, "date", "", "Record the input as seen at this `DATE`, time or column (default: now).")
 	addMaxChangeFlag(flags, &f.Config)
 	addDryRunFlag(flags, &f.Config)
-	flags.StringArrayVar(&f.Against, "against", nil, "Drop what resembles a document of this `INDEX`, which is only read. May be repeated.")
+	flags.StringArrayVar(&f.Against, "against", nil, "Drop the copies of any document of this `INDEX`, which is only read. May be repeated.")
 	flags.StringVar(&f.Measure, "measure", "", "Use this `MEASURE` for --against: jaccard (default) or containment.")
 	flags.done()
 	oneOf(cmd, "measure", "jaccard", "containment")

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/sketch"
+	"github.com/batchdedup/batchdedup/stages"
 )
 
 // addMatchingFlags adds the flags that say what is compared and how. A flag that is not given leaves
@@ -15,7 +16,7 @@ func addMatchingFlags(cmd *cobra.Command, c *sketch.Config) {
 	flags.StringVar(&c.Features, "features", "", "Compare this `KIND` of feature: words (default), chars, code, bytes, html, set, weighted or numeric.")
 	flags.Var(positive(&c.Width), "width", "Put `N` features in a shingle (default: 5 words or tokens, 9 chars, 8 bytes, 6 for html, 1 for weighted).")
 	flags.StringVar(&c.HTML, "html", "",
-		"Compare this `PART` of a page: all (default) is text and links, visible is text, and main leaves out navigation, header and footer.")
+		"Compare this `PART` of a page: main (default) is its text without navigation, header and footer, visible is all its text, and all adds links.")
 	flags.BoolVar(&c.WholeURLs, "whole-urls", false, "Keep a URL in the text as one word.")
 	flags.Var(positive(&c.Boilerplate), "boilerplate", "Ignore the shingles that more than this `SHARE` of the documents have.")
 	flags.Var(positive(&c.Radius), "radius", "Let a numeric value overlap others up to this `DISTANCE` on each side.")
@@ -39,9 +40,18 @@ func addMatchingFlags(cmd *cobra.Command, c *sketch.Config) {
 	flags.done()
 
 	oneOf(cmd, "features", "words", "chars", "code", "bytes", "html", "set", "weighted", "numeric")
-	oneOf(cmd, "html", "all", "visible", "main")
+	oneOf(cmd, "html", "main", "visible", "all")
 	oneOf(cmd, "sketch", "fast", "minhash", "oph", "bottom-k", "mod-m")
 	oneOf(cmd, "selector", "multiply", "rabin", "prefix8", "prefix4", "geometric", "biased")
 	oneOf(cmd, "verify", "exact", "estimate", "none")
 	oneOf(cmd, "preset", "altavista", "bing")
+}
+
+var dropModes = []string{sketch.DropCopies, sketch.DropIdentical, sketch.DropSimilar, sketch.DropCluster}
+
+// addRuleFlags adds the flags that say what a drop needs beside similarity.
+func addRuleFlags(flags flagSection, s *stages.Settings) {
+	flags.StringVar(&s.Drop, "drop", "", "Drop in this `MODE`: copies (default) of a kept document, only identical text, "+
+		"whatever is similar to a kept document, or all but one of each cluster.")
+	flags.BoolVar(&s.SameNumbers, "same-numbers", false, "Take documents for copies only if they have the same numbers.")
 }

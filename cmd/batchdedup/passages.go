@@ -29,7 +29,7 @@ func addSpansFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.IntVar(&f.Spans.MinCount, "min-count", 0, "Mark a passage only if it occurs `N` times (default 2).")
 	flags.StringVar(&f.Spans.Cut, "cut", "", "Mark these `COPIES` of a passage: later (default) or all.")
 	flags.StringSliceVar(&f.Keep, "keep", nil, "Choose whose copy comes first by these `RULES`, as for run (default: first).")
-	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, or the same url:host or url:folder.")
+	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same values in these `COLUMNS`, or the same url:host or url:folder.")
 	flags.StringVar(&f.Protect, "protect", "", "Never cut the ids in this `FILE`, which has one on each line. Their copies come first.")
 	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "Never cut the rows where `COLUMN=VALUE`. May be repeated.")
 	flags.done()

@@ -45,11 +45,12 @@ Of the features, only --width can change, as the index holds each document's wor
 	addOperation(cmd, config, stages.Rebuild)
 	addMatchingFlags(cmd, &config.Config)
 	flags := section(cmd, "Verdicts")
-	flags.StringVar(&config.Drop, "drop", "", "Drop in this `MODE`, as run does.")
+	addRuleFlags(flags, &config.Settings)
 	flags.StringSliceVar(&config.Keep, "keep", nil, "Choose which duplicate stays by these `RULES`, which may use the id and the carried columns.")
-	flags.StringVar(&config.Scope, "scope", "", "Compare only documents with the same value in this `COLUMN`, which is the id or a carried one.")
+	flags.StringVar(&config.Scope, "scope", "", "Compare only documents with the same values in these `COLUMNS`, which are the id or carried ones.")
 	addMaxChangeFlag(flags, config)
 	flags.done()
+	oneOf(cmd, "drop", dropModes...)
 	return cmd
 }
 

@@ -28,7 +28,8 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 		count int64
 		what  string
 	}{
-		{s.Matched, "of those match a reference"},
+		{s.Matched, "of those are in an index of --against"},
+		{s.Spared, "spared: similar to a kept document, but no copy of it"},
 		{s.Empty, "empty, and kept"}, {s.Skipped, "skipped, and kept"}, {s.InvalidUTF8, "with invalid UTF-8"},
 		{s.RepeatedIDs, "with a repeated id"}, {s.NullIDs, "with a null id"},
 	} {

@@ -11,7 +11,8 @@ type File struct {
 	Relative    string `json:"relative"` // its place in a filtered copy, with slashes
 	Format      string `json:"format"`
 	Size        int64  `json:"size"`
-	Fingerprint string `json:"fingerprint"` // changes when the file does
+	Fingerprint string `json:"fingerprint"`        // changes when the file does
+	Encoding    string `json:"encoding,omitempty"` // of a text that is not UTF-8
 	// Table is set if a table or a dataset names the file, and Entry is then what it says of this file,
 	// such as its partition, in that format's own terms.
 	Table Table  `json:"table,omitzero"`
@@ -80,10 +81,12 @@ type Column struct {
 	Optional bool `json:"optional,omitempty"`
 	// Selects marks a name with a selector, such as messages[role=user].content.
 	Selects bool `json:"selects,omitempty"`
+	// Use says how the values are compared or ordered, unless that is as they stand.
+	Use Use `json:"use,omitempty"`
+	// Leaves names the lists from which a Chat is put together, one on each line.
+	Leaves string `json:"leaves,omitempty"`
 	// Places, if set, is where a reader notes the place of each item of the list, row by row.
 	Places *Places `json:"-"`
-	// Stray is set if the column seems to hold numbers but is read as text, which sorts differently. It says why.
-	Stray string `json:"-"`
 	// Inferred marks a type that was told from how the values are written.
 	Inferred bool `json:"-"`
 	// TextParts marks a list whose objects are read as their field "text", like the parts of a chat's turn.
@@ -91,6 +94,19 @@ type Column struct {
 	// FieldID is the number that a Parquet file gives the column, or 0. It outlasts a change of name.
 	FieldID int32 `json:"-"`
 }
+
+// A Use is a way to read a column. Results and indexes store its text.
+type Use string
+
+// The uses of a column.
+const (
+	Chat      Use = "chat"       // a list of messages, of which the turns are compared
+	Turns     Use = "turns"      // a list of turns as it stands
+	Title     Use = "title"      // a title that is compared
+	TitleOnly Use = "title-only" // a title that is only evidence for the test for copies
+	Media     Use = "media"      // an image or a recording, of which a digest is compared
+	Parsed    Use = "parsed"     // text that is ordered as the number or date that it may be
+)
 
 // A Row holds the values of the columns that were asked for, in that order.
 type Row struct {

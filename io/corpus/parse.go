@@ -1,11 +1,6 @@
 package corpus
 
-import (
-	"bytes"
-	"fmt"
-	"strconv"
-	"unicode"
-)
+import "strconv"
 
 // Infer gives the type of a value in a format that has only text, such as CSV.
 // It is a number only if nothing is lost by that: 007, +1 and integers past 64 bits are strings.
@@ -28,43 +23,6 @@ func Infer(text []byte) Type {
 		return String
 	}
 	return Int64
-}
-
-// A Tally watches the values of a column whose type is inferred, to find the one that turns its numbers into text.
-type Tally struct {
-	numbers, others int
-	width           int  // of the last number
-	ragged          bool // numbers of one width, such as codes, sort rightly as text
-	stray           string
-}
-
-// Add takes a value that is not null, and the type inferred from it.
-func (t *Tally) Add(text []byte, inferred Type) {
-	const longest = 40
-	if t.stray == "" && inferred == String {
-		t.stray = string(bytes.ToValidUTF8(text[:min(len(text), longest)], nil))
-	}
-	if len(text) > longest || !looksNumeric(text) {
-		t.others++
-		return
-	}
-	t.ragged = t.ragged || t.numbers > 0 && len(text) != t.width
-	t.numbers++
-	t.width = len(text)
-}
-
-func looksNumeric(text []byte) bool {
-	return bytes.ContainsFunc(text, unicode.IsDigit) && len(bytes.TrimFunc(bytes.TrimLeft(text, "+-"), isNumeral)) == 0
-}
-
-func isNumeral(r rune) bool { return unicode.IsDigit(r) || r == '.' || r == ',' }
-
-// Stray gives the value for Column.Stray, or "".
-func (t *Tally) Stray() string {
-	if t.stray != "" && t.numbers > t.others && (t.ragged || t.others > 0) {
-		return fmt.Sprintf("it has the value %q", t.stray)
-	}
-	return ""
 }
 
 // NumberLength gives the length of the number at the start of b, by JSON's grammar, or 0.

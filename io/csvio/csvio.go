@@ -114,7 +114,6 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 	}
 	defer r.Close()
 	types := slices.Repeat([]corpus.Type{corpus.Null}, len(r.names))
-	tallies := make([]corpus.Tally, len(r.names))
 	cuts := []int64{0}
 	step := stream.PieceSize(src)
 	lacksCuts := func() bool { return r.Plain() && r.Offset < src.Size && cuts[len(cuts)-1]+step < src.Size }
@@ -137,14 +136,13 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 				if text := bytes.TrimSpace(r.fields[i].bytes); !isMissing(text) {
 					inferred := corpus.Infer(text)
 					types[i] = corpus.Unify(types[i], inferred)
-					tallies[i].Add(text, inferred)
 				}
 			}
 		}
 	}
 
 	column := func(name string, at int) corpus.Column {
-		return corpus.Column{Name: name, Type: types[at], Stray: tallies[at].Stray(), Inferred: true}
+		return corpus.Column{Name: name, Type: types[at], Inferred: true}
 	}
 	for i, name := range r.names {
 		if name != "" {

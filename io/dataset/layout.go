@@ -85,6 +85,16 @@ func IsHeldOut(split string) bool {
 	return keywords[1].folder.MatchString(split+"/") || keywords[2].folder.MatchString(split+"/")
 }
 
+// SplitOf gives the split that the name of a file or of its folder tells, if any does.
+func SplitOf(name string) string {
+	for _, k := range slices.Backward(keywords) {
+		if k.folder.MatchString(name) || k.file.MatchString(name) {
+			return k.split
+		}
+	}
+	return ""
+}
+
 // splitsByName sorts files into splits by the first rule that finds any: the names of shards, of folders, or of files.
 // A file may be in several splits, or in none. If no rule finds any, it gives nil.
 func splitsByName(names []string) map[string][]string {

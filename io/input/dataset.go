@@ -55,15 +55,27 @@ func datasetValues(file corpus.File) (columns []corpus.Column, values [][]byte) 
 	return columns, values
 }
 
-// HeldOutSplits gives the split of each file that belongs to a dataset's test or validation split, by the file's name.
-func HeldOutSplits(files []corpus.File) map[string]string {
-	splits := map[string]string{}
+// HeldOutFiles gives the names of the files that belong to a test or validation split. A dataset says which those are.
+// Other tables show it by their names, as test.jsonl does beside train.jsonl.
+func HeldOutFiles(files []corpus.File) map[string]bool {
+	heldOut := map[string]bool{}
+	var loose []corpus.File
 	for _, file := range files {
 		if _, values := datasetValues(file); len(values) > 0 && dataset.IsHeldOut(string(values[0])) {
-			splits[file.Name] = string(values[0])
+			heldOut[file.Name] = true
+		} else if file.Table.Format == "" && is(file.Format, ownColumns) {
+			loose = append(loose, file)
 		}
 	}
-	return splits
+	if !slices.ContainsFunc(loose, func(file corpus.File) bool { return dataset.SplitOf(file.Relative) == "train" }) {
+		return heldOut
+	}
+	for _, file := range loose {
+		if dataset.IsHeldOut(dataset.SplitOf(file.Relative)) {
+			heldOut[file.Name] = true
+		}
+	}
+	return heldOut
 }
 
 func relativeNames(files []corpus.File) []string {

@@ -57,6 +57,7 @@ const (
 	anyCase                       // the names of its columns match in any letter case
 	incidental                    // such tables also lie in sites and beside data sets, so one does not decide what a folder holds
 	anyContent                    // every file can be read in this format, even a README
+	plainText                     // the file is text, and does not say in which encoding
 
 	dataTable = tabular | ownColumns | editable
 )
@@ -66,13 +67,13 @@ var jsonCodec = codec{jsonio.Inspect, jsonio.Read, jsonio.Copy}
 var formats = map[string]format{
 	formatParquet: {codec{parquetio.Inspect, parquetio.Read, parquetio.Copy}, "", ".parquet .parq .pq", "PAR1", dataTable},
 	formatArrow:   {codec{arrowio.Inspect, arrowio.Read, arrowio.Copy}, "feather", ".arrow .arrows .feather .ipc", "ARROW1", dataTable},
-	formatJSONL:   {jsonCodec, "ndjson", ".jsonl .ndjson .jsonlines .json", "", dataTable},
-	formatJSON:    {jsonCodec, "", "", "", dataTable},
-	formatCSV:     {codec{csvio.Inspect, csvio.Read, csvio.Copy}, "tsv", ".csv .tsv .tab", "", dataTable | anyCase | incidental},
+	formatJSONL:   {jsonCodec, "ndjson", ".jsonl .ndjson .jsonlines .json", "", dataTable | plainText},
+	formatJSON:    {jsonCodec, "", "", "", dataTable | plainText},
+	formatCSV:     {codec{csvio.Inspect, csvio.Read, csvio.Copy}, "tsv", ".csv .tsv .tab", "", dataTable | anyCase | incidental | plainText},
 	formatWARC:    {codec{warcio.Inspect, warcio.Read, warcio.Copy}, "wet wacz arc", ".warc .wet .wacz .arc", "WARC/ filedesc:", tabular},
-	formatLines:   {codec{lineio.Inspect, lineio.Read, lineio.Copy}, "", "", "", editable},
-	formatHTML:    {fileCodec(fileio.Page), "", ".html .htm .xhtml", "", oneDocument},
-	formatText:    {fileCodec(fileio.Text), "", ".txt .text .md .rst", "", oneDocument | editable | anyContent},
+	formatLines:   {codec{lineio.Inspect, lineio.Read, lineio.Copy}, "", "", "", editable | plainText},
+	formatHTML:    {fileCodec(fileio.Page), "", ".html .htm .xhtml", "", oneDocument | plainText},
+	formatText:    {fileCodec(fileio.Text), "", ".txt .text .md .rst", "", oneDocument | editable | anyContent | plainText},
 	formatBytes:   {fileCodec(fileio.Bytes), "", "", "", oneDocument | anyContent},
 }
 

@@ -143,11 +143,11 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	wantInputError(t, err, "two columns")
 }
 
-func TestNumbersThatBecameTextAreNoticed(t *testing.T) {
+func TestOneValueOfTextMakesAColumnText(t *testing.T) {
 	for values, want := range map[string]corpus.Column{
 		"1 NA 10":               {Type: corpus.Int64},
-		"3 1,5 10":              {Type: corpus.String, Stray: `it has the value "1,5"`},
-		"3 #REF! 5":             {Type: corpus.String, Stray: `it has the value "#REF!"`},
+		"3 1,5 10":              {Type: corpus.String},
+		"3 #REF! 5":             {Type: corpus.String},
 		"007 010 123":           {Type: corpus.String},
 		"2024-01-02 2023-12-31": {Type: corpus.String},
 	} {

@@ -49,10 +49,7 @@ func Read(ctx context.Context, split corpus.Split, columns []corpus.Column, limi
 				}
 				for i := range row.Values {
 					v := &row.Values[i]
-					*v = read.Values[projected.slots[i]]
-					if projected.selectors[i] != nil && v.Kind == corpus.KindList {
-						projected.choose(i, read.Values, v)
-					}
+					projected.value(i, read.Values, v)
 					if v.Kind == corpus.KindNull {
 						*v = fixed[i]
 					} else if v.Kind != kinds[i] && !v.Convert(kinds[i]) {

@@ -52,66 +52,12 @@ func Selected(offered []corpus.Column, name string) (corpus.Column, bool) {
 	return column, column.TextParts || !hasFields
 }
 
-// withoutSelectors gives the columns that a file must have for the given ones to be read.
-func withoutSelectors(columns []corpus.Column) (plain []corpus.Column) {
-	for _, column := range columns {
-		if !column.Selects {
-			plain = append(plain, column)
-			continue
-		}
-		s := parseSelection(column.Name)
-		plain = append(plain, corpus.Column{Name: s.list, Type: corpus.List, Optional: column.Optional})
-		for _, c := range s.conditions {
-			plain = append(plain, corpus.Column{Name: c.list, Type: corpus.List, Optional: column.Optional})
-		}
-	}
-	return plain
-}
-
-// A projection makes the columns that a caller asks for from those that a format reads, which are all different.
-type projection struct {
-	read      []corpus.Column
-	slots     []int       // in read, of each column that is asked for
-	selectors []*selector // likewise; nil for a column that is read as it stands
-}
-
 type selector struct {
 	conditions []condition
 	slots      []int // of the conditions' lists
 	items      [][]byte
 	numbers    []float64
 	matches    [][][]int32 // for each condition, the places that meet it
-}
-
-func newProjection(columns []corpus.Column) *projection {
-	p := &projection{slots: make([]int, len(columns)), selectors: make([]*selector, len(columns))}
-	for i, column := range columns {
-		if !column.Selects {
-			p.slots[i] = p.slot(column)
-			continue
-		}
-		s := parseSelection(column.Name)
-		p.slots[i] = p.placedSlot(s.list)
-		p.selectors[i] = &selector{conditions: s.conditions, matches: make([][][]int32, len(s.conditions))}
-		for _, c := range s.conditions {
-			p.selectors[i].slots = append(p.selectors[i].slots, p.placedSlot(c.list))
-		}
-	}
-	return p
-}
-
-func (p *projection) slot(column corpus.Column) int {
-	if at := corpus.Find(p.read, column.Name); at >= 0 {
-		return at
-	}
-	p.read = append(p.read, column)
-	return len(p.read) - 1
-}
-
-func (p *projection) placedSlot(list string) int {
-	at := p.slot(corpus.Column{Name: list, Type: corpus.List})
-	p.read[at].Places = new(corpus.Places)
-	return at
 }
 
 // choose cuts a list that was read down to the items that the ith column selects.

@@ -6,7 +6,6 @@ package input
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -60,29 +59,24 @@ func (s *Survey) look(ctx context.Context, files []corpus.File) error {
 				index[c.Name] = len(s.Columns)
 				s.Columns = append(s.Columns, c)
 			}
-			unify(&s.Columns[index[c.Name]], c, file)
+			unify(&s.Columns[index[c.Name]], c)
 		}
 		s.remember(file, layout)
 		return nil
 	})
 	for i := range s.Columns {
 		if c := &s.Columns[i]; c.Type == corpus.Null {
-			c.Type, c.Stray = corpus.String, "the first records have no value for it"
+			c.Type = corpus.String
 		}
 	}
 	return err
 }
 
 // unify widens a column of all files to fit that of one more.
-func unify(all *corpus.Column, c corpus.Column, file corpus.File) {
-	was := all.Type
-	all.Type = corpus.Unify(was, c.Type)
-	all.Stray = cmp.Or(all.Stray, c.Stray)
+func unify(all *corpus.Column, c corpus.Column) {
+	all.Type = corpus.Unify(all.Type, c.Type)
 	all.Inferred = all.Inferred || c.Inferred
 	all.TextParts = all.TextParts || c.TextParts
-	if all.Type == corpus.String && all.Stray == "" && was != c.Type && was != corpus.Null && c.Type != corpus.Null {
-		all.Stray = fmt.Sprintf("it is %s in %s, but %s in an earlier file", c.Type, file.Name, was)
-	}
 }
 
 // remember keeps a layout if there is room. The sizes are rough.

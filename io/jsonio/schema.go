@@ -17,7 +17,6 @@ const (
 type schema struct {
 	parser
 	columns []corpus.Column
-	tallies []corpus.Tally
 	index   map[string]int
 	want    []string
 }
@@ -35,17 +34,12 @@ func (s *schema) note() error {
 		at = len(s.columns)
 		s.index[string(s.path)] = at
 		s.columns = append(s.columns, corpus.Column{Name: string(s.path), Type: corpus.Null, Inferred: true})
-		s.tallies = append(s.tallies, corpus.Tally{})
 	}
 	t := corpus.List
 	if s.lists == 0 {
 		t = s.token.inferred()
 	}
-	if t.Scalar() && t != corpus.Null {
-		s.tallies[at].Add(s.token.bytes, t)
-	}
 	s.columns[at].Type = corpus.Unify(s.columns[at].Type, t)
-	s.columns[at].Stray = s.tallies[at].Stray()
 	return nil
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/crawl"
 	"github.com/batchdedup/batchdedup/shuffle"
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 const day = 24 * 60 * 60
@@ -96,7 +97,7 @@ func (r *reader) readIndex() error {
 		decode(r.Fail, lifetimes.Value, &seen)
 		c := &capture{Status: http.StatusOK, Order: d.Position, Indexed: true}
 		c.page = page{FirstSeen: seen.FirstSeen, LastSeen: seen.LastSeen, Retired: !seen.Live || seen.LastSeen < crawlStart}
-		c.Text = bytes.TrimSpace(linkWord.ReplaceAll(d.Features, nil))
+		c.Text = bytes.TrimSpace(linkWord.ReplaceAll(sketch.Words(d.Features), nil))
 		c.Text = c.Text[:min(len(c.Text), maxText)]
 		file, row, carried := d.Origin(nil)
 		if titleAt >= 0 && titleAt < len(carried) {

@@ -8,6 +8,7 @@ type tier struct {
 	name      string
 	fold      func(dst, src []byte, inWord bool) (written, read int)
 	spaces    func(dst []uint32, text []byte) int
+	classify  func(dst []ClassBits, blocks []byte, classes *Classes)
 	hashWords func(dst []uint64, text []byte, edges []uint32)
 	shingle   func(tokens []uint64, width int)
 	sift      func(dst, hashes []uint64, limit uint32) int
@@ -18,7 +19,7 @@ type tier struct {
 
 var (
 	// tiers lists what this CPU can run, fastest first.
-	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, hashWordsGo, shingleGo, siftGo, fillGo, bandGo, firstNearGo})
+	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, classifyGo, hashWordsGo, shingleGo, siftGo, fillGo, bandGo, firstNearGo})
 	best  = tiers[0]
 )
 
@@ -36,6 +37,17 @@ func Fold(dst, src []byte, inWord bool) (written, read int) {
 // there are. dst must hold len(text)+Slack offsets.
 func Spaces(dst []uint32, text []byte) int {
 	return best.spaces(dst[:len(text)+Slack], text)
+}
+
+// Classify gives each 64 bytes of text their bits, which are clear past its end. dst must hold them all.
+func Classify(dst []ClassBits, text []byte, classes *Classes) {
+	whole := len(text) / 64
+	if whole > 0 {
+		best.classify(dst[:whole], text[:64*whole], classes)
+	}
+	if rest := text[64*whole:]; len(rest) > 0 {
+		classifyLast(&dst[whole], rest, classes)
+	}
 }
 
 // HashWords sets dst[i] to HashWord(text[edges[i]+1 : edges[i+1]]). Edges must

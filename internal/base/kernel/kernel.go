@@ -66,6 +66,48 @@ func spacesGo(dst []uint32, text []byte) (n int) {
 	return n
 }
 
+// Classes are four sets of bytes, in the two forms that the kernels read.
+type Classes struct {
+	table [256]byte   // for each byte, a bit for each class
+	rows  [4][32]byte // for the bytes below 0x80 and then the others: by a byte's low half, a bit for its high half
+}
+
+// ClassBits has, for each class, a bit for each of 64 bytes.
+type ClassBits = [4]uint64
+
+// NewClasses returns the classes that have the bytes of some strings.
+func NewClasses(members [4]string) *Classes {
+	classes := new(Classes)
+	for class, text := range members {
+		for _, c := range []byte(text) {
+			classes.table[c] |= 1 << class
+			classes.rows[class][c>>7<<4|c&15] |= 1 << (c >> 4 & 7)
+		}
+	}
+	return classes
+}
+
+func classifyGo(dst []ClassBits, blocks []byte, classes *Classes) {
+	for i := range dst {
+		classifyLast(&dst[i], blocks[64*i:][:64], classes)
+	}
+}
+
+// classifyLast classifies up to 64 bytes, eight at a time: a multiplication gathers one bit of each into the top byte.
+func classifyLast(dst *ClassBits, text []byte, classes *Classes) {
+	const lowBits, gather = 0x0101010101010101, 0x0102040810204080
+	*dst = ClassBits{}
+	for at := 0; at < len(text); at += 8 {
+		var found uint64
+		for i, c := range text[at:min(at+8, len(text))] {
+			found |= uint64(classes.table[c]) << (8 * i & 63)
+		}
+		for class := range dst {
+			dst[class] |= (found >> class & lowBits) * gather >> 56 << at
+		}
+	}
+}
+
 // absorb folds 16 bytes of a word into its hash.
 func absorb(h, first, second uint64) uint64 {
 	h = (h + first) * mixA

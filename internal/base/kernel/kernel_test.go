@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -55,6 +56,28 @@ func TestFold(t *testing.T) {
 		dst := make([]byte, len(src)+Slack)
 		if written, read := Fold(dst, src, startsInWord); read != ascii || !bytes.Equal(dst[:written], want) {
 			t.Fatalf("Fold(%q) read %d and wrote %q, want %d and %q", src, read, dst[:written], ascii, want)
+		}
+	})
+}
+
+func TestClassify(t *testing.T) {
+	eachTier(t, func(t *testing.T, random *rand.Rand) {
+		data := make([]byte, 120+random.IntN(300))
+		for i := range data {
+			data[i] = byte(random.IntN(256))
+		}
+		members, text := [4]string{string(data[:1]), string(data[1:20]), string(data[10:60]), string(data[60:120])}, data[120:]
+		want := make([]ClassBits, (len(text)+63)/64)
+		for i, c := range text {
+			for class := range members {
+				if strings.IndexByte(members[class], c) >= 0 {
+					want[i/64][class] |= 1 << (i % 64)
+				}
+			}
+		}
+		got := slices.Repeat([]ClassBits{{1, 2, 3, 4}}, len(want))
+		if Classify(got, text, NewClasses(members)); !slices.Equal(got, want) {
+			t.Fatalf("Classify(%q, %q) = %x, want %x", text, members, got, want)
 		}
 	})
 }

@@ -10,6 +10,9 @@ func foldAVX512(dst []byte, src []byte, inWord bool) (written int, read int)
 //go:noescape
 func spacesAVX512(dst []uint32, text []byte) int
 
+//go:noescape
+func classifyBlocksAVX512(dst [][4]uint64, text []byte, table *[256]byte)
+
 // hashShortWordsAVX512 hashes up to 64 words, and returns a bit for each that was too long or too far on.
 //
 //go:noescape
@@ -35,6 +38,9 @@ func foldBlocksAVX2(dst []byte, src []byte, inWord bool) (written int, read int)
 
 //go:noescape
 func spaceBlocksAVX2(dst []uint32, text []byte) int
+
+//go:noescape
+func classifyBlocksAVX2(dst [][4]uint64, text []byte, rows *[4][32]byte)
 
 // hashShortWordsAVX2 hashes up to 64 words in groups of 8, and returns a bit for each that was too long.
 //

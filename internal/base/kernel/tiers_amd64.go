@@ -19,16 +19,16 @@ func vectorTiers() (found []tier) {
 	wideSift := byBlocks(siftBlocksAVX512).sift
 	if wide && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 && x86.HasAVX512VPOPCNTDQ {
 		found = append(found, tier{
-			"avx512", foldAVX512, spacesAVX512, hashWordsAVX512, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearAVX512,
+			"avx512", foldAVX512, spacesAVX512, classifyAVX512, hashWordsAVX512, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearAVX512,
 		})
 	}
 	if wide { // without the byte permutes, as on Skylake and Cascade Lake
 		hashWords := byGroups(hashShortWordsAVX512DQ).hashWords
-		found = append(found, tier{"avx512", foldAVX2, spacesAVX2, hashWords, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearGo})
+		found = append(found, tier{"avx512", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearGo})
 	}
 	hashWords := byGroups(hashShortWordsAVX2).hashWords
 	sift := byBlocks(siftBlocksAVX2).sift
-	return append(found, tier{"avx2", foldAVX2, spacesAVX2, hashWords, shingleAVX2, sift, fillAVX2, bandAVX2, firstNearGo})
+	return append(found, tier{"avx2", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX2, sift, fillAVX2, bandAVX2, firstNearGo})
 }
 
 func hashWordsAVX512(dst []uint64, text []byte, edges []uint32) {
@@ -81,6 +81,14 @@ func spacesAVX2(dst []uint32, text []byte) (n int) {
 		tail[i] += uint32(whole)
 	}
 	return n + len(tail)
+}
+
+func classifyAVX512(dst []ClassBits, blocks []byte, classes *Classes) {
+	classifyBlocksAVX512(dst, blocks, &classes.table)
+}
+
+func classifyAVX2(dst []ClassBits, blocks []byte, classes *Classes) {
+	classifyBlocksAVX2(dst, blocks, &classes.rows)
 }
 
 // byGroups is a kernel that hashes whole groups of short words, and loads 16 bytes for each.

@@ -54,6 +54,15 @@ func sparseProperties(r rune) uint8 {
 	return uint8(runs[after-1])
 }
 
+// IsUnspaced reports whether a word is one character of a script that puts no spaces between words, such as Chinese.
+func IsUnspaced(word []byte) bool {
+	if word[0] < utf8.RuneSelf {
+		return false
+	}
+	r, _ := utf8.DecodeRune(word)
+	return denseProperties().of(r)&classMask == unspaced
+}
+
 type folding struct {
 	from rune
 	to   string

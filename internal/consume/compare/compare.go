@@ -3,6 +3,7 @@ package compare
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/sketch"
 )
@@ -28,13 +30,17 @@ type Comparison struct {
 	Shingles           [2]int      `json:"shingles"`
 	Shared             int         `json:"shared"`
 	Passages           [2][]string `json:"passages"`
+	// Copy says whether a run would drop the second for the first. Reason says why not, if they are similar.
+	Copy   bool   `json:"copy"`
+	Reason string `json:"reason,omitempty"`
 
 	names  [2]string
 	config sketch.Config
 }
 
 // Files compares two files. One of the names may be "-", for stdin.
-func Files(ctx context.Context, names [2]string, config sketch.Config, stdin io.Reader, warn func(string)) (*Comparison, error) {
+func Files(ctx context.Context, names [2]string, settings result.Settings, stdin io.Reader) (*Comparison, error) {
+	config := settings.Config
 	if config.Features == "" && isHTML(names[0]) && isHTML(names[1]) {
 		config.Features = "html"
 	}
@@ -48,11 +54,15 @@ func Files(ctx context.Context, names [2]string, config sketch.Config, stdin io.
 	if err != nil {
 		return nil, &corpus.InputError{Err: err}
 	}
+	rule, err := scheme.Resolve(settings.Rule())
+	if err != nil {
+		return nil, &corpus.InputError{Err: err}
+	}
 	var features [2][]byte
 	for i, name := range names {
 		data, err := ReadDocument(ctx, stdin, name)
 		if err == nil {
-			features[i], err = featuresOf(data, scheme, func() { warn(name + " is not valid UTF-8; convert it, or use --features bytes") })
+			features[i], err = featuresOf(data, scheme, rule)
 		}
 		if err != nil {
 			return nil, corpus.BadInputf("%s: %w", name, err)
@@ -60,20 +70,24 @@ func Files(ctx context.Context, names [2]string, config sketch.Config, stdin io.
 	}
 	c := scheme.Compare(features[0], features[1])
 	passages := [2][]string{append([]string{}, c.Passages[0]...), append([]string{}, c.Passages[1]...)} // never null in JSON
+	isCopy, reason := c.Jaccard >= scheme.Config().Threshold, ""
+	if difference := scheme.NewCopyTest(rule).Compare(features[1], features[0]); isCopy && !difference.IsCopy() {
+		isCopy, reason = false, difference.String()
+	}
 	return &Comparison{
 		c.Jaccard, c.Dice, c.Containment[0], c.Containment[1], c.Estimate, c.StandardError, c.Shingles, c.Shared,
-		passages, names, scheme.Config(),
+		passages, isCopy, reason, names, scheme.Config(),
 	}, nil
 }
 
-func featuresOf(data []byte, scheme *sketch.Scheme, invalidUTF8 func()) ([]byte, error) {
+func featuresOf(data []byte, scheme *sketch.Scheme, rule sketch.Rule) ([]byte, error) {
 	field, err := ParseField(data, scheme.Config().Features)
 	if err != nil {
 		return nil, err
 	}
-	document, err := scheme.NewSketcher().Sketch([]sketch.Field{field}, nil)
+	document, err := scheme.NewSketcherFor(rule).Sketch([]sketch.Field{field}, nil)
 	if document.InvalidUTF8 {
-		invalidUTF8()
+		return nil, errors.New("it is not UTF-8; convert it, or use --features bytes")
 	}
 	return document.Features, err
 }
@@ -90,6 +104,12 @@ func (c *Comparison) String() string {
 	}
 	// Rounded down, so that a pair just short of the threshold or of 1 is not shown at it.
 	fmt.Fprintf(&text, "Jaccard      %.4f  %s at the threshold of %v\n", math.Floor(c.Jaccard*1e4+1e-9)/1e4, verdict, config.Threshold)
+	switch {
+	case c.Copy:
+		fmt.Fprintf(&text, "Verdict      %s would be dropped for %s\n", names[1], names[0])
+	case c.Reason != "":
+		fmt.Fprintf(&text, "Verdict      %s would stay, because %s\n", names[1], c.Reason)
+	}
 	fmt.Fprintf(&text, "Dice         %.4f\n", c.Dice)
 	fmt.Fprintf(&text, "Containment  %.4f  of %s in %s\n", c.Containment, names[0], names[1])
 	fmt.Fprintf(&text, "             %.4f  of %s in %s\n", c.ReverseContainment, names[1], names[0])

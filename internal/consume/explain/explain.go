@@ -14,6 +14,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 // excerptSize is how many bytes of a document's words are shown.
@@ -46,11 +47,31 @@ type Event struct {
 	Verdict
 }
 
+// A Spared says why a document stays, although it is similar to a kept one.
+type Spared struct {
+	Resembles  any           `json:"resembles"`
+	Similarity *float64      `json:"similarity"`
+	Reason     sketch.Reason `json:"reason"`
+	Words      string        `json:"words"` // that decided it
+	OtherWords string        `json:"other_words"`
+
+	why string
+}
+
+func newSpared(resembles any, similarity float64, d sketch.Difference) *Spared {
+	s := &Spared{Resembles: resembles, Reason: d.Reason, Words: d.Quote(0), OtherWords: d.Quote(1), why: d.String()}
+	if !math.IsNaN(similarity) {
+		s.Similarity = &similarity
+	}
+	return s
+}
+
 // An Explanation is all that is known of one id.
 type Explanation struct {
 	Document
 	Reason    string     `json:"reason"`
 	Keeper    *Document  `json:"keeper"`
+	Spared    *Spared    `json:"spared,omitempty"`
 	OtherRows []Document `json:"other_rows,omitempty"` // of a result, with the same id
 
 	Protected bool      `json:"protected,omitempty"`
@@ -94,6 +115,11 @@ func inIndex(ctx context.Context, location, id string) (_ *Explanation, err erro
 	x := &Explanation{Document: *d, Protected: entry.Protected}
 	x.FirstSeen = time.Unix(entry.FirstSeen, 0).UTC()
 	x.LastSeen = time.Unix(entry.LastSeen, 0).UTC()
+	if x.Status == record.Kept.String() && settings.Rule().TestsCopies() {
+		if x.Spared, err = sparedInIndex(r, id, settings.Rule()); err != nil {
+			return nil, err
+		}
+	}
 	x.Reason = x.reason(&settings)
 	events, err := r.History(entry.Position)
 	if err != nil {
@@ -108,6 +134,30 @@ func inIndex(ctx context.Context, location, id string) (_ *Explanation, err erro
 	return x, err
 }
 
+// sparedInIndex tests a document with the kept ones that are most like it, as an index does not store why it stays.
+func sparedInIndex(r *index.Reader, id string, rule sketch.Rule) (*Spared, error) {
+	const nearest = 100
+	searcher, err := r.Searcher()
+	if err != nil {
+		return nil, err
+	}
+	query := index.Query{Threshold: r.Matching.Threshold, Limit: nearest}
+	if err := searcher.AskByID(&query, id); err != nil {
+		return nil, err
+	}
+	matches, _, err := searcher.Search(query)
+	for _, m := range matches {
+		if !m.Keep {
+			continue
+		}
+		difference, err := searcher.TestCopy(&query, &m, rule)
+		if err != nil || !difference.IsCopy() {
+			return newSpared(m.ID, m.Similarity, difference), err
+		}
+	}
+	return nil, err
+}
+
 // lookUp returns nil for an id that the index lacks.
 func lookUp(r *index.Reader, id string) (*Document, index.Entry, error) {
 	stored, entry, err := r.Find(id)
@@ -118,7 +168,8 @@ func lookUp(r *index.Reader, id string) (*Document, index.Entry, error) {
 	d.Verdict = verdictOf(&stored.Verdict)
 	d.File, d.Row, _ = stored.Origin(nil)
 	if r.Matching.Kind().StoresText {
-		d.Words = strings.ToValidUTF8(string(stored.Features[:min(len(stored.Features), excerptSize)]), "")
+		words := sketch.Words(stored.Features)
+		d.Words = strings.ToValidUTF8(string(words[:min(len(words), excerptSize)]), "")
 	}
 	return d, entry, nil
 }

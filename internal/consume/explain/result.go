@@ -14,6 +14,8 @@ import (
 // mostRows bounds how many rows of one id are shown.
 const mostRows = 100
 
+var limits = corpus.Limits{Memory: 256 << 20, Document: 64 << 20}
+
 func inResult(ctx context.Context, s store.Store, id string) (*Explanation, error) {
 	folder := result.Folder{Store: s}
 	var summary result.Summary
@@ -30,9 +32,16 @@ func inResult(ctx context.Context, s store.Store, id string) (*Explanation, erro
 		return nil, corpus.BadInputf("%s has no id %q", s.URL(""), id)
 	}
 	x := &Explanation{Document: rows[0], OtherRows: rows[1:]}
+	if x.Status == record.Kept.String() {
+		err = folder.ReadSpared(ctx, limits, func(s *result.Spared) {
+			if x.Spared == nil && string(s.ID.AppendText(nil)) == id {
+				x.Spared = newSpared(index.JSONID(s.Resembles), s.Similarity, s.Difference)
+			}
+		})
+	}
 	x.Reason = x.reason(&summary.Settings)
 	if x.Status != record.Duplicate.String() {
-		return x, nil
+		return x, err
 	}
 	keepers, err := rowsOf(ctx, folder, textOf(x.DuplicateOf))
 	for _, keeper := range keepers {
@@ -50,7 +59,6 @@ func rowsOf(ctx context.Context, folder result.Folder, id string) (rows []Docume
 		return nil, err
 	}
 	columns := []string{"id", "file", "row", "cluster_id", "cluster_size", "keep", "duplicate_of", "similarity", "status"}
-	limits := corpus.Limits{Memory: 256 << 20, Document: 64 << 20}
 	var text []byte
 	collect := func(values []corpus.Value) error {
 		text = values[0].AppendText(text[:0])

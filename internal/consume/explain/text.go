@@ -24,12 +24,20 @@ func (x *Explanation) reason(s *result.Settings) string {
 	case record.Removed.String():
 		return "it was on a --deleted list, or a snapshot lacked it"
 	case record.Matched.String():
-		return "it resembles " + x.keeperText() + " of a reference"
+		return "it resembles " + x.keeperText() + " in an index of --against"
 	case record.Duplicate.String():
 		if s.Drop == "cluster" {
 			return fmt.Sprintf("under --drop cluster, %s stands for its whole cluster by %s", x.keeperText(), order)
 		}
-		return fmt.Sprintf("it resembles %s, which is kept, and comes first by %s or is protected", x.keeperText(), order)
+		relation := "resembles"
+		if s.Rule().TestsCopies() {
+			relation = "is a copy of"
+		}
+		return fmt.Sprintf("it %s %s, which is kept, and comes first by %s or is protected", relation, x.keeperText(), order)
+	}
+	if spared := x.Spared; spared != nil {
+		other := Verdict{DuplicateOf: spared.Resembles, Similarity: spared.Similarity}
+		return fmt.Sprintf("it resembles %s, but is no copy of it, because %s", other.keeperText(), spared.why)
 	}
 	if x.Protected {
 		return "it is protected"

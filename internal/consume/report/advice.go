@@ -2,7 +2,8 @@ package report
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 const maxWarnings = 10
@@ -10,12 +11,8 @@ const maxWarnings = 10
 // advise returns the findings, each with a remedy that this kind of run accepts.
 func (s *study) advise() []advice {
 	var all []advice
-	template, templated := s.adviseOnTemplate()
-	if templated {
-		all = append(all, template)
-	}
 	for _, c := range s.clusters {
-		if kept := c.documents - c.dropped; kept >= 10 {
+		if kept := c.documents - c.dropped; kept >= 10 && s.Settings.Drop == sketch.DropSimilar {
 			all = append(all, s.byRebuilding("One cluster is a long chain", "--drop cluster", fmt.Sprintf(
 				"Cluster %d links %s by small steps, and keeps %s because its ends are not alike. If one would do for all",
 				c.id, count(c.size, "document"), comma(kept))))
@@ -48,27 +45,9 @@ func (s *study) advise() []advice {
 			"Bad bytes were taken for spaces in %s. Convert the input or, if it is not text", count(s.InvalidUTF8, "document"))))
 	}
 	for _, warning := range head(s.Warnings, maxWarnings) {
-		if !templated || !strings.Contains(warning, "--boilerplate") {
-			all = append(all, advice{Title: "The run warned", Text: warning + "."})
-		}
+		all = append(all, advice{Title: "The run warned", Text: warning + "."})
 	}
 	return all
-}
-
-func (s *study) adviseOnTemplate() (_ advice, applies bool) {
-	if s.Settings.Boilerplate > 0 {
-		return advice{}, false
-	}
-	share := 0.01
-	if len(s.uniform) < maxProbes/2 {
-		share = 0.1 // of few documents, a hundredth is no template
-	}
-	similar, parted := s.survey.templated(share)
-	text := fmt.Sprintf(
-		"%d of %d random pairs are similar only through text that over %v%% of all documents have. To compare what is left",
-		parted, similar, 100*share)
-	a := s.byNewFeatures("A shared template drives some matches", fmt.Sprint("--boilerplate ", share), text)
-	return a, parted >= 5 && 10*parted >= similar
 }
 
 // byRebuilding advises a flag that an index can take without its input.
@@ -87,13 +66,13 @@ func (s *study) byReadingAgain(title, flag, text string) advice {
 	return advice{title, text + ":", flag}
 }
 
-// byNewFeatures advises a flag that a reference must have been made with too.
+// byNewFeatures advises a flag that an index of --against must have been made with too.
 func (s *study) byNewFeatures(title, flag, text string) advice {
 	switch {
 	case s.Index != nil && s.hasAgainst():
 		return advice{title, text + ", start a new index without --against:", "--index NEW " + flag}
 	case s.hasAgainst():
-		return advice{title, text + ", make the reference again with:", flag}
+		return advice{title, text + ", make the index of --against again with:", flag}
 	}
 	return s.byReadingAgain(title, flag, text)
 }

@@ -86,7 +86,7 @@ func (s *study) thresholdChart(thresholds []Threshold) *chart {
 		case basisKeepers:
 			c.Note = "Solid is this run. The outlines are low estimates, which count only the scores of this run's matches"
 			if s.hasAgainst() {
-				c.Note += ". Only another run can tell what a lower threshold would match in the reference."
+				c.Note += ". Only another run can tell what a lower threshold would match in the index of --against."
 			} else {
 				c.Note += ": too few texts could be read for more."
 			}
@@ -130,10 +130,10 @@ func (s *study) similarityChart() *chart {
 	switch {
 	case s.byContainment():
 		c.Title = "Scores of the dropped documents"
-		c.Note = "From each score up to the next. A match scores the share of its reference document that it contains, " +
+		c.Note = "From each score up to the next. A match scores the share of the indexed document that it contains, " +
 			"and a duplicate its similarity to the kept one."
 	case s.hasAgainst():
-		c.Title = "Similarity to the kept or reference document"
+		c.Title = "Similarity to the kept or indexed document"
 	}
 	return c
 }
@@ -170,7 +170,7 @@ func (s *study) curveChart(scheme *sketch.Scheme) *chart {
 	note := fmt.Sprintf("By its similarity, with %s of %s, %d to match.",
 		count(s.Settings.Bands, "band"), count(s.Settings.Rows, "row"), s.Settings.MinMatches)
 	if s.byContainment() {
-		note += " This is for pairs within the input: the search for reference documents misses none."
+		note += " This is for pairs within the input: the search in the index of --against misses none."
 	}
 	title := "Chance that a pair is compared"
 	if s.Settings.Verify == "none" {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 func (s *study) evidence() []list {
@@ -37,6 +39,10 @@ func (s *study) evidence() []list {
 	if !s.hasNoInput() {
 		lists = append(lists, ofInput...)
 	}
+	if len(s.spared) > 0 {
+		note := fmt.Sprintf("Similar to a kept document, but no copy of it, so both stay. This is a random sample of %s.", comma(s.Spared))
+		lists = append(lists, list{"Spared", note, s.cards(s.spared, "Also kept")})
+	}
 	if len(s.earlier.pairs) > 0 || s.hasNoInput() {
 		note := "A random sample of the documents of earlier nights that are newly dropped, or dropped for another keeper."
 		lists = append(lists, list{"Earlier documents", note, s.cards(s.earlier.pairs, "Dropped")})
@@ -61,7 +67,7 @@ func (s *study) describeJustUnder() string {
 		text += " Boilerplate was judged from a sample too, so their similarities are approximate."
 	}
 	if s.hasAgainst() {
-		text += " They are pairs within the input: the reference was not searched."
+		text += " They are pairs within the input: the index of --against was not searched."
 	}
 	return text
 }
@@ -103,6 +109,10 @@ func (s *study) answerCards() (cards []card) {
 			cards = append(cards, s.cards([]*pair{a.pair}, "Dropped")...)
 			continue
 		}
+		if spared := s.askedSpared[a.id]; spared != nil {
+			cards = append(cards, s.cards([]*pair{spared}, "Also kept")...)
+			continue
+		}
 		c := card{Score: math.NaN(), Size: a.size, Caption: whyNoKeeper[a.status], Sides: []side{{Role: "Kept", Name: wholeName(a.id)}}}
 		if a.status == "removed" {
 			c.Sides[0].Role = "Removed"
@@ -120,12 +130,15 @@ func (s *study) cards(pairs []*pair, role string) (cards []card) {
 		c.Sides = []side{{Role: "Kept", Name: wholeName(p.keeper.id)}, {Role: role, Name: wholeName(p.id)}}
 		var facts []string
 		if p.matched {
-			c.Sides[0].Role = "Reference"
+			c.Sides[0].Role = "Indexed"
 		} else if p.size > 0 {
 			facts = append(facts, fmt.Sprintf("cluster %d, of %s", p.cluster, count(p.size, "document")))
 		}
+		if p.whySpared != "" {
+			facts = append(facts, "the second stays, because "+p.whySpared)
+		}
 		if p.matched && s.byContainment() {
-			facts = append(facts, "of the reference document is contained in the dropped one")
+			facts = append(facts, "of the indexed document is contained in the dropped one")
 		}
 		if texts, ok := s.texts(p); ok {
 			passages, omitted, differing := compare(texts[0], texts[1])
@@ -154,12 +167,19 @@ func (s *study) texts(p *pair) (texts [2]string, both bool) {
 	asWords := slices.ContainsFunc(documents[:], func(d *document) bool { return d != nil && d.text == "" })
 	for i, d := range documents {
 		if d != nil && asWords {
-			texts[i] = string(head(d.features, maxText))
+			texts[i] = string(head(s.wordsOf(d), maxText))
 		} else if d != nil {
 			texts[i] = d.text
 		}
 	}
 	return texts, documents[0] != nil && documents[1] != nil
+}
+
+func (s *study) wordsOf(d *document) []byte {
+	if s.Settings.Kind().StoresText {
+		return sketch.Words(d.features)
+	}
+	return d.features
 }
 
 func (s *study) whyNoText(p *pair) string {

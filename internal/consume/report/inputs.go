@@ -134,9 +134,10 @@ func (in *inputs) reaches(position int64) bool {
 
 // A record is a row that is being read. It is valid until the next one is.
 type record struct {
-	position  int64
-	fields    []sketch.Field
-	id, scope corpus.Value
+	position int64
+	fields   []sketch.Field
+	id       corpus.Value
+	scope    []byte // its values, with commas between them
 }
 
 var errEndOfSpan = errors.New("end of span")
@@ -160,13 +161,20 @@ func (in *inputs) readSpan(ctx context.Context, s span, each func(*record)) erro
 		return err
 	}
 	columns := slices.Clone(in.Text)
-	scopeColumn, scopePart := weburl.CutPart(in.settings.Scope)
-	for _, name := range []string{in.settings.ID, scopeColumn} {
-		if name != "" {
-			columns = append(columns, corpus.Column{Name: name, Type: corpus.String, Optional: true})
-		}
+	addText := func(name string) {
+		columns = append(columns, corpus.Column{Name: name, Type: corpus.String, Optional: true})
 	}
-	r := record{position: s.start, fields: make([]sketch.Field, len(in.Text))}
+	var scopeParts []weburl.Part
+	for scope := range strings.FieldsFuncSeq(in.settings.Scope, func(r rune) bool { return r == ',' }) {
+		name, part := weburl.CutPart(scope)
+		addText(name)
+		scopeParts = append(scopeParts, part)
+	}
+	if in.settings.ID != "" {
+		addText(in.settings.ID)
+	}
+	fields := input.NewFields(in.Text, in.settings.Kind())
+	r := record{position: s.start}
 	split := corpus.Split{Parts: []corpus.Part{{File: file, Start: s.start - first, End: s.end - first}}}
 	if !in.seekable(s.file) {
 		whole, err := input.Splits(ctx, []corpus.File{file}, nil, func(total int64) int64 { return total + 1 })
@@ -177,17 +185,10 @@ func (in *inputs) readSpan(ctx context.Context, s span, each func(*record)) erro
 	}
 	return input.Read(ctx, split, columns, in.limits, func(row *corpus.Row) error {
 		if r.position >= s.start && !row.Skipped && row.Bad == nil {
-			for i, v := range row.Values[:len(r.fields)] {
-				r.fields[i] = in.field(v)
-			}
+			r.fields = fields.Of(row.Values)
+			r.scope = appendScope(r.scope[:0], row.Values[len(in.Text):], scopeParts)
 			if in.settings.ID != "" {
-				r.id = row.Values[len(r.fields)]
-			}
-			if in.settings.Scope != "" {
-				r.scope = row.Values[len(columns)-1]
-			}
-			if scopePart != "" && !r.scope.IsNull() {
-				r.scope = corpus.Text([]byte(scopePart.Of(string(r.scope.Bytes))))
+				r.id = row.Values[len(columns)-1]
 			}
 			each(&r)
 		}
@@ -197,6 +198,20 @@ func (in *inputs) readSpan(ctx context.Context, s span, each func(*record)) erro
 		}
 		return ctx.Err()
 	})
+}
+
+func appendScope(dst []byte, values []corpus.Value, parts []weburl.Part) []byte {
+	for i, part := range parts {
+		if i > 0 && !values[i].IsNull() {
+			dst = append(dst, ',')
+		}
+		if part != "" && !values[i].IsNull() {
+			dst = append(dst, part.Of(string(values[i].Bytes))...)
+		} else {
+			dst = values[i].AppendText(dst)
+		}
+	}
+	return dst
 }
 
 func checkUnchanged(ctx context.Context, file corpus.File) error {
@@ -212,19 +227,6 @@ func checkUnchanged(ctx context.Context, file corpus.File) error {
 		return fmt.Errorf("%s has changed since the run", file.Name)
 	}
 	return err
-}
-
-// field returns what the run compared of a value.
-func (in *inputs) field(v corpus.Value) sketch.Field {
-	switch {
-	case v.Kind == corpus.KindText:
-		return sketch.Field{Text: v.Bytes}
-	case v.Kind == corpus.KindList && in.settings.Kind().IsWeighted:
-		return sketch.Field{Items: v.Items}
-	case v.Kind == corpus.KindList || v.Kind == corpus.KindMap:
-		return sketch.Field{Items: v.Items, Numbers: v.Numbers}
-	}
-	return sketch.Field{Text: v.AppendText(nil)}
 }
 
 // fetch reads into in.documents those of the positions that are within reach. Of one that is only to
@@ -245,7 +247,7 @@ func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, measured, sh
 		}
 	}
 	return in.read(ctx, spans, func(int) func(*record) {
-		sketcher := scheme.NewSketcher()
+		sketcher := scheme.NewSketcherFor(in.settings.Rule())
 		return func(r *record) {
 			if _, wanted := slices.BinarySearch(positions, r.position); !wanted {
 				return
@@ -255,7 +257,7 @@ func (in *inputs) fetch(ctx context.Context, scheme *sketch.Scheme, measured, sh
 				return // the run skipped it too
 			}
 			if _, whole := slices.BinarySearch(measured, r.position); !whole && in.settings.Kind().IsProse {
-				sketched.Features = head(sketched.Features, maxText)
+				sketched.Features = head(sketch.Words(sketched.Features), maxText)
 			}
 			d := &document{text(r.id), bytes.Clone(sketched.Features), in.display(r.fields)}
 			if file := in.fileOf(r.position); in.settings.ID == "" {
@@ -275,6 +277,9 @@ func (in *inputs) display(fields []sketch.Field) string {
 	}
 	var parts []string
 	for _, f := range fields {
+		if f.Use == sketch.AsTitleOnly {
+			continue
+		}
 		items := make([]string, len(f.Items))
 		for i, item := range f.Items {
 			items[i] = string(item)

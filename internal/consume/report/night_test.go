@@ -132,7 +132,7 @@ func TestAReportSaysWhatKindOfNightItIs(t *testing.T) {
 	n.says(n.page("undone"), "Night 3 undone. 1 document would go", "What the rollback of night 3 changes")
 
 	rebuild := n.config("rebuilt")
-	rebuild.Threshold, rebuild.Width = 0.5, 1
+	rebuild.Threshold, rebuild.Width, rebuild.Drop = 0.5, 1, "similar"
 	_, err = stages.Rebuild(t.Context(), rebuild)
 	n.check(err)
 	page := n.page("rebuilt")

@@ -205,13 +205,16 @@ func runPage(ctx context.Context, from folder, resources task.Resources, ids []s
 		s.inputs.demanded[a.keeper.position] = true
 		shown = append(shown, a.position)
 	}
-	for _, p := range s.pairs() {
+	for _, p := range s.askedSpared {
+		s.inputs.demanded[p.keeper.position] = true
+	}
+	for _, p := range slices.Concat(s.pairs(), s.allSpared()) {
 		shown = append(shown, p.position, p.keeper.position)
 	}
 	if err := s.inputs.fetch(ctx, s.survey.scheme, s.survey.wanted(), shown); err != nil {
 		return nil, err
 	}
 	s.survey.measure()
-	s.readStored(ctx, slices.Concat(s.pairs(), s.earlier.pairs))
+	s.readStored(ctx, slices.Concat(s.pairs(), s.allSpared(), s.earlier.pairs))
 	return s.page(), nil
 }

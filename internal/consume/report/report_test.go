@@ -35,7 +35,7 @@ func writeRows(t *testing.T, rows [][2]string) string {
 
 func run(t *testing.T, settings sketch.Config, inputs ...string) (dir string, summary *result.Summary) {
 	dir = t.TempDir()
-	return dir, must(stages.Run(t.Context(), stages.Config{Inputs: inputs, Out: dir, Settings: result.Settings{Config: settings}}))
+	return dir, must(stages.Run(t.Context(), stages.Config{Inputs: inputs, Out: dir, Settings: result.Settings{Drop: "similar", Config: settings}}))
 }
 
 func write(t *testing.T, config Config) (outcome *Outcome, html string) {
@@ -108,13 +108,12 @@ func TestAdviceFollowsTheData(t *testing.T) {
 	for i := range 100 {
 		chain = append(chain, [2]string{fmt.Sprint(i), strings.Join(words[5*i:][:100], " ")})
 	}
-	flags := []string{"--boilerplate 0.1", "--drop cluster", "--text COLUMN", "--id COLUMN"}
+	flags := []string{"--drop cluster", "--text COLUMN", "--id COLUMN"}
 	for want, rows := range map[string][][2]string{
 		"":       edited(100, ""),
-		flags[0]: edited(100, strings.Join(words, " ")+" "),
-		flags[1]: append(edited(400, ""), chain...),
-		flags[2]: {{"a", ""}, {"b", "some text"}},
-		flags[3]: {{"a", "one text"}, {"a", "another"}},
+		flags[0]: append(edited(400, ""), chain...),
+		flags[1]: {{"a", ""}, {"b", "some text"}},
+		flags[2]: {{"a", "one text"}, {"a", "another"}},
 	} {
 		dir, _ := run(t, sketch.Config{}, writeRows(t, rows))
 		_, html := write(t, Config{Result: dir})

@@ -36,6 +36,9 @@ func (s *study) page() *page {
 		Footer:     fmt.Sprintf("The run of %s. Making this page deleted nothing.", s.Started.Format("2 January 2006, 15:04 MST")),
 		thresholds: thresholds,
 	}
+	if s.Spared > 0 {
+		p.Figures = append(p.Figures, figure{"Spared", comma(s.Spared), "similar to a kept document, but no copy"})
+	}
 	p.Night = s.night()
 	if s.hasNoInput() { // these describe the input
 		p.Figures, p.Overview, p.Details = nil, nil, []*chart{s.curveChart(s.scheme), s.stageChart()}
@@ -61,15 +64,15 @@ func (s *study) headline() string {
 // describeAgainst says what --against adds to the settings.
 func (s *study) describeAgainst() string {
 	var names []string
-	for _, reference := range s.Options.Against {
-		names = append(names, " “"+reference.Location+"”")
+	for _, other := range s.Options.Against {
+		names = append(names, " “"+other.Location+"”")
 	}
 	switch {
 	case s.byContainment():
-		return fmt.Sprintf(" A document is also dropped if it contains at least %s%% of a document of the reference%s, as %s did.",
+		return fmt.Sprintf(" A document is also dropped if it contains at least %s%% of a document of the index%s, as %s did.",
 			humanize.FtoaWithDigits(100*s.Settings.Threshold+1e-9, 2), strings.Join(names, " or"), comma(s.matched))
 	case s.hasAgainst():
-		return fmt.Sprintf(" A document is also dropped if it matches a document of the reference%s, as %s did.",
+		return fmt.Sprintf(" A document is also dropped if it matches a document of the index%s, as %s did.",
 			strings.Join(names, " or"), comma(s.matched))
 	}
 	return ""
@@ -120,6 +123,10 @@ func (s *study) describeSettings() string {
 	switch {
 	case c.Drop == "cluster":
 		text += " One document of each cluster is kept, however far the others are from it"
+	case c.Drop == sketch.DropCopies:
+		text += " A document is dropped only if it is also a copy of one that is kept"
+	case c.Drop == sketch.DropIdentical:
+		text += " A document is dropped only if one with the same text is kept"
 	case s.hasAgainst() || c.Verify == "none":
 		text += " A document is dropped if it matches one that is kept"
 	default:

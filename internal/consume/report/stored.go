@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 // readStored fills in the stored documents of the pairs.
@@ -21,8 +22,8 @@ func (s *study) readStored(ctx context.Context, pairs []*pair) {
 	} else if s.Index != nil {
 		s.readOwnIndex(ctx, s.Index.Night-1, pairs)
 	}
-	for _, reference := range s.Options.Against {
-		withIndex(ctx, reference.Location, reference.Nights, func(reader *index.Reader) {
+	for _, other := range s.Options.Against {
+		withIndex(ctx, other.Location, other.Nights, func(reader *index.Reader) {
 			for _, p := range pairs {
 				if p.matched {
 					p.storedKeeper = s.closer(p, p.storedKeeper, lookUp(reader, p.keeper.id))
@@ -62,7 +63,7 @@ func lookUp(reader *index.Reader, id string) *document {
 	if d == nil || len(d.Features) == 0 {
 		return nil
 	}
-	return &document{features: slices.Clone(head(d.Features, maxText))}
+	return &document{features: slices.Clone(head(sketch.Words(d.Features), maxText))}
 }
 
 // closer chooses between the documents that two indexes of --against have under one id.
@@ -76,8 +77,8 @@ func (s *study) closer(p *pair, a, b *document) *document {
 	case own == nil:
 		return nil
 	}
-	score := func(reference *document) float64 {
-		comparison := s.scheme.Compare(reference.features, own.features)
+	score := func(other *document) float64 {
+		comparison := s.scheme.Compare(other.features, own.features)
 		if s.byContainment() {
 			return comparison.Containment[0]
 		}

@@ -104,18 +104,14 @@ func (v *survey) sketchWindow(ctx context.Context) error {
 		sketcher := v.scheme.NewSketcher()
 		return func(r *record) {
 			i := firsts[span] + int(r.position-in.window[span].start)
-			var scope []byte
-			if !r.scope.IsNull() {
-				scope = r.scope.AppendText([]byte{'='})
-			}
-			sketched, _ := sketcher.Sketch(r.fields, scope) // a row that fails has no keys, as in the run
+			sketched, _ := sketcher.Sketch(r.fields, r.scope) // a row that fails has no keys, as in the run
 			for band, key := range sketched.Keys {
 				v.keysOf(i)[band] = uint32(key)
 			}
 			if v.Settings.Scope != "" {
 				in.mutex.Lock()
 				defer in.mutex.Unlock()
-				v.scopes.add(r.scope.Bytes, v.statuses[i] == statusDuplicate)
+				v.scopes.add(r.scope, v.statuses[i] == statusDuplicate)
 			}
 		}
 	})
@@ -168,25 +164,26 @@ func (v *survey) nominate(rows []row, statuses ...status) (probes []*probe) {
 	return probes
 }
 
-// wanted returns the positions whose documents measure and commonShingles need.
-func (v *survey) wanted() []int64 {
-	positions := positionsOf(v.uniform)
+// wanted returns the positions whose documents measure needs.
+func (v *survey) wanted() (positions []int64) {
 	for _, p := range slices.Concat(v.kept, v.dropped) {
 		positions = append(append(positions, p.position), p.candidates...)
 	}
 	return positions
 }
 
-// measure finds each probe's nearest candidate, and forgets the probes that could not be read.
+// measure finds each probe's nearest candidate that it is a copy of, and forgets the probes that could not be read.
 func (v *survey) measure() {
 	documents, verifier := v.inputs.documents, v.scheme.NewVerifier()
+	test := v.scheme.NewCopyTest(v.Settings.Rule())
 	for _, probes := range []*[]*probe{&v.kept, &v.dropped} {
 		*probes = slices.DeleteFunc(*probes, func(p *probe) bool { return documents[p.position] == nil })
 		for _, p := range *probes {
 			verifier.Hold(verifier.Expand(documents[p.position].features))
 			for _, position := range p.candidates {
 				if d := documents[position]; d != nil {
-					if similarity, _ := verifier.Against(verifier.Expand(d.features)); similarity > p.similarity {
+					similarity, _ := verifier.Against(verifier.Expand(d.features))
+					if similarity > p.similarity && test.Compare(documents[p.position].features, d.features).IsCopy() {
 						p.similarity, p.keeper = similarity, row{position, d.id}
 					}
 				}
@@ -280,25 +277,4 @@ func (v *survey) commonShingles(share float64) (common []uint64) {
 		}
 	}
 	return slices.Compact(common)
-}
-
-// templated returns how many pairs of the random sample are similar, and how many of those are no
-// longer so without the shingles that more than a share of the documents have.
-func (v *survey) templated(share float64) (similar, parted int) {
-	with, without := v.scheme.NewVerifier(), v.scheme.Ignoring(v.commonShingles(share)).NewVerifier()
-	for _, p := range v.random {
-		a, b := v.inputs.documents[p.position], v.inputs.documents[p.keeper.position]
-		passes := func(verifier *sketch.Verifier) bool {
-			verifier.Hold(verifier.Expand(a.features))
-			similarity, _ := verifier.Against(verifier.Expand(b.features))
-			return similarity >= v.Settings.Threshold
-		}
-		if a != nil && b != nil && passes(with) {
-			similar++
-			if !passes(without) {
-				parted++
-			}
-		}
-	}
-	return similar, parted
 }

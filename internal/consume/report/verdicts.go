@@ -38,7 +38,8 @@ type pair struct {
 	keeper        row
 	similarity    float64 // NaN if it was not measured
 	cluster, size int64
-	matched       bool // the keeper belongs to the reference of --against
+	matched       bool   // the keeper belongs to an index of --against
+	whySpared     string // is set if the document stays, since it is no copy
 
 	stored, storedKeeper *document // those of the two that were read from an index
 }
@@ -71,6 +72,7 @@ type verdicts struct {
 
 	lowest, random, ofLargest []*pair
 	asked                     []answer
+	sparedPairs
 
 	// Of the window: the status of each row, and random samples for the survey.
 	statuses               []status
@@ -95,6 +97,9 @@ func readVerdicts(ctx context.Context, from folder, in *inputs, ids map[string]b
 	lowest, random := sample[*pair]{size: surplus * borderlinePairs}, sample[*pair]{size: surplus * randomPairs}
 	kept, dropped, uniform := sample[row]{size: in.probes}, sample[row]{size: in.probes / 2}, sample[row]{size: in.probes / 2}
 	position := int64(-1)
+	if err := v.readSpared(ctx, from, ids); err != nil {
+		return nil, err
+	}
 	columns := []string{"id", "file", "cluster_id", "cluster_size", "keep", "duplicate_of", "similarity", "status"}
 	err := from.readTable(ctx, "clusters", columns, func(values []corpus.Value) {
 		position++
@@ -142,6 +147,7 @@ func readVerdicts(ctx context.Context, from folder, in *inputs, ids map[string]b
 			v.asked = append(v.asked, answer{newPair(), word})
 		}
 		if keep {
+			v.placeSpared(id, position, size)
 			return
 		}
 		if measured {

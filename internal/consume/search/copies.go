@@ -1,11 +1,14 @@
 package search
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
 )
@@ -13,8 +16,10 @@ import (
 // A copyTest tells whether two documents of an engine are copies, by the settings of the job that found them to be.
 type copyTest struct {
 	columns  []string // none if the job does not promise that a document resembles its keeper
+	settings *result.Settings
 	sketcher *sketch.Sketcher
 	verifier *sketch.Verifier
+	copies   *sketch.CopyTest
 }
 
 func newCopyTest(list *worklist.List) (*copyTest, error) {
@@ -25,8 +30,11 @@ func newCopyTest(list *worklist.List) (*copyTest, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &copyTest{sketcher: scheme.NewSketcher(), verifier: scheme.NewVerifier()}
-	if list.Settings.Drop != "cluster" {
+	rule := list.Settings.Rule()
+	t := &copyTest{
+		settings: &list.Settings, sketcher: scheme.NewSketcherFor(rule), verifier: scheme.NewVerifier(), copies: scheme.NewCopyTest(rule),
+	}
+	if rule.Drop != sketch.DropCluster {
 		for _, name := range list.Settings.Text {
 			t.columns = append(t.columns, strings.TrimPrefix(name, "_source.")) // as in a saved reply
 		}
@@ -46,7 +54,7 @@ func (t *copyTest) passes(source, keeperSource json.RawMessage) bool {
 	}
 	t.verifier.Hold(t.verifier.Expand(keeper))
 	_, isSimilar := t.verifier.Against(t.verifier.Expand(own))
-	return isSimilar
+	return isSimilar && t.copies.Compare(own, keeper).IsCopy()
 }
 
 // featuresOf returns no features for a document that cannot be read.
@@ -54,18 +62,22 @@ func (t *copyTest) featuresOf(source json.RawMessage) (features []byte, hasField
 	if len(source) == 0 {
 		return nil, false
 	}
-	values, err := input.ReadRecord(source, t.columns)
+	kind := t.settings.Kind()
+	columns, values, err := input.ReadRecord(source, t.columns, t.settings.Rule().TestsCopies() && kind.StoresText)
 	if err != nil {
 		return nil, true
 	}
-	fields := make([]sketch.Field, len(values))
-	for i, v := range values {
-		hasField = hasField || !v.IsNull()
-		fields[i] = sketch.Field{Text: v.Bytes, Items: v.Items, Numbers: v.Numbers}
-	}
-	if !hasField {
+	if !slices.ContainsFunc(values[:len(t.columns)], func(v corpus.Value) bool { return !v.IsNull() }) {
 		return nil, false
 	}
-	document, _ := t.sketcher.Sketch(fields, nil)
+	document, _ := t.sketcher.Sketch(input.NewFields(columns, kind).Of(values), nil)
 	return slices.Clone(document.Features), true
+}
+
+// isSameText leaves the evidence aside, since an index may have been fed without the titles that the engine has.
+func (t *copyTest) isSameText(a, b []byte) bool {
+	if t.settings.Kind().StoresText {
+		a, b = sketch.Words(a), sketch.Words(b)
+	}
+	return bytes.Equal(a, b)
 }

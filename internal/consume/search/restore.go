@@ -2,7 +2,6 @@ package search
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -115,7 +114,7 @@ func (a *applier) isStale(ctx context.Context, j *job) (bool, error) {
 	}
 	source, err := a.archive.Source(ctx, j.copy)
 	features, hasField := a.test.featuresOf(source)
-	return hasField && !bytes.Equal(features, indexed.Features), err
+	return hasField && !a.test.isSameText(features, indexed.Features), err
 }
 
 // putBack feeds the engine with the saved copies of some jobs.

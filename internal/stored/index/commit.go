@@ -71,7 +71,7 @@ func load(ctx context.Context, s store.Store, name string) (*Manifest, error) {
 		m.Last.Number = m.Nights
 		m.HistoryAfter = m.Last.Date
 		m.Last.Undated = !m.Last.Date.Equal(m.Last.Date.Truncate(24 * time.Hour))
-	case Format:
+	case 2, Format:
 	default:
 		return nil, corpus.BadInputf("the index in %s has format %d, which needs a later release of batchdedup", s.URL(""), m.Format)
 	}

@@ -1,6 +1,6 @@
 // Package index reads the index that run --index keeps, and commits its nights.
 //
-// # Format, version 2
+// # Format, version 3
 //
 // An index is a folder of immutable files, and one manifest that says which of them count:
 //
@@ -44,10 +44,15 @@
 //
 // An index that follows a table has places where this says ids: see places.go.
 //
+// # Format, version 2
+//
+// Its features never hold the evidence for the test for copies, and its keep order takes text letter by letter. Its
+// settings and columns say so, and so it reads as it stands. Its next night or compaction writes version 3.
+//
 // # Format, version 1
 //
 // It lacks the published copy, the history, the scopes, and the manifest's generation, log and retired files.
-// So it reads as version 2 with no past, and its next night or compaction writes version 2.
+// So it reads as version 2 with no past.
 //
 // An index of each format, which every later release must open, is in cmd/batchdedup/testdata.
 package index
@@ -62,7 +67,7 @@ import (
 )
 
 // Format is the version that this release writes.
-const Format = 2
+const Format = 3
 
 // The tables of a segment.
 const (

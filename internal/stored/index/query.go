@@ -45,7 +45,8 @@ type Match struct {
 	FirstSeen   time.Time `json:"first_seen"`
 	LastSeen    time.Time `json:"last_seen"`
 
-	key []byte // in the table of ids
+	position int64
+	key      []byte // in the table of ids
 }
 
 // JSONID returns an id as JSON shows it: null, a whole number or a string.
@@ -98,6 +99,15 @@ func (s *Searcher) AskByID(q *Query, id string) error {
 	return nil
 }
 
+// TestCopy says whether the document of a query is a copy of one that it has found.
+func (s *Searcher) TestCopy(q *Query, m *Match, rule sketch.Rule) (sketch.Difference, error) {
+	found, err := s.Document(m.position)
+	if found == nil {
+		return sketch.Difference{}, err
+	}
+	return s.scheme.NewCopyTest(rule).Compare(q.Features, found.Features), nil
+}
+
 // Search returns matches, best first, and whether it has scored every candidate.
 func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 	if len(q.Features) == 0 {
@@ -129,6 +139,7 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 		m := Match{Similarity: overlap.Jaccard, Containment: overlap.Containment[0], Cluster: d.Cluster, Keep: d.Status.IsKept()}
 		if score(m) >= q.Threshold {
 			m.ID = JSONID(d.IDValue())
+			m.position = d.Position
 			m.key = bytes.Clone(d.key())
 			m.DuplicateOf = JSONID(d.KeeperID())
 			matches = append(matches, m)

@@ -7,11 +7,16 @@ type Settings struct {
 	Text  []string `json:"text"`
 	ID    string   `json:"id,omitempty"`
 	Carry []string `json:"carry,omitempty"`
-	Scope string   `json:"scope,omitempty"`
-	Keep  []string `json:"keep"` // "first", "longest", "shortest", "canonical", "COLUMN:asc", ":desc", ":version" or "=GLOB"
-	Drop  string   `json:"drop"` // "similar" or "cluster"
+	Scope string   `json:"scope,omitempty"` // columns, with commas between them
+	Keep  []string `json:"keep"`            // "first", "longest", "shortest", "canonical", "indexable", "COLUMN:asc", ":desc", ":version" or "=GLOB"
+	Drop  string   `json:"drop"`            // "copies", "identical", "similar" or "cluster"
+
+	SameNumbers bool `json:"same_numbers,omitempty"`
 	sketch.Config
 }
+
+// Rule returns what a drop needs beside similarity.
+func (s *Settings) Rule() sketch.Rule { return sketch.Rule{Drop: s.Drop, SameNumbers: s.SameNumbers} }
 
 // SpansConfig has the flags of the job that finds repeated passages.
 type SpansConfig struct {
@@ -36,6 +41,7 @@ type Options struct {
 	Measure string         `json:"measure,omitempty"`
 
 	Format       string  `json:"format,omitempty"`
+	Encoding     string  `json:"encoding,omitempty"`
 	Status       string  `json:"status,omitempty"`
 	TableVersion *int64  `json:"table_version,omitempty"`
 	Catalog      string  `json:"catalog,omitempty"`

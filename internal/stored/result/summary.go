@@ -22,6 +22,7 @@ type Summary struct {
 	Dropped        int64 `json:"dropped"`
 	Duplicate      int64 `json:"duplicate"` // dropped for a kept document
 	Matched        int64 `json:"matched"`   // dropped for a document of an --against index
+	Spared         int64 `json:"spared"`    // found with an earlier kept document, but no copy of it
 	LargestCluster int64 `json:"largest_cluster"`
 	Bytes          int64 `json:"bytes"` // of the compared columns
 	DroppedBytes   int64 `json:"dropped_bytes"`

@@ -36,7 +36,7 @@ func Measure(src corpus.Source) (corpus.Content, error) {
 	stated, err := statedSize(src, estimate)
 	// An estimate that is too low leaves the last part large, while one that is too high only leaves it empty.
 	content.Size = int64(estimate * 1.2)
-	if r.utf16 == nil && stated > estimate*0.7 && stated < estimate*1.5 {
+	if r.encoding == nil && stated > estimate*0.7 && stated < estimate*1.5 {
 		content.Size = int64(stated)
 	}
 	return content, err

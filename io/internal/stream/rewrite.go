@@ -33,8 +33,8 @@ func (r *Reader) Rewrite(w io.Writer, write func(*Writer) error) (err error) {
 		defer behind.abandon()
 		add(behind)
 	}
-	if r.utf16 != nil {
-		add(transform.NewWriter(out.Writer, r.utf16.NewEncoder()))
+	if r.encoding != nil {
+		add(transform.NewWriter(out.Writer, r.encoding.NewEncoder()))
 	}
 	err = write(out)
 	for i := len(layers) - 1; i >= 0 && err == nil; i-- {

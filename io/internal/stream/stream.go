@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -21,15 +22,15 @@ import (
 // Unlimited is for planning, which does not know the workers' limits but must not run away.
 var Unlimited = corpus.Limits{Memory: 3 << 30, Document: 2 << 30}
 
-// A Reader gives a file's content, decompressed, and in UTF-8 if it is marked as UTF-16.
+// A Reader gives a file's content, decompressed, and in UTF-8 if it is marked as UTF-16 or its encoding has been named.
 type Reader struct {
 	io.Reader
 	compress compressor // nil if the file is not compressed, or has members
 	members  *memberCodec
 	release  func() // frees the decompressor, if that is needed
 	ahead    *aheadReader
-	utf16    encoding.Encoding
-	limit    corpus.Limits // less what decompressing takes
+	encoding encoding.Encoding // nil for UTF-8
+	limit    corpus.Limits     // less what decompressing takes
 }
 
 // Open starts at an offset, which must be 0 unless the file is Plain.
@@ -51,7 +52,7 @@ func From(member io.Reader, limit corpus.Limits) (*Reader, error) {
 	return r, r.decode(buffered, corpus.Source{})
 }
 
-// decode puts a decompressor and a UTF-16 decoder in front of the input, where its first bytes call for them.
+// decode puts a decompressor and a decoder of text in front of the input, where it calls for them.
 func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 	limit := r.limit
 	head, err := in.Peek(headSize)
@@ -76,18 +77,23 @@ func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 		}
 	}
 	if bytes.HasPrefix(head, []byte("\xff\xfe")) {
-		r.utf16 = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+		r.encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	} else if bytes.HasPrefix(head, []byte("\xfe\xff")) {
-		r.utf16 = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+		r.encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	} else if src.Encoding != "" {
+		if r.encoding, err = htmlindex.Get(src.Encoding); err != nil {
+			r.Close()
+			return err
+		}
 	}
-	if r.utf16 != nil {
-		r.Reader = transform.NewReader(in, r.utf16.NewDecoder())
+	if r.encoding != nil {
+		r.Reader = transform.NewReader(in, r.encoding.NewDecoder())
 	}
 	return nil
 }
 
 // Plain reports whether offsets in the content are offsets in the file, so that it can be cut.
-func (r *Reader) Plain() bool { return !r.isCompressed() && r.utf16 == nil }
+func (r *Reader) Plain() bool { return !r.isCompressed() && r.encoding == nil }
 
 func (r *Reader) isCompressed() bool { return r.compress != nil || r.members != nil }
 

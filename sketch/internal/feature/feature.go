@@ -9,7 +9,19 @@ type Field struct {
 	Text    []byte
 	Items   [][]byte
 	Numbers []float64
+	Use     Use
 }
+
+// A Use says what a field is to the test for copies.
+type Use byte
+
+// The uses of a field.
+const (
+	AsText      Use = iota
+	AsChat          // each item is a turn
+	AsTitle         // the title, which is compared too
+	AsTitleOnly     // the title, which is only evidence
+)
 
 // A Bag is a document's feature hashes. Without weights they may repeat; with
 // weights they are distinct and ascending, and each weight is above 0.

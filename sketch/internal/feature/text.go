@@ -27,7 +27,10 @@ type Text struct {
 	URLs  bool // keep a URL as one word
 	// Markup, if set, reads each field as a page of HTML.
 	Markup *markup.Scanner
+	// Evidence, if set, is stored with the words.
+	Evidence *Evidence
 
+	valid    bool // the row so far is UTF-8
 	splitter words.Splitter
 	hasher   words.Hasher
 }
@@ -35,66 +38,103 @@ type Text struct {
 // Encode implements Extractor.
 func (t *Text) Encode(buf []byte, fields []Field) ([]byte, bool, error) {
 	stored := buf[:0]
-	allValid := true
+	if t.Evidence != nil {
+		t.Evidence.reset()
+		stored = append(stored, evidenceMark)
+	}
+	start := len(stored)
+	t.valid = true
 	for i := range fields {
-		field := &fields[i]
-		var valid bool
-		stored, valid = t.appendWords(stored, field.Text)
-		allValid = allValid && valid
-		for _, item := range field.Items {
-			stored, valid = t.appendWords(stored, item)
-			allValid = allValid && valid
-		}
+		stored = t.appendField(stored, &fields[i])
 	}
-	if len(stored) > 0 {
-		return stored[:len(stored)-1], allValid, nil
+	switch {
+	case len(stored) > start:
+		stored = stored[:len(stored)-1]
+	case !t.Code: // where every visible character is a token
+		stored = appendWordlessFields(stored, fields)
 	}
-	if t.Code { // where every visible character is a token
-		return stored, allValid, nil
+	if t.Evidence == nil || len(stored) == start {
+		return stored[:len(stored)-start], t.valid, nil
 	}
-	for _, field := range fields {
-		stored = appendWordless(stored, field.Text)
-		for _, item := range field.Items {
-			stored = appendWordless(stored, item)
-		}
-	}
-	return stored, allValid, nil
+	wordsSayLittle := !t.valid || t.Markup != nil && hasFewerWords(stored[start:], scantWords)
+	return t.Evidence.appendTo(stored, fields, wordsSayLittle), t.valid, nil
 }
 
-func (t *Text) appendWords(dst, text []byte) ([]byte, bool) {
+// appendField appends the words of a field, and gathers its evidence.
+func (t *Text) appendField(dst []byte, field *Field) []byte {
+	e := t.Evidence
+	if e != nil && (field.Use == AsTitle || field.Use == AsTitleOnly) {
+		e.title, _ = t.splitter.Append(e.title[:0], field.Text)
+	}
+	if field.Use == AsTitleOnly {
+		return dst
+	}
+	start := len(dst)
+	dst = t.appendWords(dst, field.Text)
+	for _, item := range field.Items {
+		dst = t.appendWords(dst, item)
+		if e != nil && field.Use == AsChat {
+			e.addPart(start, len(dst))
+			start = len(dst)
+		}
+	}
+	if e != nil && field.Use == AsText {
+		e.addPart(start, len(dst))
+	}
+	return dst
+}
+
+func (t *Text) appendWords(dst, text []byte) []byte {
 	if t.Code {
-		return appendCode(dst, text)
+		dst, valid := appendCode(dst, text)
+		t.valid = t.valid && valid
+		return dst
 	}
 	if t.Markup == nil {
 		return t.appendPlain(dst, text)
 	}
-	allValid := true
 	t.Markup.Reset(text)
 	for more := true; more; {
 		var link []byte
-		var valid bool
 		text, link, more = t.Markup.Next()
-		dst, valid = t.appendPlain(dst, text)
-		dst = appendURL(dst, link)
-		allValid = allValid && valid
+		dst = appendURL(t.appendPlain(dst, text), link)
 	}
-	return dst, allValid
+	if e := t.Evidence; e != nil && len(e.title) == 0 {
+		e.title, _ = t.splitter.Append(e.title, t.Markup.Title)
+	}
+	return dst
 }
 
-func (t *Text) appendPlain(dst, text []byte) ([]byte, bool) {
-	allValid := true
+func (t *Text) appendPlain(dst, text []byte) []byte {
 	for len(text) > 0 {
 		start, end := len(text), len(text)
 		if t.URLs {
 			start, end = findURL(text)
 		}
 		var valid bool
-		dst, valid = t.splitter.Append(dst, text[:start])
+		if t.Evidence != nil {
+			dst, valid = t.splitter.AppendWithSymbols(dst, text[:start], &t.Evidence.symbols)
+		} else {
+			dst, valid = t.splitter.Append(dst, text[:start])
+		}
 		dst = appendURL(dst, text[start:end])
-		allValid = allValid && valid
+		t.valid = t.valid && valid
 		text = text[end:]
 	}
-	return dst, allValid
+	return dst
+}
+
+func appendWordlessFields(dst []byte, fields []Field) []byte {
+	for _, field := range fields {
+		if field.Use == AsTitleOnly {
+			continue
+		}
+		dst = appendWordless(dst, field.Text)
+		for _, item := range field.Items {
+			dst = appendWordless(dst, item)
+		}
+	}
+	return dst
 }
 
 func appendWordless(dst, text []byte) []byte {
@@ -109,6 +149,7 @@ func (t *Text) isWordless(stored []byte) bool { return !t.Code && stored[0] == W
 
 // Decode implements Extractor.
 func (t *Text) Decode(bag *Bag, stored []byte) {
+	stored = WordsOf(stored)
 	tokens := Reuse(bag.Hashes)
 	switch {
 	case len(stored) == 0:
@@ -177,6 +218,7 @@ func hashChars(dst []uint64, text []byte) []uint64 {
 
 // Passages returns the stretches of a stored form that no shared shingle covers.
 func (t *Text) Passages(stored []byte, shared func(shingle uint64) bool) (passages []string) {
+	stored = WordsOf(stored)
 	var bag Bag
 	t.Decode(&bag, stored)
 	separator := []byte{' '}

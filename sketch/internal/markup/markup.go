@@ -17,6 +17,9 @@ type Scanner struct {
 	Links    bool // report the URLs of links and images
 	MainOnly bool // leave out navigation, headers and footers
 
+	// Title is the text of the page's first title, once Next has passed it.
+	Title []byte
+
 	rest       []byte
 	text, link []byte
 	entities   map[string]string
@@ -31,6 +34,8 @@ type Scanner struct {
 const (
 	// pieceSize is about how much text Next gathers before it returns.
 	pieceSize = 32 << 10
+	// longestTitle is how many bytes of a title are noted.
+	longestTitle = 1 << 10
 	// The memo holds at most maxEntities references; none is longer than longestEntity.
 	maxEntities, longestEntity = 4096, 34
 )
@@ -38,6 +43,7 @@ const (
 // Reset starts on a page.
 func (s *Scanner) Reset(page []byte) {
 	s.rest = page
+	s.Title = s.Title[:0]
 	s.depth = 0
 	s.skippedAt = nil
 	s.maySkip = s.MainOnly
@@ -121,7 +127,11 @@ func (s *Scanner) startTag(t tag) {
 	case nameStyle, nameIframe, nameNoembed, nameNoframes:
 		s.take(rawEnd(s.rest, t.name))
 	case nameTitle, nameTextarea:
-		s.addText(s.take(rawEnd(s.rest, t.name)))
+		text := s.take(rawEnd(s.rest, t.name))
+		s.addText(text)
+		if t.name == nameTitle && len(s.Title) == 0 {
+			s.Title = s.appendUnescaped(s.Title, text[:min(len(text), longestTitle)], false)
+		}
 	}
 	if s.Links && s.depth == 0 {
 		s.link = s.appendUnescaped(s.link, t.link, true)

@@ -37,6 +37,7 @@ const (
 	dividedFile     task.PairFile   = "divided"     // stars: the clusters of the giant groups
 	candidatesFile  task.RecordFile = "candidates"  // hash of group: candidate
 	verdictsFile    task.RecordFile = "verdicts"    // document: verdict
+	sparedFile      task.RecordFile = "spared"      // document: see DecodeSpared
 	pairsFile       task.RecordFile = "pairs"       // hash of group: pair
 )
 
@@ -104,14 +105,14 @@ func (d *Documents) KeyRanges() []shuffle.Range {
 type Verdicts struct {
 	Records task.Records // document: verdict
 	Pairs   task.Records // with --write-pairs; see DecodePair
-	Counts
+	Spared  task.Records // document: see DecodeSpared
+	Counts  Counts
 }
 
 // Counts describe the work of reduce.
 type Counts struct {
 	Candidates int64 `json:"candidates,omitempty"`
-	// Templated counts the documents that are dropped in clusters of many different texts.
-	Templated int64 `json:"templated,omitempty"`
+	Spared     int64 `json:"spared,omitempty"`
 }
 
 // giantBytes returns the size from which a group is worth dividing. That may send each member to a task for each
@@ -140,10 +141,10 @@ func Judge(ctx context.Context, env *plan.Env, documents Documents) (*Verdicts, 
 		return nil, err
 	}
 	reduced, err := reduceStage.RunPartitioned(ctx, env, task.Hashes, task.None{}, documents.with(candidates)...)
-	verdicts := &Verdicts{Records: reduced.Records(verdictsFile), Pairs: reduced.Records(pairsFile)}
+	verdicts := &Verdicts{Records: reduced.Records(verdictsFile), Pairs: reduced.Records(pairsFile), Spared: reduced.Records(sparedFile)}
 	for _, note := range reduced.Notes {
-		verdicts.Candidates += note.Candidates
-		verdicts.Templated += note.Templated
+		verdicts.Counts.Candidates += note.Candidates
+		verdicts.Counts.Spared += note.Spared
 	}
 	return verdicts, err
 }

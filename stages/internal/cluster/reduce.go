@@ -9,6 +9,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/shuffle"
+	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 	"github.com/batchdedup/batchdedup/stages/internal/verify"
 )
@@ -24,14 +25,17 @@ var (
 const progressStep = 64 << 10
 
 // eachGroup calls do with each group of the task's candidates. It takes what is left of the task's memory.
-func eachGroup(env *plan.Env, t *task.Task, do func(key uint64, group *verify.Group) error) error {
+func eachGroup(env *plan.Env, t *task.Task, rule sketch.Rule, do func(key uint64, group *verify.Group) error) error {
 	scheme, err := env.SchemeFor(t)
 	if err != nil {
 		return err
 	}
 	in := t.ReadRecords(candidatesFile, t.Reserve(20))
-	verifier := task.Tool(t, scheme.NewVerifier)
-	group := verify.NewGroup(t.Context(), scheme, verifier, blobFeatures{t.ReadBlobs(featuresFile)}, t.Shuffler(), t.ReserveRest())
+	tests := verify.Tests{Scheme: scheme, Verifier: task.Tool(t, scheme.NewVerifier)}
+	if rule.TestsCopies() {
+		tests.Copies = scheme.NewCopyTest(rule)
+	}
+	group := verify.NewGroup(t.Context(), tests, blobFeatures{t.ReadBlobs(featuresFile)}, t.Shuffler(), t.ReserveRest())
 	defer group.Release()
 	group.OnSlow(func(members int, done float64) {
 		t.Notify(fmt.Sprintf("%d documents have so much in common that most pairs must be compared, and this pass is %.0f%% done; "+
@@ -63,7 +67,7 @@ func eachGroup(env *plan.Env, t *task.Task, do func(key uint64, group *verify.Gr
 func matchTask(env *plan.Env, t *task.Task, rank uint64) (task.None, error) {
 	out := t.SortRecords(matchesFile, t.Reserve(10))
 	var buffer []byte
-	return task.None{}, eachGroup(env, t, func(_ uint64, group *verify.Group) error {
+	return task.None{}, eachGroup(env, t, env.Columns.Settings.Rule(), func(_ uint64, group *verify.Group) error {
 		return group.Matches(func(number uint64, of []byte, similarity float64) {
 			match := record.Match{Rank: rank, Similarity: similarity, Of: of}
 			buffer = match.Append(buffer[:0])
@@ -75,7 +79,7 @@ func matchTask(env *plan.Env, t *task.Task, rank uint64) (task.None, error) {
 // divideTask writes edges that span the clusters in its cells of the giant groups.
 func divideTask(env *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 	out := t.SortPairs(edgesFile, t.Reserve(10))
-	return task.None{}, eachGroup(env, t, func(_ uint64, group *verify.Group) error {
+	return task.None{}, eachGroup(env, t, sketch.Rule{}, func(_ uint64, group *verify.Group) error {
 		if err := group.Join(); err != nil {
 			return err
 		}
@@ -86,13 +90,15 @@ func divideTask(env *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 // reduceTask writes the verdicts.
 func reduceTask(env *plan.Env, t *task.Task, _ task.None) (Counts, error) {
 	r := &reducer{env: env, verdicts: t.SortRecords(verdictsFile, t.Reserve(10)), pairs: t.WriteRecords(pairsFile)}
-	err := eachGroup(env, t, r.judge)
+	r.spared = t.SortRecords(sparedFile, t.Reserve(3))
+	err := eachGroup(env, t, env.Columns.Settings.Rule(), r.judge)
 	return r.counts, err
 }
 
 type reducer struct {
 	env      *plan.Env
 	verdicts *shuffle.RecordSorter
+	spared   *shuffle.RecordSorter
 	pairs    *shuffle.RecordWriter
 	buffer   []byte
 	counts   Counts
@@ -104,10 +110,13 @@ func (r *reducer) judge(key uint64, group *verify.Group) error {
 		return err
 	}
 	elect := group.Elect
-	if r.env.Columns.Settings.Drop == plan.DropCluster {
+	if r.env.Columns.Settings.Drop == sketch.DropCluster {
 		elect = group.ElectFirst
 	}
 	if err := elect(); err != nil {
+		return err
+	}
+	if err := group.Spared(r.writeSpared); err != nil {
 		return err
 	}
 	if err := group.Verdicts(r.writeVerdict); err != nil || !r.env.WritePairs {
@@ -120,21 +129,37 @@ func (r *reducer) judge(key uint64, group *verify.Group) error {
 	})
 }
 
-// templateSize is how many different texts in one cluster suggest that a template joins them.
-const templateSize = 5
-
 func (r *reducer) writeVerdict(found *verify.Verdict) {
 	v := record.Verdict{Cluster: found.Cluster, Size: found.Size, Status: record.Kept}
 	if found.Duplicate {
 		v.Status = record.Duplicate
 		v.Of = found.Of
 		v.Similarity = found.Similarity
-		if found.Distinct >= templateSize && found.Similarity < 1 {
-			r.counts.Templated++
-		}
 	}
 	r.buffer = v.Append(r.buffer[:0])
 	r.verdicts.Add(found.Number, r.buffer)
+}
+
+func (r *reducer) writeSpared(s *verify.Spared) {
+	r.counts.Spared++
+	r.buffer = binary.BigEndian.AppendUint64(r.buffer[:0], math.Float64bits(s.Similarity))
+	for _, text := range s.Why {
+		r.buffer = corpus.Text(text).Append(r.buffer)
+	}
+	r.spared.Add(s.Number, r.buffer, s.Label, s.Resembles)
+}
+
+// A Spared is a document that resembles an earlier kept one, and stays since it is no copy.
+type Spared struct {
+	Similarity                float64
+	Reason, Words, OtherWords corpus.Value
+	ID, Resembles             corpus.Value
+}
+
+// DecodeSpared reads a record of [Verdicts.Spared]. The result points into b.
+func DecodeSpared(b []byte) Spared {
+	f := record.Fields(b)
+	return Spared{math.Float64frombits(f.Uint64()), f.Value(), f.Value(), f.Value(), f.Value(), f.Value()}
 }
 
 // A Pair is two documents that were found similar.

@@ -3,13 +3,16 @@ package mapper
 import (
 	"encoding/binary"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/dataset"
 	"github.com/batchdedup/batchdedup/shuffle"
+	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
@@ -24,14 +27,17 @@ type catalogueWriter struct {
 	order   plan.KeepOrder
 	buffer  []byte
 
-	protected *shuffle.PairSorter   // in a run with --protect-where
+	protected *shuffle.PairSorter   // in a run that protects rows by what they say
 	names     *shuffle.RecordSorter // in a night on a table whose index protects some ids
+
+	split          string // of the last row
+	isSplitHeldOut bool
 }
 
 func newCatalogueWriter(reader *Reader, p pass, note *Note) *catalogueWriter {
 	t, columns := reader.task, reader.env.Columns
 	var protected *shuffle.PairSorter
-	if len(columns.Protect) > 0 && p != catalogueOnly {
+	if columns.HasConditions() && p != catalogueOnly {
 		protected = t.SortPairs(protectedFile, t.Reserve(3))
 	}
 	w := &catalogueWriter{
@@ -60,7 +66,12 @@ func (w *catalogueWriter) add(r *Row) error {
 	} else if r.Status != record.Skipped && w.reader.env.Columns.HasID() {
 		w.addFact(r, HasRow, nil)
 	}
-	if r.Status != record.Skipped && w.reader.env.Columns.Protects(&r.Cells) {
+	switch {
+	case r.Status == record.Skipped:
+	case w.reader.env.Columns.Protects(&r.Cells):
+		w.note.ProtectedRows++
+		w.protect(r)
+	case w.reader.env.Columns.ProtectsHeldOut && w.isHeldOut(r):
 		w.protect(r)
 	}
 	if w.names != nil && r.Status != record.Skipped && !r.ID.IsNull() {
@@ -72,9 +83,17 @@ func (w *catalogueWriter) add(r *Row) error {
 	return w.table.add(r, status)
 }
 
-// protect marks a row that meets --protect-where. A night does so by its id, as for --protect.
+// isHeldOut reports whether a row belongs to a test or validation split.
+func (w *catalogueWriter) isHeldOut(r *Row) bool {
+	if string(r.Split.Bytes) != w.split {
+		w.split = string(r.Split.Bytes)
+		w.isSplitHeldOut = dataset.IsHeldOut(strings.ToLower(w.split))
+	}
+	return w.isSplitHeldOut || w.reader.env.HeldOut[string(r.File)]
+}
+
+// protect marks a row as never to be dropped. A night does so by its id, as for --protect.
 func (w *catalogueWriter) protect(r *Row) {
-	w.note.ProtectedRows++
 	if w.protected != nil {
 		w.protected.Add(r.Number, 0)
 	} else if r.hasKey() {
@@ -145,6 +164,9 @@ func (w *catalogueWriter) digest(r *Row) [16]byte {
 	b := w.buffer[:0]
 	for i := range r.Fields {
 		f := &r.Fields[i]
+		if f.Use == sketch.AsTitleOnly && len(f.Text) == 0 {
+			continue
+		}
 		text := xxh3.Hash128(f.Text).Bytes()
 		b = append(b, text[:]...)
 		b = binary.AppendUvarint(b, uint64(len(f.Items)))
@@ -154,6 +176,9 @@ func (w *catalogueWriter) digest(r *Row) [16]byte {
 		for _, number := range f.Numbers {
 			b = binary.BigEndian.AppendUint64(b, math.Float64bits(number))
 		}
+	}
+	if w.reader.env.Columns.Settings.Rule().TestsCopies() { // so that a row which was stored without evidence is read again
+		b = append(b, "evidence"...)
 	}
 	b = record.AppendField(b, r.ScopeKey)
 	b = w.order.Append(b, &r.Cells, r.Size)

@@ -10,6 +10,7 @@
 package mapper
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -69,8 +70,9 @@ type mapArgs struct {
 // A Note is what a job must know of a split once it has been read.
 type Note struct {
 	Counts
-	Rows    []int64 `json:"rows"` // in each part
-	Content uint64  `json:"content,omitempty"`
+	Rows    []int64            `json:"rows"` // in each part
+	Content uint64             `json:"content,omitempty"`
+	Misread map[string]Misread `json:"misread,omitempty"` // by the paths of the files
 }
 
 // Sketches are documents, ready to be compared.
@@ -102,7 +104,7 @@ func Map(ctx context.Context, env *plan.Env, in *plan.Inputs, boilerplate task.P
 		return nil, nil, err
 	}
 	rows := numberRows(in, mapped)
-	return rows, sketchesOf(mapped), rows.checkBad(env.SkipBad)
+	return rows, sketchesOf(mapped), cmp.Or(rows.checkBad(env.SkipBad), checkEncodings(env, rows, mapped))
 }
 
 // maxBlobs bounds the list of them that every reduce task is given.
@@ -160,7 +162,7 @@ func MapSelected(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *Rows
 	for _, note := range mapped.Notes {
 		both.add(Counts{Bad: note.Bad, FirstBad: note.FirstBad})
 	}
-	return sketchesOf(mapped), both.checkBad(env.SkipBad)
+	return sketchesOf(mapped), cmp.Or(both.checkBad(env.SkipBad), checkEncodings(env, rows, mapped))
 }
 
 // splitSpecs returns a spec for each split.

@@ -30,6 +30,7 @@ type Row struct {
 	Bad    error         // why it is skipped, if it cannot be read
 
 	part int
+	path string // of the file
 }
 
 // A Reader reads the rows of one split for a task.
@@ -41,8 +42,8 @@ type Reader struct {
 
 	row        Row
 	placer     placer
-	texts      [][]byte // for the fields that are not text in the input
-	rowsBefore int64    // of the row's file before its part, or -1 if they have not been counted
+	fields     *input.Fields
+	rowsBefore int64 // of the row's file before its part, or -1 if they have not been counted
 	sample     int64
 	unread     int64
 }
@@ -68,15 +69,14 @@ func NewReader(env *plan.Env, t *task.Task, split corpus.Split) *Reader {
 	if env.Columns.Settings.Kind().IsDense {
 		copies = 48
 	}
-	fields := len(env.Columns.Text)
 	return &Reader{
 		env: env, task: t, split: split,
 		limits: corpus.Limits{
 			Memory: int64(max(t.Reserve(50), 8<<20)), Document: int64(min(max(t.Total()/copies, 64<<10), 1<<30)),
 			Processors: t.Processors(), Relay: t.Relay(),
 		},
-		row:   Row{Number: t.Keys.First, Fields: make([]sketch.Field, fields), part: -1},
-		texts: make([][]byte, fields),
+		row:    Row{Number: t.Keys.First, part: -1},
+		fields: input.NewFields(env.Columns.Text, env.Columns.Settings.Kind()),
 	}
 }
 
@@ -95,6 +95,9 @@ func (r *Reader) Each(do func(*Row) error) error {
 		}
 		r.load(read)
 		if err := cmp.Or(r.place(read), r.heedStatus()); err != nil {
+			return err
+		}
+		if err := r.checkKeep(); err != nil {
 			return err
 		}
 		if err := do(row); err != nil {
@@ -127,6 +130,7 @@ func (r *Reader) load(read *corpus.Row) {
 	if read.Part != row.part {
 		row.part = read.Part
 		row.File = []byte(r.split.Parts[read.Part].File.Name)
+		row.path = r.split.Parts[read.Part].File.Path
 		row.RowInPart = 0
 		r.rowsBefore = -1
 	}
@@ -138,11 +142,8 @@ func (r *Reader) load(read *corpus.Row) {
 		row.Status = record.Skipped
 	}
 	row.Size = 0
-	for i := range row.Text {
-		setField(&row.Fields[i], &row.Text[i], &r.texts[i])
-		if row.Text[i].Kind == corpus.KindList && r.env.Columns.Settings.Kind().IsWeighted {
-			row.Fields[i].Numbers = nil // they are items to count, not weights
-		}
+	row.Fields = r.fields.Of(row.Text)
+	for i := range row.Fields {
 		row.Size += sizeOf(&row.Fields[i])
 	}
 	row.ScopeKey = r.env.Columns.AppendScope(row.ScopeKey[:0], row.Scope)
@@ -166,23 +167,17 @@ func (r *Reader) heedStatus() error {
 	return nil
 }
 
-// setField sets a field to what is compared of a value. Numbers, dates and the like are compared as their text.
-func setField(f *sketch.Field, v *corpus.Value, buffer *[]byte) {
-	*f = sketch.Field{}
-	switch v.Kind {
-	case corpus.KindNull:
-	case corpus.KindText:
-		f.Text = v.Bytes
-	case corpus.KindList, corpus.KindMap:
-		f.Items = v.Items
-		f.Numbers = v.Numbers
-	default:
-		*buffer = v.AppendText((*buffer)[:0])
-		f.Text = *buffer
+func (r *Reader) checkKeep() error {
+	if err := r.env.Columns.CheckKeep(&r.row.Cells); err != nil && r.row.Status != record.Skipped {
+		return r.reject(err)
 	}
+	return nil
 }
 
 func sizeOf(f *sketch.Field) int64 {
+	if f.Use == sketch.AsTitleOnly {
+		return 0
+	}
 	size := len(f.Text)
 	for _, item := range f.Items {
 		size += len(item)

@@ -41,7 +41,8 @@ func newSketchWriter(reader *Reader, args mapArgs, note *Note) (*sketchWriter, e
 	if err != nil {
 		return nil, err
 	}
-	w := &sketchWriter{reader: reader, sketcher: task.Tool(t, scheme.NewSketcher), order: env.Columns.KeepOrder(), note: note}
+	newSketcher := func() *sketch.Sketcher { return scheme.NewSketcherFor(env.Columns.Settings.Rule()) }
+	w := &sketchWriter{reader: reader, sketcher: task.Tool(t, newSketcher), order: env.Columns.KeepOrder(), note: note}
 	w.bodies = t.WriteRecords(bodiesFile)
 	if args.Pass == catalogueAndSketch {
 		w.bands = t.SortPairs(bandsFile, t.Reserve(33))
@@ -69,7 +70,7 @@ func (w *sketchWriter) add(r *Row) error {
 		return err
 	}
 	if document.InvalidUTF8 {
-		w.note.InvalidUTF8++
+		w.note.noteInvalidUTF8(r)
 	}
 	w.body.Order = w.order.Append(w.body.Order[:0], &r.Cells, r.Size)
 	w.body.ID = r.ID.Append(w.body.ID[:0])

@@ -112,7 +112,7 @@ type facts struct {
 func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 	e := &joiner{
 		joinArgs: args, run: env.RunNumber(), snapshot: env.Snapshot, now: env.Date.Unix(),
-		hasConditions: len(env.Columns.Protect) > 0 || env.Follows != nil, followsTable: env.Follows != nil,
+		hasConditions: env.Columns.HasConditions() || env.Follows != nil, followsTable: env.Follows != nil,
 		selected:   t.SortPairs(selectedFile, t.Reserve(10)),
 		events:     t.SortPairs(eventsFile, t.Reserve(10)),
 		requests:   t.SortPairs(requestsFile, t.Reserve(10)),

@@ -13,6 +13,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
+	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -99,7 +100,7 @@ func (w *wallWriter) add(e *events, was, now *record.Verdict) {
 	}
 	var words string
 	if w.hasWords {
-		words = excerpt(body.Features)
+		words = excerpt(sketch.Words(body.Features))
 	}
 	head := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, former), digest)
 	w.out.Add(keeperOf(now), record.AppendField(head, []byte(words)), body.ID)

@@ -8,8 +8,6 @@ type Tally struct {
 	Clusters     int64                  `json:"clusters"`
 	Largest      int64                  `json:"largest"` // the size of a cluster
 	DroppedBytes int64                  `json:"dropped_bytes"`
-	// HeldOut counts the dropped rows of a dataset's test and validation splits, by split.
-	HeldOut map[string]int64 `json:"held_out,omitempty"`
 }
 
 // Similar returns how many rows are dropped for resembling another document.
@@ -33,14 +31,4 @@ func (c *Tally) add(more Tally) {
 	c.Clusters += more.Clusters
 	c.Largest = max(c.Largest, more.Largest)
 	c.DroppedBytes += more.DroppedBytes
-	for split, n := range more.HeldOut {
-		c.addHeldOut(split, n)
-	}
-}
-
-func (c *Tally) addHeldOut(split string, n int64) {
-	if c.HeldOut == nil {
-		c.HeldOut = map[string]int64{}
-	}
-	c.HeldOut[split] += n
 }

@@ -28,15 +28,17 @@ const (
 const (
 	verdictsFile task.RecordFile = "verdicts" // row's number: verdict
 	matchesFile  task.RecordFile = "matches"  // row's number: match
+	sparedFile   task.RecordFile = "spared"
 	pairsFile    task.RecordFile = "pairs"
 )
 
 var (
-	writeStage = task.NewStage("write", writeTask)
-	pairsStage = task.NewStage("pairs", pairsTask)
+	writeStage  = task.NewStage("write", writeTask)
+	pairsStage  = task.NewStage("pairs", pairsTask)
+	sparedStage = task.NewStage("spared", sparedTask)
 
 	// Stages are all of this package's.
-	Stages = []task.Handler[*plan.Env]{writeStage, pairsStage, changesStage, filterStage, claimStage, weighStage}
+	Stages = []task.Handler[*plan.Env]{writeStage, pairsStage, sparedStage, changesStage, filterStage, claimStage, weighStage}
 )
 
 // ScalesWithInput reports whether a stage's cost depends on the input alone, and not on its duplicates.
@@ -47,7 +49,7 @@ func Withdraw(ctx context.Context, runner *task.Runner, err error) bool {
 	if !errors.Is(err, result.ErrDamaged) {
 		return false
 	}
-	stages := []string{writeStage.Name(), pairsStage.Name(), changesStage.Name(), filterStage.Name()}
+	stages := []string{writeStage.Name(), pairsStage.Name(), sparedStage.Name(), changesStage.Name(), filterStage.Name()}
 	for _, report := range runner.Reports {
 		if strings.HasPrefix(report.Name, writeStage.Name()+"-") { // as other jobs name theirs
 			stages = append(stages, report.Name)
@@ -66,7 +68,7 @@ func Folders(p *plan.Plan) []string {
 	if job := p.Kind.Passages(); job != "" {
 		return []string{job, DocumentsFolder, ItemsFolder}
 	}
-	folders := []string{clustersFolder}
+	folders := []string{clustersFolder, result.SparedFolder}
 	if p.WritePairs {
 		folders = append(folders, pairsFolder)
 	}
@@ -128,9 +130,6 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (note writeNote,
 				v.Overrule(matches.Value)
 			}
 			note.Tally.count(&v, row.Size)
-			if split := env.HeldOut[string(row.File)]; split != "" && !v.Status.IsKept() {
-				note.Tally.addHeldOut(split, 1)
-			}
 			// A night's larger clusters may start in the index, so it counts those with its changes.
 			if v.Size == 1 || env.Index == nil && v.Cluster == row.Position {
 				note.Tally.Clusters++
@@ -143,25 +142,28 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (note writeNote,
 	return note, err
 }
 
-// WriteExtras stages what a result has beside its clusters: the record of its sources, and the pairs and the
-// filtered copy if those are asked for. It returns all of the result's files.
+// WriteExtras stages what a result has beside its clusters: the record of its sources, the spared documents, and
+// the pairs and the filtered copy if those are asked for. It returns all of the result's files.
 func WriteExtras(
-	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, clusters *Clusters, pairs task.Records,
+	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, clusters *Clusters, verdicts *cluster.Verdicts,
 ) (files []result.File, _ error) {
 	sources := sourcesOf(env, in, rows, clusters.Parts)
 	for _, part := range clusters.Parts {
 		files = append(files, part.File)
 	}
 	sourcesFile, err := env.Result.Stage(ctx, result.SourcesFile, sources.Write)
-	var pairFiles []result.File
+	var pairFiles, sparedFiles []result.File
 	var kept Filtered
 	if err == nil && env.WritePairs {
-		pairFiles, err = writePairs(ctx, env, pairs)
+		pairFiles, err = writePairs(ctx, env, verdicts.Pairs)
+	}
+	if err == nil && verdicts.Counts.Spared > 0 {
+		sparedFiles, err = writeSpared(ctx, env, verdicts.Spared)
 	}
 	if err == nil && env.WriteKept {
 		kept, err = Filter(ctx, env, sources, KeptCopy(env, Staged))
 	}
-	return slices.Concat(files, []result.File{sourcesFile}, pairFiles, kept.Files), err
+	return slices.Concat(files, []result.File{sourcesFile}, pairFiles, sparedFiles, kept.Files), err
 }
 
 func sourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) *result.Sources {
@@ -179,34 +181,4 @@ func sourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result
 // WriteSources stages the record of the input's files, and of the parts of the table that has a row for each of their rows.
 func WriteSources(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) (result.File, error) {
 	return env.Result.Stage(ctx, result.SourcesFile, sourcesOf(env, in, rows, parts).Write)
-}
-
-func writePairs(ctx context.Context, env *plan.Env, pairs task.Records) ([]result.File, error) {
-	ranges := task.Hashes(env.Sizes.Tasks(task.Size(pairs)))
-	// Each run holds one range of the hashes already, so there is nothing to merge beforehand.
-	parts, err := env.Runner().Partition(ctx, pairsStage.Name(), task.Hashes, ranges, pairsFile.From(pairs).LookedUp())
-	if err != nil {
-		return nil, err
-	}
-	written, err := pairsStage.Run(ctx, env, task.Specs(parts, task.None{}))
-	return written.Notes, err
-}
-
-func pairsTask(env *plan.Env, t *task.Task, _ task.None) (result.File, error) {
-	in := t.ReadRecords(pairsFile, t.Reserve(50))
-	columns := []corpus.Column{
-		{Name: "id_a", Type: env.Columns.ID.Type}, {Name: "id_b", Type: env.Columns.ID.Type},
-		{Name: "similarity", Type: corpus.Float64}, {Name: "bands", Type: corpus.Int64},
-	}
-	return StageTable(env, t, pairsFolder, columns, func(add AddRow) error {
-		var values []corpus.Value
-		for in.Next() {
-			p := cluster.DecodePair(in.Value)
-			values = append(values[:0], p.A, p.B, similarityValue(p.Similarity), corpus.Int(p.Bands))
-			if err := add(values); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }

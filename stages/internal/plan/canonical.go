@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -25,17 +26,20 @@ const (
 func canonicalRankOf(address, page []byte) canonicalRank {
 	link := bytes.TrimSpace(page)
 	if bytes.ContainsAny(link, "< \n") {
-		link = canonicalLink(page)
+		link = findInHead(page, "link", "rel", "canonical", "href")
+	}
+	if len(link) == 0 {
+		return hasNoLink
 	}
 	own, err := url.Parse(weburl.Escape(string(bytes.TrimSpace(address))))
-	if err != nil || len(link) == 0 {
+	if err != nil {
 		return hasNoLink
 	}
 	target, err := own.Parse(weburl.Escape(string(link)))
 	if err != nil {
 		return hasNoLink
 	}
-	if target.String() == own.String() {
+	if target.String() == own.String() || own.Host == "" && isPathOf(own.Path, target.Path) {
 		return linksToItself
 	}
 	ownKey, ownErr := weburl.Parse(own.String())
@@ -46,31 +50,58 @@ func canonicalRankOf(address, page []byte) canonicalRank {
 	return linksElsewhere
 }
 
-// canonicalLink returns that in the head of a page, if any.
-func canonicalLink(page []byte) []byte {
+// isPathOf reports whether a file of a site's folder is served at a path.
+func isPathOf(file, path string) bool {
+	page := func(path string) string {
+		return strings.Trim(strings.TrimSuffix(strings.TrimSuffix(path, ".html"), "index"), "/")
+	}
+	return page(file) == page(path)
+}
+
+// isNoindex takes a page's HTML, or what a crawler's column of that name says of it.
+func isNoindex(column string, value []byte) bool {
+	const longestDirective = 200
+	if len(value) > longestDirective || bytes.Contains(value, []byte("<")) {
+		value = findInHead(value, "meta", "name", "robots", "content")
+	}
+	text := strings.ToLower(strings.TrimSpace(string(value)))
+	isTrue, err := strconv.ParseBool(strings.NewReplacer("yes", "1", "no", "0").Replace(text))
+	if err == nil {
+		return isTrue == strings.EqualFold(column, "noindex")
+	}
+	return strings.Contains(text, "noindex") || text == "none" || text == "non-indexable"
+}
+
+// headEnds are the usual ways to write where the head of a page ends.
+var headEnds = [][]byte{[]byte("<body"), []byte("<BODY")}
+
+// findInHead returns an attribute of the first element in the head of a page whose other attribute has some word.
+func findInHead(page []byte, element, attribute, word, wanted string) []byte {
+	for _, end := range headEnds {
+		page, _, _ = bytes.Cut(page, end)
+	}
+	if !bytes.Contains(page, []byte(word[1:])) && !bytes.Contains(page, []byte(strings.ToUpper(word))) {
+		return nil // as for most pages, which are then not parsed
+	}
 	tokens := html.NewTokenizer(bytes.NewReader(page))
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
 		if kind != html.StartTagToken && kind != html.SelfClosingTagToken {
 			continue
 		}
-		name, more := tokens.TagName()
-		if string(name) == "body" {
-			break
-		}
-		var href []byte
-		isCanonical := false
-		for more && string(name) == "link" {
+		var found []byte
+		hasWord := false
+		for name, more := tokens.TagName(); more && string(name) == element; {
 			var key, value []byte
 			key, value, more = tokens.TagAttr()
 			switch string(key) {
-			case "rel":
-				isCanonical = slices.Contains(strings.Fields(strings.ToLower(string(value))), "canonical")
-			case "href":
-				href = value
+			case attribute:
+				hasWord = slices.Contains(strings.Fields(strings.ToLower(string(value))), word)
+			case wanted:
+				found = value
 			}
 		}
-		if isCanonical {
-			return bytes.TrimSpace(href)
+		if hasWord {
+			return bytes.TrimSpace(found)
 		}
 	}
 	return nil

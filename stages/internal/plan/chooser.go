@@ -74,14 +74,19 @@ func (c *chooser) one(flag, name string, want shape) corpus.Column {
 	return corpus.Column{Name: name, Type: corpus.Null}
 }
 
-// checkText refuses a column of objects, of which only the keys, or nothing, would be compared.
-func (c *chooser) checkText(text corpus.Column, takesMaps bool) {
-	var fields []string
+// fieldsOf returns the names of the first few columns inside one that holds objects.
+func (c *chooser) fieldsOf(name string) (fields []string) {
 	for _, column := range c.offered {
-		if strings.HasPrefix(column.Name, text.Name+".") && len(fields) < 10 {
+		if strings.HasPrefix(column.Name, name+".") && len(fields) < 10 {
 			fields = append(fields, column.Name)
 		}
 	}
+	return fields
+}
+
+// checkText refuses a column of objects, of which only the keys, or nothing, would be compared.
+func (c *chooser) checkText(text corpus.Column, takesMaps bool) {
+	fields := c.fieldsOf(text.Name)
 	switch {
 	case text.Type.Scalar() || text.TextParts || text.Type == corpus.Map && takesMaps:
 	case len(fields) > 0:

@@ -3,28 +3,28 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
-	"github.com/batchdedup/batchdedup/sketch"
 )
 
 // Columns are the settings with every default filled in, and the input columns that they name.
 type Columns struct {
-	Settings  result.Settings `json:"settings"`
-	Text      []corpus.Column `json:"text"`
-	ID        corpus.Column   `json:"id"` // without a name if rows are named file#row
-	Carry     []corpus.Column `json:"carry"`
-	Scope     corpus.Column   `json:"scope"`
-	Keep      []corpus.Column `json:"keep"` // those that the rules read
-	Date      corpus.Column   `json:"date"` // without a name unless an index takes its dates from a column
-	Status    corpus.Column   `json:"status"`
-	ScopePart weburl.Part     `json:"scope_part,omitempty"`
-	Of        corpus.Type     `json:"duplicate_of"`
-	Protect   []Condition     `json:"protect,omitempty"`
+	Settings result.Settings `json:"settings"`
+	Text     []corpus.Column `json:"text"` // and last, perhaps, a title that is only evidence
+	ID       corpus.Column   `json:"id"`   // without a name if rows are named file#row
+	Carry    []corpus.Column `json:"carry"`
+	Scope    []ScopeColumn   `json:"scope"`
+	Keep     []corpus.Column `json:"keep"` // those that the rules read
+	Date     corpus.Column   `json:"date"` // without a name unless an index takes its dates from a column
+	Status   corpus.Column   `json:"status"`
+	Of       corpus.Type     `json:"duplicate_of"`
+	Protect  []Condition     `json:"protect,omitempty"`
+
+	// ProtectsHeldOut is set if the input has test or validation rows, which a column or their files' names show.
+	ProtectsHeldOut bool          `json:"protects_held_out,omitempty"`
+	Split           corpus.Column `json:"split"`
 
 	// A rebuild sets these if it changes --keep or --scope.
 	HasNewOrder bool `json:"has_new_order,omitempty"`
@@ -35,14 +35,19 @@ type Columns struct {
 func (c *Columns) HasID() bool { return c.ID.Name != "" }
 
 // resolveColumns fills in the defaults that depend on the columns that the input offers.
-// The index is nil in a job without one.
-func resolveColumns(s result.Settings, date, status string, offered []corpus.Column, own *Index) (*Columns, error) {
+func resolveColumns(kind Kind, given *Config, s result.Settings, offered []corpus.Column, in *Inputs) (*Columns, error) {
 	choose := &chooser{offered: offered}
 	var c Columns
-	if len(s.Text) == 0 {
-		s.Text = []string{cmp.Or(choose.first("text", "content", "html"), "text")}
+	s.Text = c.chooseText(choose, kind, s.Text)
+	if err := resolveMatching(&s, kind); err != nil {
+		return nil, err
 	}
-	c.Text, s.Text = choose.all("--text", s.Text, anyShape)
+	for _, column := range c.Text {
+		choose.checkText(column, s.Kind().TakesItems)
+	}
+	if s.Rule().TestsCopies() && s.Kind().StoresText {
+		c.Text = input.WithEvidence(c.Text, offered)
+	}
 
 	c.ID = corpus.Column{Type: corpus.String}
 	s.ID = cmp.Or(s.ID, choose.first("id", "_id", "url"))
@@ -50,7 +55,8 @@ func resolveColumns(s result.Settings, date, status string, offered []corpus.Col
 		c.ID = choose.one("--id", s.ID, singleValue)
 		s.ID = c.ID.Name
 	}
-	if own == nil || own.IsEmpty() { // an index keeps the columns of its first night
+	isFirst := in.Index == nil || in.Index.IsEmpty() // an index keeps the columns of its first night
+	if isFirst {
 		s.Carry = input.WithEngineColumns(s.Carry, s.ID, offered)
 	}
 	c.Carry, s.Carry = choose.all("--carry", s.Carry, singleValue)
@@ -59,48 +65,30 @@ func resolveColumns(s result.Settings, date, status string, offered []corpus.Col
 			return nil, corpus.BadInputf("--carry: the result already has a column %q", name)
 		}
 	}
-	if s.Scope != "" {
-		s.Scope = c.chooseScope(choose, s.Scope)
+	hasOtherIndex := slices.ContainsFunc(in.Against, func(x *Index) bool { return !x.IsEmpty() })
+	if s.Scope == "" && isFirst && !hasOtherIndex && !kind.FindsPassages() {
+		s.Scope = defaultScope(offered)
 	}
-	if status != "" {
+	s.Scope = c.chooseScope(choose, s.Scope)
+	if status := given.Status; status != "" {
 		c.Status = asText(choose.one("--status (or give --status none)", status, singleValue))
 		c.Status.Optional = true
 	}
 	if len(s.Keep) == 0 {
-		s.Keep = []string{"first"}
+		s.Keep = c.defaultKeep(choose, s.Kind().IsMarkup)
 	}
 	rules, err := parseKeepRules(s.Keep)
 	if err != nil {
 		return nil, err
 	}
 	c.chooseKeepColumns(choose, rules)
-	if _, isDate := ParseDate(date); date != "" && !isDate {
-		c.Date = choose.one("--date (a date such as 2026-01-31, or a column)", date, singleValue)
-	}
-	s.Drop = cmp.Or(s.Drop, DropSimilar)
-	if s.Config, err = resolveMatching(s); err != nil {
-		return nil, err
-	}
-	for i := range c.Text {
-		choose.checkText(c.Text[i], s.Kind().TakesItems)
-		keepSpelling(&c.Text[i])
+	if _, isDate := ParseDate(given.Date); given.Date != "" && !isDate {
+		c.Date = choose.one("--date (a date such as 2026-01-31, or a column)", given.Date, singleValue)
 	}
 	keepSpelling(&c.ID)
-	keepSpelling(&c.Scope)
 	c.Settings = s
 	c.Of = c.ID.Type
 	return &c, choose.err
-}
-
-func resolveMatching(s result.Settings) (sketch.Config, error) {
-	if s.Features == "" && s.Preset == "" && len(s.Text) == 1 && strings.EqualFold(s.Text[0], "html") {
-		s.Features = "html"
-	}
-	scheme, err := sketch.New(s.Config)
-	if err != nil {
-		return sketch.Config{}, corpus.BadInputf("%w", err)
-	}
-	return scheme.Config(), nil
 }
 
 // keepSpelling makes text of a column that only looks like fractions: 1.10 and 1.1 are different names.
@@ -134,20 +122,23 @@ func Writable(columns []corpus.Column) []corpus.Column {
 }
 
 // All returns what a reader is asked for: the texts, what is carried, what decides the keep
-// order and protection, then the id, the scope, the date and the status if there are any.
+// order and protection, the scope, and then the id, the date, the status and the split if there are any.
 func (c *Columns) All() []corpus.Column {
 	columns := slices.Concat(c.Text, c.Carry, c.Keep)
 	for _, condition := range c.Protect {
 		columns = append(columns, condition.Column)
 	}
-	columns = slices.Concat(columns, []corpus.Column{c.ID, c.Scope, c.Date, c.Status})
+	for _, scope := range c.Scope {
+		columns = append(columns, scope.Column)
+	}
+	columns = append(columns, c.ID, c.Date, c.Status, c.Split)
 	return slices.DeleteFunc(columns, func(column corpus.Column) bool { return column.Name == "" })
 }
 
 // Cells are a row's values, by their use. That of a column which the job lacks is null.
 type Cells struct {
-	Text, Carry, Keep, Protect  []corpus.Value
-	ID, Scope, Date, HTTPStatus *corpus.Value
+	Text, Carry, Keep, Protect, Scope []corpus.Value
+	ID, Date, HTTPStatus, Split       *corpus.Value
 }
 
 var null corpus.Value
@@ -169,8 +160,9 @@ func (c *Columns) Divide(values []corpus.Value, row *Cells) {
 	row.Carry = take(len(c.Carry))
 	row.Keep = take(len(c.Keep))
 	row.Protect = take(len(c.Protect))
+	row.Scope = take(len(c.Scope))
 	row.ID = takeIfNamed(&c.ID)
-	row.Scope = takeIfNamed(&c.Scope)
 	row.Date = takeIfNamed(&c.Date)
 	row.HTTPStatus = takeIfNamed(&c.Status)
+	row.Split = takeIfNamed(&c.Split)
 }

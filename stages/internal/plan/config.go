@@ -9,9 +9,10 @@ import (
 // A Config describes a job. Each field is the flag of that name, and its zero value is the default.
 // Every path may be the URL of something in a bucket.
 type Config struct {
-	Inputs []string // files, folders or globs
-	Format string   // what the files are, whatever their names
-	Status string   // a column of HTTP statuses; a row without 200 is skipped. It is found by its usual names, unless this is "none"
+	Inputs   []string // files, folders or globs
+	Format   string   // what the files are, whatever their names
+	Encoding string   // of files of text that are not UTF-8
+	Status   string   // a column of HTTP statuses; a row without 200 is skipped. It is found by its usual names, unless this is "none"
 
 	TableVersion *int64 // of the Delta table among the inputs, or the id of an Iceberg table's snapshot; the latest by default
 	Catalog      string // the URL of an Iceberg REST catalog, whose tables the inputs name
@@ -57,10 +58,8 @@ type Config struct {
 	Warn     func(message string)
 }
 
-// The values of --drop and --measure.
+// The values of --measure.
 const (
-	DropSimilar        = "similar"
-	DropCluster        = "cluster"
 	MeasureJaccard     = "jaccard"
 	MeasureContainment = "containment"
 )
@@ -76,8 +75,6 @@ func check(c *Config) error {
 		return corpus.BadInputf("--max-change is a share from 0 to 1, not %v", *c.MaxChange)
 	case c.Index == "" && (c.MaxChange != nil || c.DryRun):
 		return corpus.BadInputf("--max-change and --dry-run guard an index; add --index")
-	case c.Drop != "" && c.Drop != DropSimilar && c.Drop != DropCluster:
-		return corpus.BadInputf("--drop is similar or cluster, not %q", c.Drop)
 	case c.Index == "" && (c.Deleted != "" || c.Snapshot || c.SnapshotAll || c.Date != ""):
 		return corpus.BadInputf("--deleted, --snapshot, --snapshot-all and --date describe a night of an index; add --index")
 	case c.Index == "" && (c.Partial || c.Unprotect != ""):

@@ -14,7 +14,7 @@ import (
 
 // The flags that keep documents safe must not depend on anyone's remembering them.
 
-// None is the value of --status and --protect-where that turns them off.
+// None is the value of --status, --protect-where and --scope that turns them off.
 const None = "none"
 
 // inheritGuards returns the config with the --status and --protect-where that apply, and enters them in the plan.

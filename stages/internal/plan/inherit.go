@@ -4,7 +4,6 @@ package plan
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -13,12 +12,12 @@ import (
 )
 
 // chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
-func chooseColumns(ctx context.Context, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
-	columns, err := inherit(c, in, offered)
+func chooseColumns(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
+	columns, err := inherit(kind, c, in, offered)
 	if err != nil {
 		return nil, err
 	}
-	if len(c.Text) == 0 && (in.Index == nil || in.Index.IsEmpty()) {
+	if len(c.Text) == 0 && len(columns.Settings.Text) == 1 && (in.Index == nil || in.Index.IsEmpty()) {
 		if err := input.CheckGuessedText(ctx, in.Files, columns.Text[0], offered); err != nil {
 			return nil, err
 		}
@@ -32,11 +31,8 @@ func chooseColumns(ctx context.Context, c *Config, in *Inputs, offered []corpus.
 	for i := range columns.Carry {
 		columns.Carry[i].Optional = i >= len(c.Carry) // only some files of an export may have _routing
 	}
-	for i, column := range columns.Keep {
+	for i := range columns.Keep {
 		columns.Keep[i].Optional = true // a table may have gained it later
-		if column.Stray != "" {
-			warn(fmt.Sprintf("--keep orders %q as text, with 10 before 9, because %s", column.Name, column.Stray))
-		}
 	}
 	scheme, err := sketch.New(columns.Settings.Config)
 	if err != nil {
@@ -49,7 +45,7 @@ func chooseColumns(ctx context.Context, c *Config, in *Inputs, offered []corpus.
 }
 
 // inherit resolves the settings that the flags and the indexes give.
-func inherit(c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
+func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
 	settings, err := inheritSettings(c.Settings, in)
 	if err != nil {
 		return nil, err
@@ -62,7 +58,7 @@ func inherit(c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
 			}
 		}
 	}
-	columns, err := resolveColumns(settings, c.Date, c.Status, offered, own)
+	columns, err := resolveColumns(kind, c, settings, offered, in)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +76,10 @@ func inherit(c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
 	}
 	for _, other := range in.Against {
 		columns.Of = corpus.Unify(columns.Of, other.ID.Type)
+		stored, _ := other.StoredSettings() // they have been read before
+		if columns.Settings.Drop == sketch.DropIdentical && !other.IsEmpty() && stored.Drop != sketch.DropIdentical {
+			return nil, corpus.BadInputf("--drop identical needs an index of --against that was made with it, which %s was not", other.Given)
+		}
 	}
 	if columns.Settings.Boilerplate > 0 && len(in.Against) > 0 && (own != nil || len(in.Against) > 1) {
 		return nil, corpus.BadInputf("--against cannot be combined with --index or another --against under --boilerplate, as each index has its own")
@@ -100,7 +100,7 @@ func inheritSettings(settings result.Settings, in *Inputs) (_ result.Settings, e
 			return settings, err
 		}
 	}
-	free := []string{"text", "id", "carry", "keep", "drop"} // an index of --against has columns and verdicts of its own
+	free := []string{"text", "id", "carry", "keep", "drop", "same-numbers"} // an index of --against has columns and verdicts of its own
 	if settings.Threshold != 0 {
 		free = append(free, "threshold")
 	}
@@ -133,6 +133,9 @@ func (c *Columns) widen(own *Index) error {
 	for i := range c.Keep {
 		was, now := own.Keep[i].Type, c.Keep[i].Type
 		c.Keep[i].Type = corpus.Unify(was, now)
+		if was != corpus.Null { // an index of format 1 or 2 orders text letter by letter
+			c.Keep[i].Use = own.Keep[i].Use
+		}
 		kind := c.Keep[i].Type.Kind()
 		sortsOtherwise := kind != was.Kind() || kind == corpus.KindText && now.Kind() != kind
 		if was != corpus.Null && now != corpus.Null && sortsOtherwise {

@@ -26,13 +26,14 @@ const (
 	byVersion
 	byGlob
 	byCanonical
+	byIndexable
 )
 
 func parseKeepRules(texts []string) (rules []keepRule, err error) {
 	for _, text := range texts {
 		rule, ok := parseKeepRule(text)
 		if !ok {
-			return nil, corpus.BadInputf("--keep takes first, longest, shortest, canonical, COLUMN:asc, COLUMN:desc, "+
+			return nil, corpus.BadInputf("--keep takes first, longest, shortest, canonical, indexable, COLUMN:asc, COLUMN:desc, "+
 				"COLUMN:version or COLUMN=GLOB, not %q", text)
 		}
 		rules = append(rules, rule)
@@ -48,6 +49,8 @@ func parseKeepRule(text string) (rule keepRule, ok bool) {
 		return keepRule{by: byLength, descending: text == "longest"}, true
 	case "canonical":
 		return keepRule{by: byCanonical}, true
+	case "indexable":
+		return keepRule{by: byIndexable}, true
 	}
 	if column, ok := strings.CutSuffix(text, ":asc"); ok {
 		return keepRule{by: byColumn, column: column}, column != ""
@@ -66,12 +69,41 @@ func parseKeepRule(text string) (rule keepRule, ok bool) {
 	return keepRule{}, false
 }
 
+// These are what crawlers call the columns that --keep canonical and indexable read.
+var (
+	canonicalNames = []string{"canonical", "canonical_url", "canonical link element 1"}
+	robotsNames    = []string{"indexable", "noindex", "indexability", "robots", "meta_robots", "meta robots 1"}
+)
+
+// defaultKeep prefers the pages that a site wants found, as far as the input shows which those are.
+func (c *Columns) defaultKeep(choose *chooser, isHTML bool) (rules []string) {
+	has := func(names ...string) bool {
+		at := choose.find(choose.first(names...))
+		return at >= 0 && choose.offered[at].Type.Scalar()
+	}
+	isHTML = has("html") || isHTML && c.Text[0].Type.Scalar()
+	if isHTML || has(robotsNames...) {
+		rules = append(rules, "indexable")
+	}
+	if (isHTML || has(canonicalNames...)) && (has("url", "uri") || c.HasID() && c.ID.Type == corpus.String) {
+		rules = append(rules, "canonical")
+	}
+	return append(rules, "first")
+}
+
 // chooseKeepColumns finds the columns that the rules read.
 func (c *Columns) chooseKeepColumns(choose *chooser, rules []keepRule) {
 	for _, rule := range rules {
 		switch rule.by {
 		case byColumn:
-			c.Keep = append(c.Keep, choose.one("--keep", rule.column, singleValue))
+			column := choose.one("--keep", rule.column, singleValue)
+			if column.Type == corpus.String {
+				column.Use = corpus.Parsed
+			}
+			c.Keep = append(c.Keep, column)
+		case byIndexable:
+			robots := choose.first(append(robotsNames, "html", c.Text[0].Name)...)
+			c.Keep = append(c.Keep, asText(choose.one("--keep indexable", robots, singleValue)))
 		case byVersion, byGlob:
 			c.Keep = append(c.Keep, asText(choose.one("--keep", rule.column, singleValue)))
 		case byCanonical:
@@ -79,7 +111,7 @@ func (c *Columns) chooseKeepColumns(choose *chooser, rules []keepRule) {
 			if address == "" && len(choose.offered) > 0 {
 				choose.fail("--keep canonical needs each page's URL, in a column url or as its id")
 			}
-			link := choose.first("canonical", "canonical_url", "html", c.Text[0].Name)
+			link := choose.first(append(canonicalNames, "html", c.Text[0].Name)...)
 			for _, name := range []string{address, link} {
 				c.Keep = append(c.Keep, asText(choose.one("--keep canonical", name, singleValue)))
 			}
@@ -90,38 +122,48 @@ func (c *Columns) chooseKeepColumns(choose *chooser, rules []keepRule) {
 // asText has a column read as it is spelt, whatever its values look like.
 func asText(column corpus.Column) corpus.Column {
 	column.Type = corpus.String
-	column.Stray = ""
 	return column
 }
 
 // A KeepOrder is the rules of --keep that can break a tie.
-type KeepOrder []keepRule
+type KeepOrder struct {
+	rules   []keepRule
+	columns []corpus.Column // that they read
+}
 
 // KeepOrder returns the order in which documents are kept.
 func (c *Columns) KeepOrder() KeepOrder {
 	rules, _ := parseKeepRules(c.Settings.Keep) // they have been checked
 	if end := slices.IndexFunc(rules, func(r keepRule) bool { return r.by == byInputOrder }); end >= 0 {
-		return rules[:end]
+		rules = rules[:end]
 	}
-	return rules
+	return KeepOrder{rules, c.Keep}
 }
+
+// IsInputOrder reports whether there are no such rules.
+func (o KeepOrder) IsInputOrder() bool { return len(o.rules) == 0 }
 
 // Append appends bytes that sort as the rules order a row, given the length of its text.
 // No row's bytes are a prefix of another's. An index stores them.
 func (o KeepOrder) Append(dst []byte, row *Cells, length int64) []byte {
-	values := row.Keep
+	read := -1
 	next := func() corpus.Value {
-		value := values[0]
-		values = values[1:]
-		return value
+		read++
+		return row.Keep[read]
 	}
-	for _, rule := range o {
+	for _, rule := range o.rules {
 		var value corpus.Value
 		switch rule.by {
 		case byLength:
 			value = corpus.Int(length)
 		case byColumn:
-			value = next()
+			if value = next(); o.columns[read].Use == corpus.Parsed {
+				dst = appendParsed(dst, value, rule.descending)
+				continue
+			}
+		case byIndexable:
+			robots := next().Bytes
+			value = corpus.Boolean(isNoindex(o.columns[read].Name, robots))
 		case byVersion:
 			value = versionKey(next().Bytes)
 		case byGlob:

@@ -27,7 +27,7 @@ type Plan struct {
 	Date     time.Time  `json:"date"`      // of a night, unless a column has it
 	TakeOver bool       `json:"take_over"` // a night takes over the last one's work list
 
-	HeldOut map[string]string `json:"held_out,omitempty"` // the test or validation split of a dataset, by the names of its files
+	HeldOut map[string]bool `json:"held_out,omitempty"` // the names of the files of test and validation splits
 
 	LeftOut []FileKind `json:"left_out,omitempty"` // the kinds of file that a snapshot has, but that are not read
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
 // A Condition is one --protect-where: a column, and the value that it must have, as text.
@@ -49,6 +50,19 @@ func resolveConditions(given []string, offered []corpus.Column) (conditions []Co
 	}
 	return conditions, choose.err
 }
+
+// findHeldOut protects the test and validation splits. A model is judged on those, so it is their copies that must go.
+func (p *Plan) findHeldOut(files []corpus.File, offered []corpus.Column) {
+	p.HeldOut = input.HeldOutFiles(files)
+	if at := (&chooser{offered: offered}).find("split"); at >= 0 && offered[at].Type == corpus.String {
+		p.Columns.Split = offered[at]
+		p.Columns.Split.Optional = true
+	}
+	p.Columns.ProtectsHeldOut = len(p.HeldOut) > 0 || p.Columns.Split.Name != ""
+}
+
+// HasConditions reports whether rows may be protected by what they say, and not only by a list of ids.
+func (c *Columns) HasConditions() bool { return len(c.Protect) > 0 || c.ProtectsHeldOut }
 
 // Protects reports whether a row meets one of the conditions. A list does if one of its items has the value.
 func (c *Columns) Protects(row *Cells) bool {

@@ -38,6 +38,9 @@ func resolveWithoutInput(ctx context.Context, kind Kind, c *Config, sizes task.S
 		return nil, nil, corpus.BadInputf("%w", err)
 	}
 	p.Columns.Settings.Config = scheme.Config()
+	if _, err := scheme.Resolve(p.Columns.Settings.Rule()); err != nil {
+		return nil, nil, corpus.BadInputf("%w", err)
+	}
 	for _, warning := range scheme.Warnings() {
 		warn(warning)
 	}
@@ -46,7 +49,7 @@ func resolveWithoutInput(ctx context.Context, kind Kind, c *Config, sizes task.S
 
 // retunable are the flags that can change without the input, as an index stores each document's words.
 var retunable = []string{
-	"drop", "preset", "threshold", "sketch", "selector", "samples", "modulus",
+	"drop", "same-numbers", "preset", "threshold", "sketch", "selector", "samples", "modulus",
 	"recall", "bands", "rows", "min-matches", "verify", "bits",
 }
 
@@ -65,6 +68,13 @@ func retune(stored, given result.Settings) (result.Settings, error) {
 	}
 	if given.Verify != "" && given.Verify != stored.Verify {
 		c.Bits = 0
+	}
+	if given.Drop != "" && given.Drop != stored.Drop {
+		settings.SameNumbers = false
+		// Only the rows of an index with --drop identical have digests, and those would overrule the test for copies.
+		if given.Drop == sketch.DropIdentical || given.Drop == sketch.DropCopies && stored.Drop == sketch.DropIdentical {
+			return settings, errNeedsInput("drop", given.Drop)
+		}
 	}
 	// Weighted features and boilerplate are stored as the hashes of whole shingles.
 	storesShingles := stored.Kind().IsWeighted || stored.Boilerplate > 0

@@ -15,6 +15,7 @@ type Given struct {
 	Format       string   `json:"format,omitempty"`
 	TableVersion *int64   `json:"table_version,omitempty"`
 	Catalog      string   `json:"catalog,omitempty"`
+	Encoding     string   `json:"encoding,omitempty"`
 	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
 	// HasNewConditions is set if the job has a --protect-where that it has not inherited.
@@ -22,7 +23,7 @@ type Given struct {
 }
 
 func givenOf(c *Config) Given {
-	given := Given{Format: c.Format, TableVersion: c.TableVersion, ProtectWhere: c.ProtectWhere}
+	given := Given{Format: c.Format, Encoding: c.Encoding, TableVersion: c.TableVersion, ProtectWhere: c.ProtectWhere}
 	if catalog, err := url.Parse(c.Catalog); err == nil {
 		catalog.User = nil // a result is shared more widely than a password
 		given.Catalog = catalog.String()

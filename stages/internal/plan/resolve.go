@@ -34,14 +34,22 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 	if err != nil {
 		return nil, nil, err
 	}
-	p.HeldOut = input.HeldOutSplits(in.Files)
+	if c.Encoding != "" {
+		if err := input.SetEncoding(in.Files, c.Encoding); err != nil {
+			return nil, nil, err
+		}
+	}
 	survey, err := input.NewSurvey(ctx, in.Files)
 	if err != nil {
 		return nil, nil, err
 	}
+	protectsHeldOut := !slices.Contains(c.ProtectWhere, None)
 	c = inheritGuards(ctx, c, p, in, survey.Columns)
-	if p.Columns, err = chooseColumns(ctx, c, in, survey.Columns, warn); err != nil {
+	if p.Columns, err = chooseColumns(ctx, kind, c, in, survey.Columns, warn); err != nil {
 		return nil, nil, err
+	}
+	if protectsHeldOut {
+		p.findHeldOut(in.Files, survey.Columns)
 	}
 	if err := resolvePassages(ctx, c, p, in, warn); err != nil {
 		return nil, nil, err

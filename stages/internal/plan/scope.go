@@ -1,28 +1,81 @@
 package plan
 
 import (
+	"bytes"
+	"strings"
+
 	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
-// chooseScope finds the column of --scope, and returns the flag as the input spells it.
-func (c *Columns) chooseScope(choose *chooser, flag string) string {
-	if name, part := weburl.CutPart(flag); part != "" && choose.find(flag) < 0 {
-		c.Scope = asText(choose.one("--scope", name, singleValue))
-		c.ScopePart = part
-		return c.Scope.Name + ":" + string(part)
-	}
-	c.Scope = choose.one("--scope", flag, singleValue)
-	return c.Scope.Name
+// A ScopeColumn is one column of --scope.
+type ScopeColumn struct {
+	corpus.Column
+	Part weburl.Part `json:"part,omitempty"` // of the URL that it holds; empty for the whole value
 }
 
-// AppendScope appends a row's scope, as the sketcher takes it. A null scope is a scope of its own, not the same as an empty one.
-func (c *Columns) AppendScope(dst []byte, scope *corpus.Value) []byte {
-	switch {
-	case scope.IsNull():
-		return dst
-	case c.ScopePart == "":
-		return scope.AppendText(append(dst, '='))
+// defaultScope keeps a search engine's indexes and tenants apart, since a search in one cannot find a copy in another.
+func defaultScope(offered []corpus.Column) string {
+	var names []string
+	for _, name := range []string{"_index", "_routing", "_route_"} {
+		if at := corpus.Find(offered, name); at >= 0 && offered[at].Type.Scalar() {
+			names = append(names, name)
+		}
 	}
-	return append(append(dst, '='), c.ScopePart.Of(string(scope.Bytes))...)
+	return strings.Join(names, ",")
 }
+
+// chooseScope finds the columns of --scope, and returns the flag as the input spells it.
+func (c *Columns) chooseScope(choose *chooser, flag string) string {
+	c.Scope = nil
+	names := strings.Split(flag, ",")
+	if choose.find(flag) >= 0 {
+		names = []string{flag}
+	} else if flag == "" || flag == None {
+		return ""
+	}
+	for i, name := range names {
+		var s ScopeColumn
+		if column, part := weburl.CutPart(name); part != "" && choose.find(name) < 0 {
+			s = ScopeColumn{asText(choose.one("--scope", column, singleValue)), part}
+			names[i] = s.Name + ":" + string(part)
+		} else {
+			s.Column = choose.one("--scope", name, singleValue)
+			names[i] = s.Name
+		}
+		keepSpelling(&s.Column)
+		s.Optional = input.IsEngineColumn(s.Name) // only some files of an export may have _routing
+		c.Scope = append(c.Scope, s)
+	}
+	return strings.Join(names, ",")
+}
+
+// AppendScope appends a row's scope, as the sketcher takes it and an index stores it: "=", and the values with commas
+// between them. Nulls at the end are left out, so a null scope is a scope of its own, and not the same as an empty one.
+func (c *Columns) AppendScope(dst []byte, values []corpus.Value) []byte {
+	for len(values) > 0 && values[len(values)-1].IsNull() {
+		values = values[:len(values)-1]
+	}
+	separator := byte('=')
+	for i := range values {
+		dst = append(dst, separator)
+		separator = ','
+		start := len(dst)
+		switch v, part := &values[i], c.Scope[i].Part; {
+		case v.IsNull():
+			dst = append(dst, `\N`...)
+			continue
+		case part != "":
+			dst = append(dst, part.Of(string(v.Bytes))...)
+		default:
+			dst = v.AppendText(dst)
+		}
+		if len(c.Scope) > 1 && bytes.ContainsAny(dst[start:], `,\`) {
+			dst = append(dst[:start], scopeEscapes.Replace(string(dst[start:]))...)
+		}
+	}
+	return dst
+}
+
+var scopeEscapes = strings.NewReplacer(`,`, `\,`, `\`, `\\`)

@@ -108,7 +108,7 @@ func rankTask(env *plan.Env, t *task.Task, _ task.None) (layout Layout, _ error)
 		owners.Add(layout.Units-1, uint64(o))
 	}
 
-	inInputOrder := len(env.Columns.KeepOrder()) == 0 && len(task.Runs(t, protectedFile)) == 0
+	inInputOrder := env.Columns.KeepOrder().IsInputOrder() && len(task.Runs(t, protectedFile)) == 0
 	sorter := shuffle.NewRecordSorter(t.Shuffler().Spill(), t.Reserve(25))
 	var tail []byte
 	for sizes.Next() {

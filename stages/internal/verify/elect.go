@@ -17,25 +17,31 @@ type edge struct {
 // A list chains entries of kept members, in keep order. Entries are counted from 1.
 type list struct{ head, tail uint32 }
 
-// Elect chooses, after Join, the first kept member that each one is found with. A member with none
-// is kept itself.
+// Elect chooses, after Join, the first kept member that each one is found with and, if the group tests for
+// copies, is a copy of. A member with none is kept itself.
 func (g *Group) Elect() (err error) {
 	defer paged.Catch(&err)
 	if g.members.Len() < 2 {
 		return nil
 	}
+	if g.copies != nil {
+		return g.electCopies()
+	}
 	return g.withCheapestBlocking(g.elect)
+}
+
+// clusterSalt keeps apart the members that cannot be each other's keepers.
+func (g *Group) clusterSalt(m uint32) (salt uint64, wanted bool) {
+	if g.against > 0 {
+		return 0, true
+	}
+	return kernel.Mix(uint64(g.root(m))), g.is(m, joined)
 }
 
 // elect goes through the members in keep order. Each block has two lists of those kept so far:
 // the indexed ones, and the rest.
 func (g *Group) elect(b blocking) (finished bool, err error) {
-	blocks, err := g.blocks(b, func(m uint32) (uint64, bool) {
-		if g.against > 0 {
-			return 0, true
-		}
-		return kernel.Mix(uint64(g.root(m))), g.is(m, joined)
-	})
+	blocks, err := g.blocks(b, g.clusterSalt)
 	if err != nil {
 		return false, err
 	}
@@ -69,36 +75,61 @@ func (g *Group) elect(b blocking) (finished bool, err error) {
 		if g.entries.Len()+len(g.visiting) >= none {
 			return false, errors.New("the kept documents of one group are in more than 4 billion buckets; raise --threshold or use --boilerplate")
 		}
-		g.decide(m)
+		if err := g.decide(m); err != nil {
+			return false, err
+		}
 	}
 	return true, visits.Err()
 }
 
 // decide looks for m's keeper in the blocks of g.visiting, and enters m in them if it is kept.
-func (g *Group) decide(m uint32) {
-	if g.is(m, barred) {
-		return
-	}
+func (g *Group) decide(m uint32) (err error) {
 	keeper := edge{member: none}
-	if m >= g.against {
-		for _, e := range g.visiting {
-			g.search(e, e.next, &keeper)
-			if e.indexed() {
-				g.search(e, e.next+1, &keeper)
-			}
+	twin := g.twinOf(m)
+	switch {
+	case g.is(m, barred):
+		return nil
+	case m < g.against:
+	case twin != none:
+		if keeper = *g.keepers.At(int(twin)); keeper.member == none && g.against == 0 {
+			keeper = edge{twin, g.identical}
 		}
-		*g.keepers.Edit(int(m)) = keeper
+	case g.copies != nil:
+		keeper, err = g.firstCopied(m)
+	default:
+		keeper = g.firstFound(0)
 	}
-	// Where there are members of the class Against, the only question is which of them a document matches.
-	if m < g.against || g.against == 0 && (keeper.member == none || g.is(m, protected)) {
+	*g.keepers.Edit(int(m)) = keeper
+	if twin == none && g.isEligible(m) {
 		for _, e := range g.visiting {
 			g.enlist(e)
 		}
 	}
+	return err
 }
 
-// search lowers keeper to the first member of a list that is found with e's.
-func (g *Group) search(e entry, in uint32, keeper *edge) {
+// isEligible reports whether a member that has been decided can be another's keeper.
+func (g *Group) isEligible(m uint32) bool {
+	if g.against > 0 { // the only question is which document of that index another matches
+		return m < g.against
+	}
+	return !g.is(m, barred) && (g.keepers.At(int(m)).member == none || g.is(m, protected))
+}
+
+// firstFound returns the first kept member, from some number on, that is found with the one of g.visiting.
+func (g *Group) firstFound(from uint32) edge {
+	keeper := edge{member: none}
+	for _, e := range g.visiting {
+		g.search(e, e.next, from, &keeper)
+		if e.indexed() {
+			g.search(e, e.next+1, from, &keeper)
+		}
+	}
+	return keeper
+}
+
+// search lowers keeper to the first member of a list, from some number on, that is found with e's.
+func (g *Group) search(e entry, in, from uint32, keeper *edge) {
 	at := g.lists.At(int(in)).head
 	if at == 0 {
 		return
@@ -111,7 +142,7 @@ func (g *Group) search(e entry, in uint32, keeper *edge) {
 			return
 		}
 		g.credit--
-		if g.mayMatch(&p, other) {
+		if other.member >= from && g.mayMatch(&p, other) {
 			if similarity, found := g.verifyPair(e.member, other.member); found {
 				*keeper = edge{other.member, similarity}
 				return

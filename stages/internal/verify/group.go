@@ -128,6 +128,8 @@ type Group struct {
 	against        uint32 // the first so many members are of the class Against
 	fractional     bool   // a member has a weight that is not whole
 
+	copies *copies // nil unless the group tests for copies
+
 	byDigest map[xxh3.Uint128]uint32
 	first    Document // the first member, which a group of mere copies never needs to expand
 	sorters  [2]*shuffle.PairSorter
@@ -147,16 +149,27 @@ type Group struct {
 	label    [2][]byte
 }
 
+// Tests are what a pair must pass.
+type Tests struct {
+	Scheme   *sketch.Scheme
+	Verifier *sketch.Verifier // one of the scheme's
+	Copies   *sketch.CopyTest // nil if similarity alone decides
+}
+
 // NewGroup returns an empty group that holds about memory bytes, and spills the rest to the
-// shuffler's temporary files. The verifier is one of the scheme's. Its passes end early when ctx does.
-func NewGroup(
-	ctx context.Context, scheme *sketch.Scheme, verifier *sketch.Verifier, source Source, shuffler *shuffle.Shuffler, memory int,
-) *Group {
+// shuffler's temporary files. Its passes end early when ctx does.
+func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle.Shuffler, memory int) *Group {
+	var c *copies
+	if tests.Copies != nil {
+		c = newCopies(tests.Copies, shuffler.TempFile, memory/5)
+		memory -= memory / 5
+	}
+	scheme := tests.Scheme
 	// Outlines and parities are read at random, and the other arrays mostly in order.
 	const shortPage, page, longPage = 512, 4 << 10, 32 << 10
 	disk, b := shuffler.TempFile, budget.New(memory)
 	g := &Group{
-		ctx: ctx, scheme: scheme, source: source, verifier: verifier, minShared: scheme.MinSharedKeys(),
+		ctx: ctx, scheme: scheme, source: source, verifier: tests.Verifier, copies: c, minShared: scheme.MinSharedKeys(),
 		identical: 1, outlined: none,
 
 		documents:      paged.New[document](disk, b.Reserve(2), page),
@@ -199,6 +212,9 @@ func (g *Group) Release() {
 	for _, array := range g.arrays() {
 		array.Release()
 	}
+	if g.copies != nil {
+		g.copies.release()
+	}
 	pool.Put(g.parity)
 	g.sorters[0].Release()
 	g.sorters[1].Release()
@@ -223,6 +239,9 @@ func (g *Group) Len() int { return g.documents.Len() }
 func (g *Group) Reset() {
 	for _, array := range g.arrays() {
 		array.Reset()
+	}
+	if g.copies != nil {
+		g.copies.reset()
 	}
 	g.memo.reset()
 	g.against = 0
@@ -260,6 +279,9 @@ func (g *Group) Add(d *Document) (err error) {
 		}
 		if len(g.byDigest) > g.maxDigests {
 			g.forgetDigests()
+		}
+		if g.copies != nil {
+			g.copies.addMember(digest, len(g.byDigest) < g.members.Len())
 		}
 		if m, err = g.addMember(d); err != nil {
 			return err
@@ -320,6 +342,9 @@ func (g *Group) expand(m uint32, d *Document) (err error) {
 		if features, err = g.source.Fetch(d.Number, d.Features); err != nil {
 			return err
 		}
+	}
+	if g.copies != nil {
+		g.copies.setFeatures(m, d)
 	}
 	set := g.verifier.Expand(features)
 	g.words.Append(set...)

@@ -10,7 +10,6 @@ import (
 type cluster struct {
 	position int64 // the least
 	size     int64
-	members  uint32
 	keeper   uint32 // for ElectFirst
 }
 
@@ -19,7 +18,6 @@ type Verdict struct {
 	Number     uint64
 	Cluster    int64 // the least position in its cluster
 	Size       int64 // documents in its cluster
-	Distinct   int   // how many of those differ from each other
 	Duplicate  bool  // it is dropped in favour of the document labelled Of
 	Of         []byte
 	Similarity float64
@@ -34,7 +32,7 @@ func (g *Group) Verdicts(each func(*Verdict)) (err error) {
 	for i := range g.documents.Len() {
 		d := *g.documents.At(i)
 		c := g.clusters.At(int(g.root(d.member)))
-		*v = Verdict{Number: d.number, Cluster: c.position, Size: c.size, Distinct: int(c.members)}
+		*v = Verdict{Number: d.number, Cluster: c.position, Size: c.size}
 		keeper := *g.keepers.At(int(d.member))
 		if keeper.member == none && !g.is(d.member, barred) && g.members.At(int(d.member)).first != i {
 			keeper = edge{d.member, g.identical}
@@ -70,9 +68,8 @@ func (g *Group) Matches(each func(number uint64, of []byte, similarity float64))
 
 func (g *Group) measureClusters() {
 	g.clusters.Reset()
-	for m := range uint32(g.members.Len()) {
+	for range g.members.Len() {
 		g.clusters.Append(cluster{position: math.MaxInt64})
-		g.clusters.Edit(int(g.root(m))).members++
 	}
 	for i := range g.documents.Len() {
 		d := *g.documents.At(i)

@@ -60,7 +60,7 @@ func forms(t *testing.T, scheme *sketch.Scheme, seed uint64, n int) []Document {
 func judge(t *testing.T, scheme *sketch.Scheme, docs []Document, pass func(*Group) error) (verdicts []string) {
 	shuffler := shuffle.New(context.Background(), nil, 1<<12, t.TempDir())
 	defer shuffler.Close()
-	g := NewGroup(t.Context(), scheme, scheme.NewVerifier(), nil, shuffler, 1<<20)
+	g := NewGroup(t.Context(), Tests{Scheme: scheme, Verifier: scheme.NewVerifier()}, nil, shuffler, 1<<20)
 	for i := range docs {
 		if err := g.Add(&docs[i]); err != nil {
 			t.Fatal(err)

@@ -122,6 +122,46 @@ func spacesAVX2() {
 	leave()
 }
 
+// classifyAVX2 looks up a byte's row of each class by its low half, and the bit in that row by its high half.
+// A shuffle gives zero for an index whose top bit is set, so each byte reads only one of a class's two tables.
+func classifyAVX2() {
+	function("classifyBlocksAVX2", "func(dst [][4]uint64, text []byte, rows *[4][32]byte)")
+	dst := pointer("dst")
+	text, left := slice("text")
+	tables := Mem{Base: Load(Param("rows"), GP64())}
+	var rows [2 * classes]VecVirtual
+	for i := range rows {
+		rows[i] = YMM()
+		VBROADCASTI128(tables.Offset(16*i), rows[i])
+	}
+	bits, topBit, lowHalf := splat(YMM(), 0x8040201008040201), splat(YMM(), 0x80*eachByte), splat(YMM(), 0x0f*eachByte)
+
+	Label("block")
+	prefetch(Mem{Base: text})
+	for half := range 2 {
+		low, high, bit := YMM(), YMM(), YMM()
+		VMOVDQU(Mem{Base: text, Disp: 32 * half}, low)
+		VPXOR(topBit, low, high)
+		VPSRLW(U8(4), low, bit)
+		VPAND(lowHalf, bit, bit)
+		VPSHUFB(bit, bits, bit)
+		for class := range classes {
+			row, highRow := YMM(), YMM()
+			VPSHUFB(low, rows[2*class], row)
+			VPSHUFB(high, rows[2*class+1], highRow)
+			VPOR(highRow, row, row)
+			VPAND(bit, row, row)
+			VPCMPEQB(bit, row, row)
+			MOVL(moveMask(row).As32(), Mem{Base: dst, Disp: 8*class + 4*half})
+		}
+	}
+	ADDQ(U8(8*classes), dst)
+	ADDQ(U8(64), text)
+	SUBQ(U8(64), left)
+	JG(LabelRef("block"))
+	leave()
+}
+
 // A mixer has the steps of the hashes. Each takes several vectors, whose work the processor can overlap.
 type mixer struct{ a, b factor }
 

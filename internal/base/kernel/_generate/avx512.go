@@ -140,6 +140,37 @@ func spacesAVX512() {
 	leave()
 }
 
+// classifyAVX512 looks each byte up in both halves of the table, and takes the one that its top bit chooses.
+func classifyAVX512() {
+	function("classifyBlocksAVX512", "func(dst [][4]uint64, text []byte, table *[256]byte)")
+	dst := pointer("dst")
+	text, left := slice("text")
+	whole := Mem{Base: Load(Param("table"), GP64())}
+	var quarters, bits [classes]VecVirtual
+	for i := range classes {
+		quarters[i] = load512(whole.Offset(64 * i))
+		bits[i] = splat(ZMM(), eachByte<<i)
+	}
+
+	Label("block")
+	prefetch(Mem{Base: text})
+	found, high, isHigh := load512(Mem{Base: text}), load512(Mem{Base: text}), K()
+	VPMOVB2M(found, isHigh)
+	VPERMI2B(quarters[1], quarters[0], found)
+	VPERMI2B(quarters[3], quarters[2], high)
+	VMOVDQU8(high, isHigh, found)
+	for class := range classes {
+		k := K()
+		VPTESTMB(bits[class], found, k)
+		KMOVQ(k, Mem{Base: dst, Disp: 8 * class})
+	}
+	ADDQ(U8(8*classes), dst)
+	ADDQ(U8(64), text)
+	SUBQ(U8(64), left)
+	JG(LabelRef("block"))
+	leave()
+}
+
 // hashWordsAVX512 gathers eight words at a time out of 128 bytes with two
 // permutes, which is several times faster than a gather instruction.
 func hashWordsAVX512() {

@@ -15,12 +15,14 @@ const (
 	shortWord  = 16
 	rotation   = 23
 	lanes      = 32
+	classes    = 4
 )
 
 func main() {
 	ConstraintExpr("!purego")
 	foldAVX512()
 	spacesAVX512()
+	classifyAVX512()
 	hashWordsAVX512()
 	shingleAVX512()
 	bandAVX512()
@@ -29,6 +31,7 @@ func main() {
 	firstNearAVX512()
 	foldAVX2()
 	spacesAVX2()
+	classifyAVX2()
 	hashWordsAVX2("hashShortWordsAVX2", narrowAbsorber)
 	hashWordsAVX2("hashShortWordsAVX512DQ", wideAbsorber)
 	shingleAVX2()

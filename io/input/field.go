@@ -1,0 +1,96 @@
+package input
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/sketch"
+)
+
+// MediaNames are the usual names of the columns that hold a record's images or recordings.
+var MediaNames = []string{"image", "images", "video", "videos", "audio", "audios"}
+
+// WithEvidence says what each compared column is to the test for copies, and adds the title if that is not compared.
+func WithEvidence(compared, offered []corpus.Column) []corpus.Column {
+	hasTitle := false
+	for i := range compared {
+		column := &compared[i]
+		name := strings.ToLower(column.Name)
+		isTitle := name == "title" || strings.HasSuffix(name, ".title")
+		switch {
+		case column.Use != "":
+		case isTurns(offered, column.Name):
+			column.Use = corpus.Turns
+		case len(compared) == 1:
+		case slices.Contains(MediaNames, strings.TrimSuffix(name, ".bytes")):
+			column.Use = corpus.Media
+		case isTitle && column.Type.Scalar() && !hasTitle:
+			column.Use = corpus.Title
+		}
+		hasTitle = hasTitle || isTitle
+	}
+	first := compared[0].Name
+	parent := first[:strings.LastIndexByte(first, '.')+1] // as in _source.body
+	for _, name := range []string{parent + "title", "title"} {
+		at := slices.IndexFunc(offered, func(c corpus.Column) bool { return strings.EqualFold(c.Name, name) && c.Type.Scalar() })
+		if at >= 0 && !hasTitle {
+			return append(compared, corpus.Column{Name: offered[at].Name, Type: corpus.String, Optional: true, Use: corpus.TitleOnly})
+		}
+	}
+	return compared
+}
+
+// Fields turns the values of the compared columns into what a sketcher takes, row by row.
+type Fields struct {
+	columns    []corpus.Column
+	countItems bool // the numbers in a list are items to count, and not weights
+	fields     []sketch.Field
+	texts      [][]byte // for the values that are not text in the input
+}
+
+// NewFields returns the Fields for some columns and a kind of feature.
+func NewFields(columns []corpus.Column, kind *sketch.Kind) *Fields {
+	f := &Fields{columns: columns, countItems: kind.IsWeighted}
+	f.fields = make([]sketch.Field, len(columns))
+	f.texts = make([][]byte, len(columns))
+	for i, column := range columns {
+		f.fields[i].Use = fieldUses[column.Use]
+	}
+	return f
+}
+
+var fieldUses = map[corpus.Use]sketch.Use{
+	corpus.Chat: sketch.AsChat, corpus.Turns: sketch.AsChat, corpus.Title: sketch.AsTitle, corpus.TitleOnly: sketch.AsTitleOnly,
+}
+
+// Of returns the fields of a row, valid until the next call. Numbers, dates and the like are compared as their text.
+func (f *Fields) Of(values []corpus.Value) []sketch.Field {
+	for i := range f.fields {
+		field, v := &f.fields[i], &values[i]
+		*field = sketch.Field{Use: field.Use}
+		switch {
+		case v.Kind == corpus.KindNull:
+		case f.columns[i].Use == corpus.Media:
+			digest := xxh3.Hash(v.Bytes)
+			for _, item := range v.Items {
+				digest = xxh3.HashSeed(item, digest)
+			}
+			f.texts[i] = appendDigest(f.texts[i][:0], digest)
+			field.Text = f.texts[i]
+		case v.Kind == corpus.KindText:
+			field.Text = v.Bytes
+		case v.Kind == corpus.KindList && f.countItems:
+			field.Items = v.Items
+		case v.Kind == corpus.KindList || v.Kind == corpus.KindMap:
+			field.Items = v.Items
+			field.Numbers = v.Numbers
+		default:
+			f.texts[i] = v.AppendText(f.texts[i][:0])
+			field.Text = f.texts[i]
+		}
+	}
+	return f.fields
+}
