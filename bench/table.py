@@ -24,18 +24,24 @@ def write(table: Path, rows: pa.Table, vectors: bool) -> None:
         settings = None
 
 
-def days(bench: Bench, corpus: pa.Table, vectors: bool) -> None:
-    """Each day brings a random hundredth of the corpus, which the first night has not seen."""
+def days(bench: Bench, corpus: pa.Table, order: str, vectors: bool) -> None:
+    """Each day brings a hundredth of the corpus that the index has not seen: pages from all over, or neighbours."""
     whole, table, index = bench.folder / "whole", bench.folder / "table", bench.folder / "table-index"
     for folder in whole, table, index, bench.folder / "night":
         shutil.rmtree(folder, ignore_errors=True)
     write(whole, corpus, vectors)
-    day_of = np.random.default_rng(1).integers(1, 101, len(corpus))
+    random = np.random.default_rng(1)
+    day_of = 1 + random.permutation(100)[np.arange(len(corpus)) * 100 // len(corpus)]
+    if order == "scattered":
+        random.shuffle(day_of)
     day_of[day_of > DAYS] = 0
-    header(f"Day, with{'' if vectors else 'out'} vectors", "Rows read", "Removed", "Night CPU s", "`apply` CPU s", "Whole run", "Share")
+    title = f"Day, {order}, with{'' if vectors else 'out'} vectors"
+    header(title, "Rows read", "Removed", "Night CPU s", "`apply` CPU s", "Whole run", "Share")
     for day in range(DAYS + 1):
         write(table, corpus.filter(day_of == day), vectors)
-        night = measure([bench.binary, "run", table, "--index", index, "--out", bench.folder / "night", "--overwrite", "--json"])
+        night = measure(
+            [bench.binary, "run", table, "--index", index, "--out", bench.folder / "night", "--overwrite", "--json"]
+        )
         applied = measure([bench.binary, "apply", index, "--json"])
         full = bench.best(whole)
         share = f"{(night.cpu + applied.cpu) / full.cpu:.0%}"
@@ -45,8 +51,8 @@ def days(bench: Bench, corpus: pa.Table, vectors: bool) -> None:
 def main() -> None:
     bench = Bench(Path(sys.argv[1]))
     corpus = ds.dataset(bench.web()).to_table()
-    for vectors in False, True:
-        days(bench, corpus, vectors)
+    for order, vectors in ("scattered", False), ("scattered", True), ("neighbours", False):
+        days(bench, corpus, order, vectors)
 
 
 if __name__ == "__main__":

@@ -28,8 +28,8 @@ func newApply() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply DIR [--to URL]",
 		Short: "Remove the dropped rows from the table that was read, or from a search engine",
-		Long: `Apply removes a result's dropped rows from the Delta or Iceberg table that it was read from, in one commit.
-It refuses if the table has lost or changed a row since, and a second call does nothing.
+		Long: `Apply removes the rows that a result or an index drops from their Delta or Iceberg table, in one commit.
+It refuses if a keeper may have left the table since, and a second call does nothing.
 
 With --to, it sends deletes or updates to Elasticsearch, OpenSearch or Solr. It deletes a duplicate only if
 the engine has its keeper and the two are still copies. It saves each document first, puts it back
@@ -38,6 +38,7 @@ After a failure, the same command finishes the work.
 
 ` + credentialsHelp,
 		Example: `  batchdedup apply result/
+  batchdedup apply index/
   batchdedup apply result/ --to https://search.example:9200/pages --dry-run
   batchdedup apply index/ --to https://search.example:9200/pages
   batchdedup apply index/ --to https://search.example:9200/pages --undo

@@ -8,10 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/base/weburl"
-	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages"
 	"github.com/batchdedup/batchdedup/stages/moves"
 )
 
@@ -38,7 +36,7 @@ export, a sitemap, a list or an access log will do. Titles and text make it sure
 				return err
 			}
 			screen := newDisplay()
-			config.Progress = func(p task.Progress) { screen.progress(stages.Progress(p)) }
+			config.Progress = screen.progress
 			config.Warn = screen.warn
 			summary, err := moves.Run(cmd.Context(), config)
 			screen.close()

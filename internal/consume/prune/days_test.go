@@ -10,8 +10,11 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/consume/explain"
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/io/table"
 	"github.com/batchdedup/batchdedup/stages"
 )
@@ -167,4 +170,27 @@ func TestATableWithoutIDsAndItsCompactionMeetNoGuard(t *testing.T) {
 	if applied := must(Apply(t.Context(), d.config.Index, Commit)); applied.Rows != 2 || x.Keeper == nil || x.Keeper.Row != 1 {
 		t.Errorf("apply gave %+v, and explain %+v", applied, x)
 	}
+}
+
+// In format 2, an index knew the rows of the table that it followed by their ids, as it does those of plain files.
+func TestAnIndexThatKnewRowsByIDLearnsTheirPlaces(t *testing.T) {
+	eachDelta(t, func(d *days) {
+		ctx, plain := t.Context(), lake{root: t.TempDir()}
+		plain.putRows("a.parquet", 1, 11, 2, 21, 3, 12)
+		plain.put(".protect", []byte("21"))
+		must(stages.Run(ctx, stages.Config{Inputs: []string{plain.root}, Index: d.config.Index, Out: t.TempDir(), Protect: plain.root + "/.protect"}))
+		s := must(store.Open(ctx, d.config.Index))
+		before := must(index.Load(ctx, s))
+		after := *before
+		after.Follows = &index.Following{Seen: index.SeenTable{Table: must(input.List(ctx, []string{d.root}, nil))[0].Table}}
+		check(index.Commit(ctx, s, before, &after))
+		if _, err := Apply(ctx, d.config.Index, Commit); !corpus.IsInputError(err) {
+			t.Errorf("before a night, apply gave %v", err)
+		}
+		d.night(6)
+		d.apply(d.config.Index, "2 3 21")
+		d.next(d.add("c.parquet", 21))
+		d.night(1)
+		d.apply(d.config.Index, "2 3 21 21")
+	})
 }

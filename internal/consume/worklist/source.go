@@ -106,9 +106,12 @@ func (l *List) openResult(ctx context.Context) error {
 	case l.To != IDs && summary.Settings.ID == "":
 		return corpus.BadInputf("%s has no ids that a search engine knows; run the job again with --id", l.From)
 	}
-	for _, source := range append(sources.Files, result.Source{File: corpus.File{Table: sources.Followed}}) {
-		if source.Table.Guessed {
-			return errGuessed(source.Table)
+	if sources.Followed.Guessed {
+		return errGuessed(sources.Followed)
+	}
+	for file := range sources.All() {
+		if file.Table.Guessed {
+			return errGuessed(file.Table)
 		}
 	}
 	l.Settings = summary.Settings
