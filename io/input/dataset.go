@@ -3,7 +3,6 @@ package input
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"net/url"
 	"path"
@@ -139,10 +138,6 @@ func (l *lister) namedByDataset(
 		return isMember[f.Relative] || !isDataset(f) || dataset.IsCache(f.Relative, names)
 	},
 		"being in no split of the dataset")
-	if members[0].Config != members[len(members)-1].Config {
-		l.warn(fmt.Sprintf("%s has several configurations; unless you give --scope config, "+
-			"a row of one may be dropped for a row of another", root))
-	}
 	return files, nil
 }
 
@@ -183,4 +178,12 @@ func CopyDescriptions(
 // featureTypes name the types that an added column may have, other than text.
 var featureTypes = map[corpus.Type]string{
 	corpus.Bool: "bool", corpus.Int64: "int64", corpus.Uint64: "uint64", corpus.Float64: "float64", corpus.Binary: "binary",
+}
+
+// HasConfigurations reports whether the files are from a dataset with several configurations, and so have a column config.
+func HasConfigurations(files []corpus.File) bool {
+	return slices.ContainsFunc(files, func(file corpus.File) bool {
+		columns, _ := datasetValues(file)
+		return corpus.Find(columns, "config") >= 0
+	})
 }

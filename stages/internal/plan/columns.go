@@ -67,7 +67,7 @@ func resolveColumns(kind Kind, given *Config, s result.Settings, offered []corpu
 	}
 	hasOtherIndex := slices.ContainsFunc(in.Against, func(x *Index) bool { return !x.IsEmpty() })
 	if s.Scope == "" && isFirst && !hasOtherIndex && !kind.FindsPassages() {
-		s.Scope = defaultScope(offered)
+		s.Scope = defaultScope(offered, in.Files)
 	}
 	s.Scope = c.chooseScope(choose, s.Scope)
 	if status := given.Status; status != "" {

@@ -16,8 +16,12 @@ type ScopeColumn struct {
 }
 
 // defaultScope keeps a search engine's indexes and tenants apart, since a search in one cannot find a copy in another.
-func defaultScope(offered []corpus.Column) string {
+// Likewise a dataset is loaded in one configuration at a time.
+func defaultScope(offered []corpus.Column, files []corpus.File) string {
 	var names []string
+	if input.HasConfigurations(files) {
+		names = append(names, "config")
+	}
 	for _, name := range []string{"_index", "_routing", "_route_"} {
 		if at := corpus.Find(offered, name); at >= 0 && offered[at].Type.Scalar() {
 			names = append(names, name)
