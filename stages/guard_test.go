@@ -56,7 +56,7 @@ func (s *site) list(ids ...string) string {
 	return writeLines(s, filepath.Join(s.TempDir(), "list"), ids)
 }
 
-func (s *site) try(day int, rows []row, config Config) error {
+func (s *site) config(day int, rows []row, config Config) Config {
 	var lines []string
 	for _, r := range rows {
 		lines = append(lines, string(must(json.Marshal(r))))
@@ -66,7 +66,11 @@ func (s *site) try(day int, rows []row, config Config) error {
 	}
 	config.Index, config.Out, config.Overwrite = filepath.Join(s.dir, "index"), s.out(day), true
 	config.Date = time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
-	_, err := Run(new(fault).in(s.Context()), config)
+	return config
+}
+
+func (s *site) try(day int, rows []row, config Config) error {
+	_, err := Run(new(fault).in(s.Context()), s.config(day, rows, config))
 	return err
 }
 
@@ -136,11 +140,52 @@ func TestAWallReplacesNothing(t *testing.T) {
 	}
 }
 
+func TestAWallShowsAcrossScopesAndTitles(t *testing.T) {
+	s := newSite(t)
+	for i, p := range s.pages {
+		p["_routing"] = fmt.Sprint(i % 4)
+	}
+	s.stopped(1, having(s.pages, "text", s.a), wholeCrawl, "of 200 pages, 200 pages")
+	for _, p := range s.pages[8:] {
+		p["title"] = s.text(3)
+	}
+	s.night(1, s.pages, wholeCrawl)
+	before := stateOf(t, filepath.Join(s.dir, "index"))
+	same(t, s.night(2, slices.Concat(having(s.pages[:8], "text", s.a), s.pages[8:]), wholeCrawl), "")
+	same(t, s.night(3, slices.Concat(s.pages[:8], having(s.pages[8:], "text", s.text(30))), wholeCrawl), "")
+	same(t, stateOf(t, filepath.Join(s.dir, "index")), before)
+}
+
+func TestAWallsRoundsRunOnACluster(t *testing.T) {
+	s := newSite(t)
+	s.night(1, s.pages, wholeCrawl)
+	config := s.config(2, having(s.pages, "text", s.a), wholeCrawl)
+	job := must(Start(t.Context(), config))
+	defer job.Close()
+	for {
+		stage, tasks, err := job.Next(t.Context())
+		check(t, err)
+		if tasks == 0 {
+			break
+		}
+		for number := range tasks {
+			check(t, must(Open(t.Context(), job.Work(), 0)).RunTask(t.Context(), stage, number))
+		}
+	}
+	same(t, must(job.Finish(t.Context())).Skipped, 200)
+}
+
 func TestCopiesThatChangeTogetherAreNoWall(t *testing.T) {
 	s := newSite(t)
 	copies := having(s.pages[:6], "text", s.a)
 	s.night(1, copies, wholeCrawl)
 	same(t, s.night(2, having(copies, "text", s.text(30)), wholeCrawl), "p1 p2 p3 p4 p5")
+
+	// Nor is one page that each of six scopes keeps.
+	s.dir = t.TempDir()
+	byID := Config{SnapshotAll: true, Settings: Settings{Scope: "id"}}
+	s.night(1, copies, byID)
+	same(t, must(Run(t.Context(), s.config(2, having(copies, "text", s.text(30)), byID))).Index.Edited, 6)
 }
 
 func TestStatusesAreFoundAndRemembered(t *testing.T) {

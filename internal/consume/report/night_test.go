@@ -59,7 +59,7 @@ func (n nights) says(page string, parts ...string) {
 	n.Helper()
 	for _, part := range parts {
 		if !strings.Contains(page, part) {
-			n.Errorf("the report lacks %q:\n%s", part, page[strings.Index(page, "report on"):][:1500])
+			n.Errorf("the report lacks %q:\n%s", part, page)
 		}
 	}
 }

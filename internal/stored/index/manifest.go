@@ -44,7 +44,7 @@ type Manifest struct {
 	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
 
-	Walls []uint64 `json:"walls,omitempty"` // the XXH3-64 of the features of the latest walls
+	Walls []uint64 `json:"walls,omitempty"` // the XXH3-64 of the texts of the latest walls
 
 	Follows *Following `json:"follows,omitempty"` // nil unless the documents are the rows of a table
 

@@ -78,7 +78,8 @@ func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update,
 	if err != nil {
 		return nil, err
 	}
-	args := updateArgs{IsFirst: n.Index.IsEmpty(), Walls: n.Index.Walls, ListsKeepers: n.mayLackKeepers(env, e)}
+	args := updateArgs{IsFirst: n.Index.IsEmpty(), Walls: n.Index.Walls, FindsWalls: n.mayHaveWalls(env, f)}
+	args.ListsKeepers = n.mayLackKeepers(env, e)
 	updated, err := updateStage.RunPartitioned(ctx, env, n.Positions(), args,
 		eventsFile.From(e.requests, f.Affected.events), unsketchedFile.From(s.Unsketched),
 		verdictsFile.From(f.Verdicts), matchesFile.From(f.Matches),
@@ -123,6 +124,7 @@ func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update,
 type updateArgs struct {
 	IsFirst      bool     `json:"is_first"` // the index has no documents yet
 	Walls        []uint64 `json:"walls"`    // that it remembers
+	FindsWalls   bool     `json:"finds_walls"`
 	ListsKeepers bool     `json:"lists_keepers"`
 }
 

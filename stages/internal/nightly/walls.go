@@ -1,7 +1,6 @@
 package nightly
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -18,9 +17,10 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
-// A wall is one text that has taken the place of many pages, such as a cookie notice or an error page. It shows only
-// once the night has judged its documents: pages that had different keepers now have the same one. The night then
-// starts again with those rows skipped. An index remembers its latest walls, and knows them again on a single page.
+// A wall is one text that has taken the place of many pages, such as a cookie notice or an error page. It shows once the
+// night has judged its documents: pages that had different texts and different keepers now have one keeper or, where
+// scopes or titles keep them apart, the very same words. The night then starts again with those rows skipped.
+// An index remembers its latest walls, and knows them again on a single page.
 
 const (
 	// wallPages is how many different pages must turn into one text for that to be taken for a wall.
@@ -30,9 +30,9 @@ const (
 )
 
 const (
-	// wallPagesFile has a record for each new or edited page that may be part of a wall:
-	// hash of keeper: formerKeeper:u64 digest:u64 field(words) id. The former keeper is a hash, or 0 if the page's
-	// text is not new or has replaced none.
+	// wallPagesFile has records for each new or edited page that may be part of a wall, under the hash of its keeper
+	// and under its digest: formerKeeper:u64 formerDigest:u64 digest:u64 field(words) id. A digest is a hash of the text.
+	// The former two are 0 for a new page, and all three for one whose text is as it was.
 	wallPagesFile task.RecordFile = "wall-pages"
 	walledFile    task.RecordFile = "walled" // hash of id: fact
 )
@@ -43,7 +43,7 @@ var wallsStage = task.NewStage("walls", wallsTask)
 type Wall struct {
 	Pages  Sample `json:"pages"`
 	Words  string `json:"words"`  // its start, if the features are words
-	Digest uint64 `json:"digest"` // of its features
+	Digest uint64 `json:"digest"` // of its text
 }
 
 func (w Wall) String() string {
@@ -56,6 +56,12 @@ func (w Wall) String() string {
 // largestWalls sorts walls by size, and returns the first few.
 func largestWalls(walls []Wall) []Wall {
 	slices.SortStableFunc(walls, func(a, b Wall) int { return cmp.Compare(b.Pages.Count, a.Pages.Count) })
+	isListed := map[uint64]bool{} // a wall is often found twice, by its keeper and by its digest
+	walls = slices.DeleteFunc(walls, func(w Wall) bool {
+		was := isListed[w.Digest]
+		isListed[w.Digest] = true
+		return was
+	})
 	return walls[:min(len(walls), mostWalls)]
 }
 
@@ -63,25 +69,29 @@ func largestWalls(walls []Wall) []Wall {
 type wallWriter struct {
 	bodyFinders
 	updateArgs
-	isWanted, hasWords bool
-	out                *shuffle.RecordSorter
+	hasWords bool
+	out      *shuffle.RecordSorter
 }
 
 func newWallWriter(env *plan.Env, t *task.Task, bodies bodyFinders, args updateArgs) *wallWriter {
 	return &wallWriter{
 		bodyFinders: bodies, updateArgs: args, out: t.SortRecords(wallPagesFile, t.Reserve(3)),
-		isWanted: args.IsFirst || env.Follows == nil, // a table's rows are what they are, and are not read twice
 		hasWords: env.Columns.Settings.Kind().StoresText,
 	}
 }
 
+// mayHaveWalls spares most first nights the search. A table's rows are what they are, and are not read twice.
+func (n *Night) mayHaveWalls(env *plan.Env, f Findings) bool {
+	if n.Index.IsEmpty() {
+		return 2*task.Count(f.Verdicts) > f.JoinedIDs.Added // most pages are in clusters
+	}
+	return env.Follows == nil
+}
+
 func (w *wallWriter) add(e *events, was, now *record.Verdict) {
 	isCompared := now.Status.HasFeatures() && now.Status != record.Matched
-	isInLargeCluster := now.Size >= wallPages
-	if w.IsFirst {
-		isInLargeCluster = 2*now.Size > FewestGuarded
-	}
-	if !w.isWanted || !e.has[edited] || !isCompared || !isInLargeCluster && len(w.Walls) == 0 {
+	isLoneArrival := was == nil && now.Size == 1 && len(w.Walls) == 0
+	if !w.FindsWalls || !e.has[edited] || !isCompared || isLoneArrival {
 		return
 	}
 	body := bodyAt(w.bodies, e.position)
@@ -91,19 +101,36 @@ func (w *wallWriter) add(e *events, was, now *record.Verdict) {
 		}
 		return xxh3.Hash(idText(body.ID))
 	}
-	var former, digest uint64
-	if was == nil || !bytes.Equal(body.Features, bodyAt(w.earlierBodies, e.position).Features) {
-		digest = xxh3.Hash(body.Features)
-		if was != nil {
-			former = keeperOf(was)
-		}
+	var formerKeeper, formerDigest uint64
+	digest := xxh3.Hash(w.textOf(body))
+	if was != nil {
+		formerKeeper, formerDigest = keeperOf(was), xxh3.Hash(w.textOf(bodyAt(w.earlierBodies, e.position)))
 	}
-	var words string
+	if digest == formerDigest {
+		formerKeeper, formerDigest, digest = 0, 0, 0
+	}
+	var head, words []byte
+	for _, number := range []uint64{formerKeeper, formerDigest, digest} {
+		head = binary.BigEndian.AppendUint64(head, number)
+	}
 	if w.hasWords {
-		words = excerpt(sketch.Words(body.Features))
+		words = []byte(excerpt(w.textOf(body)))
 	}
-	head := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, former), digest)
-	w.out.Add(keeperOf(now), record.AppendField(head, []byte(words)), body.ID)
+	head = record.AppendField(head, words)
+	if now.Size > 1 {
+		w.out.Add(keeperOf(now), head, body.ID)
+	}
+	if digest != 0 {
+		w.out.Add(^digest, head, body.ID) // the complement keeps it apart from a page whose id is this text
+	}
+}
+
+// textOf leaves out the title, which a wall may not replace.
+func (w *wallWriter) textOf(body record.Body) []byte {
+	if w.hasWords {
+		return sketch.Words(body.Features)
+	}
+	return body.Features
 }
 
 // FindWalls adds to the night's walls those that an update shows. It reports whether the night must be judged again,
@@ -131,16 +158,16 @@ func wallsTask(_ *plan.Env, t *task.Task, args updateArgs) (walls []Wall, _ erro
 	in := t.ReadRecords(wallPagesFile, t.Reserve(30))
 	again := t.ReadRecords(wallPagesFile, t.Reserve(30))
 	out := t.SortRecords(walledFile, t.Reserve(30))
-	for keeper := range in.Keys() {
+	for key := range in.Keys() {
 		wall, isWall := readWall(in, args.Walls)
-		if isWall || args.IsFirst {
+		if isWall || args.IsFirst && 2*wall.Pages.Count > FewestGuarded {
 			walls = largestWalls(append(walls, wall))
 		}
-		if !isWall || !again.Seek(keeper) {
+		if !isWall || !again.Seek(key) {
 			continue
 		}
 		for value := range again.Values() {
-			f := record.Fields(value[16:])
+			f := record.Fields(value[3*8:])
 			f.Field()
 			id := idText(f)
 			out.Add(xxh3.Hash(id), record.AppendField(nil, id), []byte{byte(mapper.ShowsWall)})
@@ -149,22 +176,25 @@ func wallsTask(_ *plan.Env, t *task.Task, args updateArgs) (walls []Wall, _ erro
 	return walls, nil
 }
 
-// readWall reads the pages of one keeper, and reports whether they show a wall.
+// readWall reads the pages of one keeper or digest, and reports whether they show a wall.
 func readWall(in *shuffle.RecordCursor, known []uint64) (wall Wall, isWall bool) {
-	var formerKeepers int
-	var previous uint64
+	var formerKeepers, formerDigests []uint64
+	addDistinct := func(some []uint64, hash uint64) []uint64 {
+		if hash == 0 || len(some) == wallPages || slices.Contains(some, hash) {
+			return some
+		}
+		return append(some, hash)
+	}
 	for value := range in.Values() {
 		f := record.Fields(value)
-		former, digest, words := f.Uint64(), f.Uint64(), f.Field()
-		if former != previous {
-			formerKeepers++
-			previous = former
-		}
+		formerKeepers = addDistinct(formerKeepers, f.Uint64())
+		formerDigests = addDistinct(formerDigests, f.Uint64())
+		digest, words := f.Uint64(), f.Field()
 		if wall.Digest == 0 {
 			wall.Digest, wall.Words = digest, string(words)
 		}
 		wall.Pages.add(f)
 		isWall = isWall || slices.Contains(known, digest)
 	}
-	return wall, isWall || formerKeepers >= wallPages
+	return wall, isWall || min(len(formerKeepers), len(formerDigests)) == wallPages
 }
