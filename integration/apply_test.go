@@ -80,7 +80,7 @@ func checkPullAndApply(t *testing.T, address string) {
 	}
 	send(t, http.MethodPost, url+"/_bulk", body)
 	output(t, command("pull", url, "--out", dir+"/pulled", "--page-size", "97"))
-	summary := runJob(t, dir+"/pulled", "--index", dir+"/index", "--out", dir+"/night", "--keep", "id:asc")
+	summary := runJob(t, dir+"/pulled", "--index", dir+"/index", "--out", dir+"/night", "--keep", "id:asc", "--scope", "none")
 	expect(t, []int64{summary.Documents, summary.Dropped, summary.RepeatedIDs}, []int64{2 * pairs, pairs, 0})
 
 	// Since the pull, a copy has been edited, and so has a keeper, and another keeper has gone.

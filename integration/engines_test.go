@@ -83,7 +83,7 @@ func checkExports(t *testing.T, format, url string, held func() []page) (result 
 		lines = append(append(lines, must(json.Marshal(p))...), '\n')
 	}
 	check(os.WriteFile(dir+"/crawl.jsonl", lines, 0o666))
-	runJob(t, dir+"/crawl.jsonl", "--out", dir+"/result")
+	runJob(t, dir+"/crawl.jsonl", "--out", dir+"/result", "--scope", "none")
 	apply := func(action string, want map[string]string) {
 		output(t, command("export", dir+"/result", "--to", format, "--action", action, "--out", dir+"/"+action))
 		for _, file := range must(filepath.Glob(dir + "/" + action + "/part-*")) {

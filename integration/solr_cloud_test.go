@@ -61,7 +61,7 @@ func TestSolrCloud(t *testing.T) {
 		c.update(copies)
 		before := c.contents()
 		refused(t, "had no _route_", c.judge("*"), "--to", c.url)
-		result := c.judge("*,_route_:site")
+		result := c.judge("*,_route_:site", "--scope", "none")
 		expect(t, apply(t, result, "--to", c.url).Done, 3)
 		expect(t, c.found("*:*"), 1)
 		expect(t, apply(t, result, "--to", c.url, "--undo").Done, 3)
