@@ -156,6 +156,8 @@ func (a *applier) send(ctx context.Context, due []*job, held map[worklist.Addres
 	for i, outcome := range answers {
 		if a.succeeded(present[i], outcome) {
 			done = append(done, present[i])
+		} else if present[i].reason == "" { // refused for good, so the engine still has it
+			a.release(present[i])
 		}
 	}
 	a.applied.Done += int64(len(done))

@@ -103,6 +103,9 @@ func TestEachItemsAnswerIsRead(t *testing.T) {
 	if err == nil || got.Done != 2 || !slices.Equal(got.Failed.IDs, []string{"blocked", "swamped"}) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
+	if text := savedText(t, result); strings.Contains(text, `"blocked"`) {
+		t.Errorf("a document that could not be deleted is still saved:\n%s", text)
+	}
 	got, err = apply(t, server, result)
 	if err != nil || got.Done != 2 || got.Absent != 2 || len(m.versions) != 1 {
 		t.Errorf("the second call gave %+v, %v", got, err)
