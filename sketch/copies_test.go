@@ -163,7 +163,7 @@ func TestEvidenceIsPinned(t *testing.T) {
 	if !slices.Equal(Words(document.Features), plain.Features) || !slices.Equal(document.Keys, plain.Keys) {
 		t.Error("evidence has changed the words")
 	}
-	if got, want := fmt.Sprintf("%x", sha256.Sum256(document.Features)), "5cf9e3f29b8a61d74010e5fc39e05187cb44f3e65e5e2e3d95e7d1aa818f3b15"; got != want {
+	if got, want := fmt.Sprintf("%x", sha256.Sum256(document.Features)), "2ad33526259edadd50f4f7759c9fc69da29b73a376fbce4098f88eeeec7520b1"; got != want {
 		t.Errorf("digest %s, want %s", got, want)
 	}
 }

@@ -1,14 +1,12 @@
 package words
 
-// Words leave out all punctuation, so "12 + 7" and "12 - 7" have the same words. This file finds the gaps between
-// words that may have a symbol, and notes where among the words each symbol stands. Few gaps have one, so a vector
-// kernel passes over the rest.
+// Words leave out all punctuation, so "12 + 7" and "12 - 7" have the same words. This file finds the symbols that carry
+// meaning, and notes where among the words each stands. Few bytes can be one, so a vector kernel passes over the rest.
 
 import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"unicode/utf8"
 
 	"github.com/batchdedup/batchdedup/internal/base/kernel"
 )
@@ -49,7 +47,7 @@ func (r *SymbolReader) Next() {
 	r.Symbols, r.List = r.List[n+1:end], r.List[end:]
 }
 
-// These are the classes of bytes that say which gaps between words are worth looking at.
+// These are the classes of bytes that say which characters are worth looking at.
 const (
 	signs     = iota // count wherever they stand, or may be the first byte of a character that does
 	operators        // count only beside operands
@@ -78,16 +76,22 @@ func (s *Splitter) classify(text []byte, start int) {
 	kernel.Classify(s.classes[1:], chunk, symbolClasses)
 }
 
-// worthALook returns the signs of the middle one of three blocks, and its operators that are near a digit or between
-// two single letters.
+// worthALook returns the signs of the middle one of three blocks, and its operators that come before a digit, or
+// between an operand and a single letter.
 func worthALook(blocks *[3]kernel.ClassBits) uint64 {
+	if blocks[1][operators] == 0 {
+		return blocks[1][signs]
+	}
 	before := func(class int, n uint) uint64 { return blocks[1][class]<<n | blocks[0][class]>>(64-n) }
 	after := func(class int, n uint) uint64 { return blocks[1][class]>>n | blocks[2][class]<<(64-n) }
-	nearDigit := before(digits, 1) | before(digits, 2) | before(digits, 3) | after(digits, 1) | after(digits, 2)
-	isSingle := func(first, second, third uint64) uint64 { return first&^second | second&^first&^third }
-	betweenLetters := isSingle(before(letters, 1), before(letters, 2), before(letters, 3)) &
-		isSingle(after(letters, 1), after(letters, 2), after(letters, 3))
-	return blocks[1][signs] | blocks[1][operators]&(nearDigit|betweenLetters)
+	isSingle := func(first, second, third, fourth uint64) uint64 {
+		return first&^second | (second&^third|third&^fourth&^second)&^first
+	}
+	beforeLetter := isSingle(after(letters, 1), after(letters, 2), after(letters, 3), after(letters, 4))
+	afterLetter := isSingle(before(letters, 1), before(letters, 2), before(letters, 3), before(letters, 4))
+	beforeDigit := after(digits, 1) | after(digits, 2) | after(digits, 3)
+	afterDigit := before(digits, 1) | before(digits, 2) | before(digits, 3)
+	return blocks[1][signs] | blocks[1][operators]&(beforeDigit|beforeLetter&(afterLetter|afterDigit))
 }
 
 // AppendWithSymbols is Append, and also adds the text's symbols to a list.
@@ -100,30 +104,20 @@ func (s *Splitter) AppendWithSymbols(dst, text []byte, found *Symbols) (out []by
 		for block := range (min(symbolChunk, len(text)-start) + 63) / 64 {
 			for places := worthALook((*[3]kernel.ClassBits)(s.classes[block:])); places != 0; places &= places - 1 {
 				at := start + 64*block + bits.TrailingZeros64(places)
-				if at < examined || !mayBeSymbol(text, at) {
+				if at < examined {
 					continue
 				}
-				var symbols []byte
-				if symbols, examined = s.symbolsOfGap(text, examined, at); len(symbols) == 0 {
+				if s.symbols, examined = appendMeaning(s.symbols[:0], text, at); len(s.symbols) == 0 {
 					continue
 				}
 				var pieceIsValid bool
 				dst, pieceIsValid = s.Append(dst, text[appended:at])
 				valid = valid && pieceIsValid
 				appended = at
-				found.add(len(dst), symbols)
+				found.add(len(dst), s.symbols)
 			}
 		}
 	}
 	dst, restIsValid := s.Append(dst, text[appended:])
 	return dst, valid && restIsValid
-}
-
-// mayBeSymbol is a quick test of one character.
-func mayBeSymbol(text []byte, at int) bool {
-	if text[at] < utf8.RuneSelf {
-		return text[at] != '#' || isLetterAt(text, at-1)
-	}
-	r, _ := utf8.DecodeRune(text[at:])
-	return plainSymbol(r) != 0
 }

@@ -30,10 +30,8 @@ type Splitter struct {
 	memo       map[string][]byte // a segment's normal form
 
 	// These are for finding symbols.
-	classes   [1 + symbolChunk/64 + 1]kernel.ClassBits // of a chunk, and a block on each side
-	gap       gap
-	knownGaps [256]knownGap
-	symbols   []byte
+	classes [1 + symbolChunk/64 + 1]kernel.ClassBits // of a chunk, and a block on each side
+	symbols []byte
 }
 
 // Append adds each word of text to dst, with one space after each, and reports

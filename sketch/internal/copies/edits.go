@@ -86,6 +86,9 @@ func agreeingPrefix(a, b []byte) int {
 
 // resume returns how many bytes of each text come before the two agree again.
 func (d *differ) resume(texts [2][]byte) (skipped [2]int) {
+	if first := [2]int{skipWords(texts[0], 1), skipWords(texts[1], 1)}; startAlike(texts[0][first[0]:], texts[1][first[1]:]) {
+		return first // one word stands for another, as in most edits
+	}
 	for look := firstLook; look < 4*mostEdited && len(texts[0]) > 0 && len(texts[1]) > 0; look *= 3 {
 		for side, text := range texts {
 			if len(text) > look {
@@ -106,6 +109,12 @@ func (d *differ) resume(texts [2][]byte) (skipped [2]int) {
 	}
 	shared := agreeingSuffix(texts[0], texts[1])
 	return [2]int{len(texts[0]) - shared, len(texts[1]) - shared}
+}
+
+// startAlike reports whether two texts plainly start with the same agreeingWords.
+func startAlike(a, b []byte) bool {
+	const size = 10 * agreeingWords
+	return len(a) >= size && bytes.HasPrefix(b, a[:size]) && bytes.Count(a[:size], space) >= agreeingWords
 }
 
 // nearestShared returns the places of the shingle that both sides have with the fewest words before it.

@@ -87,11 +87,11 @@ func (t *Test) listWords(s *side, edits []edit, overlook leniency) {
 	}
 }
 
-// longestDate is how many bytes after an edit may hold the year of a date in it.
-const longestDate = 40
+// longestDate is within how many bytes the year of a date follows its other words.
+const longestDate = 64
 
 func hasYear(text []byte) bool {
-	return bytes.Contains(text, []byte(" 20")) || bytes.Contains(text, []byte(" 19"))
+	return bytes.Contains(text, []byte("20")) || bytes.Contains(text, []byte("19"))
 }
 
 var space = []byte{' '}
@@ -160,10 +160,10 @@ func unlike(a, b []byte) (shared int, x, y []byte) {
 // isTypo reports whether two words of five letters or more differ in one letter, or in the order of two.
 func isTypo(a, b []byte) bool {
 	const shortest = 5
-	if max(utf8.RuneCount(a), utf8.RuneCount(b)) < shortest || hasDigit(a) || hasDigit(b) {
+	_, x, y := unlike(a, b)
+	if utf8.RuneCount(x) > 2 || max(utf8.RuneCount(a), utf8.RuneCount(b)) < shortest || hasDigit(a) || hasDigit(b) {
 		return false
 	}
-	_, x, y := unlike(a, b)
 	_, size := utf8.DecodeRune(x)
 	isSwapped := utf8.RuneCount(x) == 2 && len(x) == len(y) && bytes.HasPrefix(y, x[size:]) && bytes.HasSuffix(y, x[:size])
 	return isSwapped || utf8.RuneCount(x) <= 1 && utf8.RuneCount(y) <= 1
@@ -189,6 +189,9 @@ func hasDigit(word []byte) bool { return bytes.ContainsFunc(word, unicode.IsDigi
 // That takes in the names of months and weekdays, in any language.
 func isInDate(text []byte, start int) bool {
 	const wordsBeforeYear = 3
+	if !hasYear(text[start:min(start+longestDate, len(text))]) {
+		return false
+	}
 	at := start
 	for range wordsBeforeYear {
 		at += skipWords(text[at:], 1)

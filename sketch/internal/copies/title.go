@@ -12,10 +12,14 @@ import (
 // A title is likely to be in the first few words of a text, and may be in a few more.
 const titleWords, longTitleWords = 4, 10
 
+// longestSlot is the size in bytes of an edit in which a template may name its subject. Any word may stand in a longer one.
+const longestSlot = 160
+
 // A titleWatch looks for a word of one text's title that the other's lacks, and that the text repeats.
 type titleWatch struct {
-	watched  []titleWord
-	subjects [2][]byte
+	watched     []titleWord
+	subjects    [2][]byte
+	isFirstEdit bool
 }
 
 type titleWord struct {
@@ -25,16 +29,14 @@ type titleWord struct {
 }
 
 func (w *titleWatch) start(texts [2][]byte) {
-	*w = titleWatch{watched: w.watched[:0]}
-	titles := [2][]byte{texts[0][:skipWords(texts[0], longTitleWords)], texts[1][:skipWords(texts[1], longTitleWords)]}
-	if bytes.Equal(titles[0], titles[1]) {
-		return
-	}
+	*w = titleWatch{watched: w.watched[:0], isFirstEdit: true}
+	var buffers [2][longTitleWords][]byte
+	titles := [2][][]byte{firstWords(buffers[0][:0], texts[0]), firstWords(buffers[1][:0], texts[1])}
 	for side, title := range titles {
-		text := texts[side]
-		for n, start := 0, 0; start < len(title); n++ {
-			word, _, _ := bytes.Cut(title[start:], space)
-			if len(word) > 0 && !isNumber(word) && countWord(title, word) > countWord(titles[1-side], word) && !isInDate(text, start) {
+		text, start := texts[side], 0
+		for n, word := range title {
+			isShared := n < len(titles[1-side]) && bytes.Equal(word, titles[1-side][n])
+			if !isShared && !isNumber(word) && count(title, word) > count(titles[1-side], word) && !isInDate(text, start) {
 				missing := leastRepeated(word)
 				if n >= titleWords || countWord(text[startOfLast(text, lastWords):], word) > 0 {
 					missing++
@@ -46,9 +48,34 @@ func (w *titleWatch) start(texts [2][]byte) {
 	}
 }
 
+// firstWords fills a slice to its capacity with the words that a text starts with.
+func firstWords(dst [][]byte, text []byte) [][]byte {
+	start := 0
+	for end := 0; end <= len(text) && len(dst) < cap(dst); end++ {
+		if end == len(text) || text[end] == ' ' {
+			if end > start {
+				dst = append(dst, text[start:end])
+			}
+			start = end + 1
+		}
+	}
+	return dst
+}
+
+func count(list [][]byte, word []byte) (n int) {
+	for _, other := range list {
+		if bytes.Equal(word, other) {
+			n++
+		}
+	}
+	return n
+}
+
 // goOn counts the watched words in one more edit, and reports whether none has been repeated yet.
 func (w *titleWatch) goOn(edited [2][]byte) bool {
-	for i := range w.watched {
+	isSlot := w.isFirstEdit || max(len(edited[0]), len(edited[1])) <= longestSlot
+	w.isFirstEdit = false
+	for i := 0; i < len(w.watched) && isSlot; i++ {
 		t := &w.watched[i]
 		t.missing -= countWord(edited[t.side], t.word) - countWord(edited[1-t.side], t.word)
 		if t.missing <= 0 && w.subjects[t.side] == nil {

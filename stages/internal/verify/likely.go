@@ -155,7 +155,9 @@ func (g *Group) countMeetings() error {
 		slices.SortStableFunc(met, func(a, b acquaintance) int { return cmp.Compare(b.weight, a.weight) })
 		likely := &g.copies.members.Edit(int(m)).likely
 		for i, other := range met[:min(len(met), mostLikely)] {
-			likely[i] = other.member
+			if other.weight >= weightOfFew {
+				likely[i] = other.member
+			}
 		}
 	}
 	return byMember.Err()
