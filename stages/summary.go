@@ -79,6 +79,9 @@ func summarise(env *plan.Env, d *draft, w *warnings) *Summary {
 			Added: n.Added, Edited: n.Edited, Unchanged: n.Unchanged, Removed: n.Removed, Changes: n.Changes, Restored: n.Restored,
 			Waiting: n.Waiting, Rebuild: env.Kind == plan.Rebuild, DryRun: env.DryRun, Undone: m.Last.Undoes,
 		}
+		if m.KnowsPlaces() {
+			s.Index.Table = m.Follows.Seen.Table.Name
+		}
 	}
 	for _, warning := range d.warnings {
 		w.add(warning)

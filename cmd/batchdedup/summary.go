@@ -55,8 +55,12 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 	}
 	fmt.Fprintf(&text, "The verdicts are in %s. Next:\n", store.Join(out, "clusters"))
 	fmt.Fprintf(&text, "  batchdedup report %s   # see what would go, and why\n", shellWord(out))
-	fmt.Fprintf(&text, "  batchdedup filter %s   # write the input without it\n", shellWord(out))
-	fmt.Fprintf(&text, "  batchdedup export %s --to ids   # list the ids to delete\n", shellWord(out))
+	if s.Index != nil && s.Index.Table != "" {
+		fmt.Fprintf(&text, "  batchdedup apply %s   # remove it from the table\n", shellWord(out))
+	} else {
+		fmt.Fprintf(&text, "  batchdedup filter %s   # write the input without it\n", shellWord(out))
+		fmt.Fprintf(&text, "  batchdedup export %s --to ids   # list the ids to delete\n", shellWord(out))
+	}
 	_, err := io.WriteString(w, text.String())
 	return err
 }

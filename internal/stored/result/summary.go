@@ -50,6 +50,7 @@ type Summary struct {
 
 // An IndexSummary says what a night did to an index.
 type IndexSummary struct {
+	Table    string    `json:"table,omitempty"` // that the index follows
 	Location string    `json:"location"`
 	Night    int       `json:"night"` // counted from 1
 	Date     time.Time `json:"date"`
