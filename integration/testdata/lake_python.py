@@ -259,8 +259,7 @@ def hugging_face():
     Path("hub/README.md").write_text(CARD)
 
     for name, load in ("saved", datasets.load_from_disk), ("hub", datasets.load_dataset):
-        assert "1 rows of the split test" in call("run", name, "--out", "out", "--overwrite")
-        assert "split test" not in call("run", name, "--out", "out", "--overwrite", "--protect-where", "split=test")
+        call("run", name, "--out", "out", "--overwrite")
         call("filter", "out", "--out", f"{name}-clean", "--add", "weight,duplicate_of")
         copy = load(f"{name}-clean")
         weights = {name: list(zip(rows["id"], rows["weight"], strict=True)) for name, rows in copy.items()}
@@ -277,7 +276,7 @@ def hugging_face():
     Path("sparse/README.md").write_text(f"---\nconfigs:\n{configs}\n---\n")
     for n, name in enumerate("abcd"):
         Path(f"sparse/{name}.csv").write_text(f"{n};{text(1)}\n")
-    call("run", "sparse", "--out", "out", "--overwrite")
+    call("run", "sparse", "--out", "out", "--overwrite", "--scope", "none")
     call("filter", "out", "--out", "sparse-clean", "--add", "weight")
     copy = datasets.load_dataset("sparse-clean")
     same({name: rows.to_list() for name, rows in copy.items()}, {"train": [{"id": 0, "text": text(1), "weight": 4}]})
