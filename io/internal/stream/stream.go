@@ -76,11 +76,12 @@ func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 			return err
 		}
 	}
-	if bytes.HasPrefix(head, []byte("\xff\xfe")) {
+	switch {
+	case bytes.HasPrefix(head, []byte("\xff\xfe")):
 		r.encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	} else if bytes.HasPrefix(head, []byte("\xfe\xff")) {
+	case bytes.HasPrefix(head, []byte("\xfe\xff")):
 		r.encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	} else if src.Encoding != "" {
+	case src.Encoding != "":
 		if r.encoding, err = htmlindex.Get(src.Encoding); err != nil {
 			r.Close()
 			return err
