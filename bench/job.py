@@ -19,7 +19,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import score
 import shapes
-from measure import SMALL_MEMORY, Bench, Cost, header, measure, row
+from measure import SIMILAR, SMALL_MEMORY, Bench, Cost, header, measure, row
 
 Size = Callable[[int], int]
 
@@ -33,7 +33,7 @@ def report(bench: Bench, _: Size) -> None:
 def quality(bench: Bench, _: Size) -> None:
     header("Threshold", "Width", "True merges", "Missed", "Duplicates left", "False merges", "Lost", "Wrong keeper or score")
     for threshold, width in (0.8, 5), (0.6, 5), (0.9, 5), (0.8, 3), (0.7, 9):
-        bench.once(bench.web(), "--threshold", threshold, "--width", width)
+        bench.once(bench.web(), "--threshold", threshold, "--width", width, *SIMILAR)
         f = score.score(str(bench.web()), str(bench.out / "clusters"), "url", "text", threshold, width)
         wrong = f["wrong_duplicate_of"] + f["wrong_similarity"]
         faults = f["missed_merges"], f["duplicates_left"], f["false_merges"], f["dropped_with_no_similar_kept"], wrong
@@ -75,11 +75,15 @@ def growth(bench: Bench, cases: list[tuple[str, list[int]]], run: Callable[..., 
 
 def hard(bench: Bench, size: Size) -> None:
     cases = [(name, [size(50_000), size(500_000)]) for name in ("copies", "variants", "template", "chain")]
-    growth(bench, cases, bench.best)
+    growth(bench, cases, bench.best, *SIMILAR)
 
 
 def scale(bench: Bench, size: Size) -> None:
-    growth(bench, [(name, [size(5_000_000)]) for name in ("variants", "chain")], bench.once, *SMALL_MEMORY)
+    growth(bench, [(name, [size(5_000_000)]) for name in ("variants", "chain")], bench.once, *SMALL_MEMORY, *SIMILAR)
+
+
+def siblings(bench: Bench, size: Size) -> None:
+    growth(bench, [("siblings", [size(20_000), size(200_000)])], bench.best, *SMALL_MEMORY)
 
 
 def night(bench: Bench, size: Size) -> None:
@@ -130,7 +134,7 @@ def night(bench: Bench, size: Size) -> None:
         print(f"A query by {name} finds {found} in {1000 * wall:.0f} ms (median) and {answers[0].peak_mib:.0f} MiB.")
 
 
-TABLES = {table.__name__: table for table in (report, quality, kinds, hard, scale, night)}
+TABLES = {table.__name__: table for table in (report, quality, kinds, hard, scale, siblings, night)}
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ import shapes
 
 ROOT = Path(__file__).resolve().parent.parent
 SMALL_MEMORY = ("--memory", "256MiB")
+SIMILAR = ("--drop", "similar")  # what other tools and earlier releases do
 
 
 @dataclass

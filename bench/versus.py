@@ -18,7 +18,7 @@ import peers
 import pyarrow as pa
 import pyarrow.parquet as pq
 import score
-from measure import ROOT, Bench, Cost, header, measure, row
+from measure import ROOT, SIMILAR, SMALL_MEMORY, Bench, Cost, header, measure, row
 
 # Threads would add to the peers' CPU time.
 os.environ.update(RAYON_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -39,7 +39,7 @@ def cut(bench: Bench) -> Path:
 
 def jobs(bench: Bench) -> None:
     header("Tool", "CPU s", "Times ours", "Peak MiB", "False merges", "Lost", "Missed merges", "Duplicates left")
-    ours, out = bench.best(bench.web(), "--memory", "256MiB"), bench.folder / "peer.parquet"
+    ours, out = bench.best(bench.web(), *SMALL_MEMORY, *SIMILAR), bench.folder / "peer.parquet"
 
     def judge(name: str, cost: Cost, result: Path) -> None:
         f = score.score(str(cut(bench)), str(result), "url", "text", peers.THRESHOLD, peers.WIDTH, is_cut=True)

@@ -5,6 +5,7 @@ No library of data frames is imported here: whoever has a frame has imported its
 
 import copy
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -27,7 +28,12 @@ SLICE_ROWS = 16_384
 COLUMN_FLAGS = ("text", "id", "carry", "scope", "keep", "status", "protect_where")
 TEXT_COLUMNS = ("text", "content", "html")
 ID_COLUMNS = ("id", "_id", "url")
-CANONICAL_COLUMNS = ("canonical", "canonical_url", "uri", "html", *ID_COLUMNS)
+# The job heeds these without being told: as evidence for copies, as scopes, for the keep order, or to skip error pages.
+HEEDED_COLUMNS = re.compile(
+    r"title|split|html|uri|_index|_routing|_route_|canonical.*|.*robots.*|indexab.*|noindex|.*status.*|(http|response).?code",
+    re.IGNORECASE,
+)
+KEEP_RULES = ("first", "longest", "shortest", "canonical", "indexable")
 # What these write would be removed with the temporary folder, or they name other input.
 FILE_FLAGS = ("out", "index", "write_kept", "write_pairs", "inputs_from", "format", "engine")
 
@@ -139,18 +145,17 @@ def needed_columns(names: list[str], flags: Mapping[str, Flag], with_id: bool) -
     if flags.get("config") or flags.get("against"):  # a file or an index may name columns
         return names
     specs = [spec for flag in COLUMN_FLAGS for spec in values_of(flags.get(flag))]
-    keep_rules = ",".join(values_of(flags.get("keep"))).split(",")
-    if any(not named_by([spec], names) for spec in specs if spec not in ("first", "longest", "shortest", "canonical")):
+    if any(not named_by([spec], names) for spec in specs if spec not in (*KEEP_RULES, "none")):
         return names
     if not flags.get("text"):
         if not named_by(list(TEXT_COLUMNS), names):
             return names
         specs += TEXT_COLUMNS
-    if with_id or flags.get("protect"):
+    heeded = [name for name in names if HEEDED_COLUMNS.fullmatch(name)]
+    may_have_links = named_by([*specs, *heeded], ["html"]) or any("canonical" in spec.casefold() for spec in specs + heeded)
+    if with_id or flags.get("protect") or may_have_links:
         specs += ID_COLUMNS
-    if "canonical" in keep_rules:
-        specs += CANONICAL_COLUMNS
-    return named_by(specs, names)
+    return named_by(specs + heeded, names)
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pyarrow.dataset import Dataset
 
 # The counts of a summary that say most, for all kinds of result.
-HEADLINE_KEYS = ("documents", "kept", "dropped", "moved", "review", "gone", "seconds")
+HEADLINE_KEYS = ("documents", "kept", "dropped", "spared", "moved", "review", "gone", "seconds")
 
 
 class Result:
@@ -36,6 +36,11 @@ class Result:
     def clusters(self) -> "Dataset":
         """The verdict on each input row."""
         return self.table("clusters")
+
+    @property
+    def spared(self) -> "Dataset":
+        """The documents that resemble a kept one but are no copy of it, if the summary counts any."""
+        return self.table("spared")
 
     @property
     def pairs(self) -> "Dataset":

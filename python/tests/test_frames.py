@@ -106,3 +106,24 @@ def test_a_disk_that_takes_no_more(limit):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
         signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_the_columns_that_make_the_defaults_safe_are_passed_on():
+    def kept(**columns):
+        return batchdedup.verdicts(pa.table({"text": ["Coming soon"] * 2, **columns}))["keep"].to_pylist()
+
+    assert kept(other=["a", "b"]) == [True, False]
+    assert kept(Title=["Red shoe", "Tax form"]) == [True, True]
+    assert kept(_routing=["acme", "globex"]) == [True, True]
+    assert kept(split=["train", "test"]) == [False, True]
+    assert kept(robots=["noindex", "all"]) == [False, True]
+    assert kept(url=["https://a.example/?x", "https://a.example/"], canonical=["https://a.example/"] * 2) == [False, True]
+
+
+def test_chats_need_no_keywords():
+    def chat(system, question):
+        parts = [[{"type": "text", "text": text}] for text in (system, question)]
+        return [{"role": "system", "content": parts[0]}, {"role": "user", "content": parts[1]}]
+
+    chats = pa.table({"messages": [chat("Be brief.", "12 + 7?"), chat("Be brief.", "12 - 7?"), chat("Be kind.", "12 + 7?")]})
+    assert batchdedup.dedup(chats) == chats.slice(0, 2)
