@@ -4,6 +4,7 @@ usage: release.py FOLDER OLD_BINARY [TABLE...] [--rounds N]
 
 FOLDER is as for job.py. The two binaries take turns, so that a slow spell of the machine strikes both. Times are
 the best of all rounds. A ratio with a range is the median of those within each round, which one lucky run cannot set.
+Every job has --drop similar, the rule that all releases share.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from unittest import mock
 
 import pyarrow.dataset as ds
 import shapes
-from measure import SMALL_MEMORY, Bench, Cost, header, row, scan
+from measure import SIMILAR, SMALL_MEMORY, Bench, Cost, header, row, scan
 
 VERDICT = ["id", "cluster_id", "cluster_size", "keep", "duplicate_of", "similarity", "status"]
 
@@ -71,7 +72,7 @@ class Racer:
 
     def once(self, *arguments: object, binary: Path | None = None) -> Cost:
         shutil.rmtree(self.index, ignore_errors=True)
-        return self.bench.once(*arguments, binary=binary)
+        return self.bench.once(*arguments, *SIMILAR, binary=binary)
 
     def race(self, *arguments: object) -> Race:
         """Run a job once with each binary, and stop if their verdicts differ."""
