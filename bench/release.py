@@ -90,7 +90,7 @@ def web(racer: Racer) -> None:
     """Go round the jobs and the scan, so that each has its turns at the same times as the others."""
     corpus = racer.bench.web()
     jobs: dict[str, tuple[list[object], dict[str, str]]] = {
-        "Default flags": ([], {}),
+        "No other flags": ([], {}),
         "`--workers 1`": (["--workers", 1], {}),
         "AVX2 alone": ([], {"GODEBUG": "cpu.avx512f=off"}),
         "`--memory 4GiB`": (["--memory", "4GiB"], {}),
@@ -108,7 +108,7 @@ def web(racer: Racer) -> None:
         sizes = (f"{size / text:.3f}" for size in (race.new[0].written, race.old[0].scratch))
         row(name, cpu(race.new), cpu(race.old), race.speedup, ratio(cpus(race.new), scans), peak(race.new), *sizes)
     print(f"\nA scan is {min(scans):.2f} s at best. Sizes are times the text.")
-    one, two = (walls(races[name].new) for name in ("`--workers 1`", "Default flags"))
+    one, two = (walls(races[name].new) for name in ("`--workers 1`", "No other flags"))
     print(f"All workers are {ratio(one, two)} times as fast as one.")
 
 
