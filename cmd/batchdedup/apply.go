@@ -17,7 +17,6 @@ import (
 // applyFlags are the flags of apply.
 type applyFlags struct {
 	dryRun, asJSON bool
-	memory         int64
 
 	server search.Server
 	work   search.ApplyOptions
@@ -48,18 +47,13 @@ After a failure, the same command finishes the work.
 			if !cmd.Flags().Changed("to") {
 				return f.applyToTable(cmd, args[0])
 			}
-			if cmd.Flags().Changed("memory") {
-				return corpus.BadInputf("--memory does not apply with --to")
-			}
 			return f.applyToEngine(cmd, args[0])
 		},
 	}
 	flags := section(cmd, "Flags")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Say what would change, and change nothing.")
+	addMemoryFlag(flags)
 	flags.BoolVar(&f.asJSON, "json", false, "Print one line of JSON.")
-	flags.done()
-	flags = section(cmd, "Table")
-	flags.Var(memoryFlag(&f.memory), "memory", "Use at most this `SIZE` of memory, such as 256MiB. The default is half of what there is.")
 	flags.done()
 	flags = section(cmd, "Search engine")
 	flags.StringVar(&f.server.URL, "to", "", "Change the index or collection at this `URL`.")
@@ -76,7 +70,7 @@ After a failure, the same command finishes the work.
 func (f *applyFlags) checkEngineFlags(cmd *cobra.Command) error {
 	switch {
 	case f.work.Undo:
-		return onlyFlags(cmd, "with --undo", "undo", "to", "dry-run", "json", "key", "api", "timeout", "retries")
+		return onlyFlags(cmd, "with --undo", "undo", "to", "dry-run", "json", "memory", "key", "api", "timeout", "retries")
 	case f.work.Action == worklist.Restore:
 		return corpus.BadInputf("apply puts documents back by itself, and --missing FILE lists those that it cannot")
 	case f.work.NoSave && f.work.IsUpdate():

@@ -15,9 +15,6 @@ func (f *applyFlags) applyToTable(cmd *cobra.Command, from string) error {
 	if err := onlyFlags(cmd, "without --to", "dry-run", "json", "memory"); err != nil {
 		return err
 	}
-	if err := limitHeap(f.memory); err != nil {
-		return err
-	}
 	mode := prune.Commit
 	if f.dryRun {
 		mode = prune.DryRun

@@ -16,7 +16,7 @@ import (
 
 // exportSQL writes the statement that deletes from a table the rows that a result or an index drops.
 func exportSQL(cmd *cobra.Command, o export.Options, table string, asJSON bool) error {
-	if err := onlyFlags(cmd, "to --to sql", "to", "table", "out", "overwrite", "json"); err != nil {
+	if err := onlyFlags(cmd, "to --to sql", "to", "table", "out", "overwrite", "json", "memory"); err != nil {
 		return err
 	}
 	statement, err := prune.PrepareSQL(cmd.Context(), o.From, table)

@@ -135,9 +135,18 @@ func memoryFlag(bytes *int64) parsed {
 	}
 }
 
+const memoryUsage = "Stay within this `SIZE` of memory, such as 256MiB (default: half of what there is)."
+
+// addMemoryFlag adds --memory to a command that has no workers, and takes its limits from that of the heap.
+func addMemoryFlag(flags flagSection) {
+	var memory int64
+	flags.Var(memoryFlag(&memory), "memory", memoryUsage)
+	flags.cmd.PreRunE = func(*cobra.Command, []string) error { return limitHeap(memory) }
+}
+
 // addResourceFlags adds --memory and --workers. The command must call limitHeap.
 func addResourceFlags(flags flagSection, memory *int64, workers *int) {
-	flags.Var(memoryFlag(memory), "memory", "Stay within this `SIZE` of memory, such as 256MiB (default: half of what there is).")
+	flags.Var(memoryFlag(memory), "memory", memoryUsage)
 	flags.Var(positive(workers), "workers", "Run `N` tasks at once (default: one for each processor).")
 }
 

@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages"
@@ -81,7 +80,7 @@ func release() string {
 // execute runs the command line, and is the one place where errors become messages and exit codes.
 func execute(ctx context.Context) int {
 	root := newRoot()
-	refuseRepeats(root)
+	guardFlags(root)
 	started := false // cobra has accepted the command, its flags and its arguments
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if config, _ := cmd.Flags().GetString("config"); config != "" {
@@ -91,11 +90,6 @@ func execute(ctx context.Context) int {
 			}
 		}
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		cmd.Flags().Visit(func(flag *pflag.Flag) { // an unset shell variable must not switch off --protect
-			if flag.Value.Type() == "string" && flag.Value.String() == "" && cmd.Name() != "query" {
-				err = errors.Join(err, fmt.Errorf("--%s is empty", flag.Name))
-			}
-		})
 		started = err == nil
 		return err
 	}

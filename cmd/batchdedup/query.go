@@ -61,6 +61,7 @@ indexed id, with exact scores. By containment it finds those that quote the quer
 	flags.Var(positive(&f.Threshold), "threshold", "List only matches with at least this `SCORE` (default: the index's threshold).")
 	flags.Var(positive(&f.Limit), "limit", "List at most `N` matches (default: 10).")
 	flags.StringVar(&f.scope, "scope", "", "Search only the documents whose scope has this `VALUE`.")
+	addMemoryFlag(flags)
 	flags.BoolVar(&f.json, "json", false, "Print one line of JSON for each query.")
 	flags.done()
 	_ = cmd.MarkFlagRequired("index")
@@ -95,7 +96,7 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 		}
 		return f.search(cmd, searcher, 0)
 	case f.lines:
-		return input.ReadLines(cmd.Context(), name, cmd.InOrStdin(), compare.MaxDocumentBytes, ask)
+		return input.ReadLines(cmd.Context(), name, cmd.InOrStdin(), compare.MaxDocumentBytes(), ask)
 	}
 	data, err := compare.ReadDocument(cmd.Context(), cmd.InOrStdin(), name)
 	if err != nil {

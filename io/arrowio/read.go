@@ -121,8 +121,8 @@ func catch(err *error) {
 }
 
 // Inspect reads the schema. Pieces are counted in batches, and a stream is one piece.
-func Inspect(src corpus.Source, _ corpus.Probe) (layout corpus.Layout, err error) {
-	f, err := open(src, corpus.Limits{Memory: 2 << 30})
+func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err error) {
+	f, err := open(src, probe.Limits())
 	if err != nil {
 		return layout, err
 	}

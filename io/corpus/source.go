@@ -1,11 +1,9 @@
 package corpus
 
 import (
-	"fmt"
+	"context"
 	"io"
 	"slices"
-
-	"github.com/dustin/go-humanize"
 )
 
 // A Source is an input file, open for the reader of its format.
@@ -13,6 +11,18 @@ type Source struct {
 	io.ReaderAt
 	File
 	Block int // the size of read that is worth a request
+	// Done, if set, is closed when the reader is to stop.
+	Done <-chan struct{}
+}
+
+// Interruption returns an error if the reader is to stop. Every read of the file does so too.
+func (s Source) Interruption() error {
+	select {
+	case <-s.Done:
+		return context.Canceled
+	default:
+		return nil
+	}
 }
 
 // ForHead gives the source with small reads, for a reader that needs only the file's first bytes.
@@ -31,6 +41,13 @@ func (s Source) ForSample() Source {
 type Probe struct {
 	Sample int64    // bytes from which to infer types
 	Want   []string // if set, look for these columns instead, as far as needed, and cut the file
+	Others int      // how many other probes share the memory
+}
+
+// Limits returns those of the probe's reader.
+func (p Probe) Limits() Limits {
+	all := ProcessLimits()
+	return all.Within(all.Memory / int64(p.Others+1))
 }
 
 // A Layout is what the planner needs to know of a file.
@@ -66,47 +83,4 @@ type Piece struct {
 // Find gives the index of the named column, or -1.
 func Find(columns []Column, name string) int {
 	return slices.IndexFunc(columns, func(c Column) bool { return c.Name == name })
-}
-
-// Limits bound one reader, in bytes.
-type Limits struct {
-	Memory   int64 // all that it may hold at once
-	Document int64 // the values of one row
-	// Processors, if over 1, is how many a reader or a copy may keep busy, as the job would leave them idle.
-	// They bring memory of their own: see Spare.
-	Processors int
-	// Relay is set for a part of a split that is Relayed.
-	Relay *Relay
-}
-
-// Spare gives the memory for the work of all Processors together.
-func (l Limits) Spare() int64 { return l.Memory / 3 * 2 * int64(l.Processors) }
-
-// ProcessorsFor gives how many to use, at least 1, if each needs so much memory.
-func (l Limits) ProcessorsFor(memory int64) int {
-	return max(min(l.Processors, int(l.Spare()/memory)), 1)
-}
-
-// CheckDocument refuses a document of at least size bytes if that is past the limit.
-func (l Limits) CheckDocument(size int64) error {
-	if size <= l.Document {
-		return nil
-	}
-	return tooLarge("the document", l.Document)
-}
-
-// CheckMemory refuses to hold size bytes, for the sake of what, if that is past the limit.
-func (l Limits) CheckMemory(what string, size int64) error {
-	if size <= l.Memory {
-		return nil
-	}
-	return tooLarge(fmt.Sprintf("%s needs %s, which", what, humanize.IBytes(uint64(size))), l.Memory)
-}
-
-// Exceeded is the error for something of unknown size that has outgrown the memory.
-func (l Limits) Exceeded(what string) error { return tooLarge(what, l.Memory) }
-
-func tooLarge(what string, limit int64) error {
-	return fmt.Errorf("%s is over the limit of %s for one worker: raise --memory or lower --workers",
-		what, humanize.IBytes(uint64(limit)))
 }

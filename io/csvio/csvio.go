@@ -8,6 +8,7 @@ package csvio
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -77,7 +78,9 @@ func (r *reader) next() (bool, error) {
 			r.take(r.record.size)
 			return true, nil
 		}
-		if err := r.More(); err != nil {
+		if err := r.More(); errors.Is(err, corpus.ErrTooLarge) && r.isInQuotes {
+			return false, fmt.Errorf("%w. Or else a quote in that record is never closed, which is likelier", err)
+		} else if err != nil {
 			return false, err
 		}
 	}
@@ -108,7 +111,7 @@ func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err e
 	if probe.Want == nil {
 		sampled = src.ForSample()
 	}
-	r, err := open(sampled, stream.Unlimited)
+	r, err := open(sampled, probe.Limits())
 	if err != nil {
 		return layout, err
 	}

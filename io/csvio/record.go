@@ -47,6 +47,8 @@ type record struct {
 	fields []field // up to maxFields
 	size   int     // with its newline
 	bad    error
+	// isInQuotes is set if the data ends before the record does, and inside a quoted field.
+	isInQuotes bool
 }
 
 const maxFields = 1 << 16
@@ -58,6 +60,7 @@ const maxFields = 1 << 16
 func (d dialect) scan(r *record, data []byte, atEnd bool) bool {
 	r.fields = r.fields[:0]
 	r.bad = nil
+	r.isInQuotes = false
 	lineEnd := -1
 	for pos := 0; ; {
 		f := field{}
@@ -70,6 +73,7 @@ func (d dialect) scan(r *record, data []byte, atEnd bool) bool {
 			}
 			switch {
 			case after >= len(data) && !atEnd:
+				r.isInQuotes = closing == len(data)
 				return false
 			case closing < len(data) && (after == len(data) || data[after] == d.separator || data[after] == d.newline):
 				f = field{data[open+1 : closing], true}

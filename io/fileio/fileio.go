@@ -124,7 +124,7 @@ func copyCut(src corpus.Source, w io.Writer, limit corpus.Limits, cuts []corpus.
 // Head gives the first bytes of a file's content, decompressed, by which to tell its format.
 func Head(src corpus.Source) ([]byte, error) {
 	const size = 512
-	r, err := stream.Open(src.ForHead(), 0, stream.Unlimited)
+	r, err := stream.Open(src.ForHead(), 0, corpus.ProcessLimits())
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func sampleLabels(ctx context.Context, files []corpus.File, text corpus.Column) 
 	}
 	for _, file := range files[:min(len(files), fewestLabelRows)] {
 		start := corpus.Split{Parts: []corpus.Part{{File: file, End: file.Size}}}
-		if Read(ctx, start, columns, corpus.Limits{Memory: 32 << 20, Document: 8 << 20}, add) != nil {
+		if Read(ctx, start, columns, corpus.ProcessLimits(), add) != nil {
 			break
 		}
 	}

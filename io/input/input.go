@@ -195,7 +195,7 @@ func (s *session) source() corpus.Source {
 	if store.IsURL(s.file.Path) {
 		block = 8 << 20
 	}
-	return corpus.Source{ReaderAt: s, File: s.file, Block: block}
+	return corpus.Source{ReaderAt: s, File: s.file, Block: block, Done: s.ctx.Done()}
 }
 
 // Locate gives a store that holds the absolute path or URL, and its name there.

@@ -17,7 +17,7 @@ func GoneRows(ctx context.Context, file corpus.File) (*roaring64.Bitmap, error) 
 	if err != nil {
 		return nil, err
 	}
-	return table.Gone(ctx, definition, file, table.LogLimits())
+	return table.Gone(ctx, definition, file, corpus.ProcessLimits())
 }
 
 // LiveRows gives the rows that a file has.
@@ -26,7 +26,7 @@ func LiveRows(ctx context.Context, file corpus.File) (*roaring64.Bitmap, error) 
 	if err != nil {
 		return nil, err
 	}
-	return table.Live(ctx, definition, file, table.LogLimits())
+	return table.Live(ctx, definition, file, corpus.ProcessLimits())
 }
 
 // OriginPositions gives what turns the Position of each row that is read from a file into that in its origin.
@@ -35,7 +35,7 @@ func OriginPositions(ctx context.Context, file corpus.File) (*table.Skipper, err
 	if err != nil {
 		return nil, err
 	}
-	leftOut, err := definition.LeftOut(ctx, file, table.LogLimits())
+	leftOut, err := definition.LeftOut(ctx, file, corpus.ProcessLimits())
 	if err != nil {
 		return nil, err
 	}

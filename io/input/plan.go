@@ -83,7 +83,7 @@ func (s *Survey) check(ctx context.Context, files []corpus.File, columns []corpu
 			want = append(want, c.Name)
 		}
 	}
-	open := func(file corpus.File) (corpus.Layout, error) { return s.layout(ctx, file, want) }
+	open := func(file corpus.File, others int) (corpus.Layout, error) { return s.layout(ctx, file, want, others) }
 	err = inspect(ctx, files, open, func(file corpus.File, layout corpus.Layout) error {
 		layouts = append(layouts, checkedLayout{layout.Pieces, layout.Measure})
 		if len(layout.Pieces) == 0 {

@@ -6,10 +6,12 @@ package input
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
-	"runtime/debug"
 	"slices"
+	"sync"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/internal/base/ordered"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/parquetio"
@@ -43,16 +45,16 @@ func Columns(ctx context.Context, files []corpus.File) ([]corpus.Column, error) 
 
 // NewSurvey opens each file.
 func NewSurvey(ctx context.Context, files []corpus.File) (*Survey, error) {
-	s := &Survey{layouts: map[string]*corpus.Layout{}, room: min(heapLimit()/8, 1<<30)}
+	s := &Survey{layouts: map[string]*corpus.Layout{}, room: budget.HeapShare(8, int64(1<<30))}
 	return s, s.look(ctx, files)
 }
 
-func heapLimit() int64 { return debug.SetMemoryLimit(-1) }
-
 func (s *Survey) look(ctx context.Context, files []corpus.File) error {
 	index := map[string]int{}
-	probe := corpus.Probe{Sample: min(max(sampleBytes/int64(max(1, len(files))), minSample), maxSample)}
-	open := func(file corpus.File) (corpus.Layout, error) { return inspectFile(ctx, file, probe) }
+	sample := min(max(sampleBytes/int64(max(1, len(files))), minSample), maxSample)
+	open := func(file corpus.File, others int) (corpus.Layout, error) {
+		return inspectFile(ctx, file, corpus.Probe{Sample: sample, Others: others})
+	}
 	err := inspect(ctx, files, open, func(file corpus.File, layout corpus.Layout) error {
 		for _, c := range layout.Columns {
 			if _, seen := index[c.Name]; !seen {
@@ -96,10 +98,10 @@ func (s *Survey) remember(file corpus.File, layout corpus.Layout) {
 }
 
 // layout gives a file's layout for the wanted columns. It opens the file only if the survey has not seen them all.
-func (s *Survey) layout(ctx context.Context, file corpus.File, want []string) (corpus.Layout, error) {
+func (s *Survey) layout(ctx context.Context, file corpus.File, want []string, others int) (corpus.Layout, error) {
 	known := s.layouts[file.Path]
 	if known == nil || slices.ContainsFunc(want, func(name string) bool { return corpus.Find(known.Columns, name) < 0 }) {
-		return inspectFile(ctx, file, corpus.Probe{Want: want})
+		return inspectFile(ctx, file, corpus.Probe{Want: want, Others: others})
 	}
 	layout := *known
 	if layout.Groups != nil {
@@ -115,21 +117,27 @@ func probesAtOnce(files []corpus.File) int {
 	if slices.ContainsFunc(files, func(file corpus.File) bool { return store.IsURL(file.Path) }) {
 		most = inBucket
 	}
-	return int(max(min(int64(most), heapLimit()/probeMemory), fewest))
+	return max(budget.HeapShare(1, most*probeMemory)/probeMemory, fewest)
 }
 
-// inspect opens several files at once, and calls visit for each in order.
-// The error is that of the earliest file that has one.
-func inspect(
-	ctx context.Context, files []corpus.File, open func(corpus.File) (corpus.Layout, error), visit func(corpus.File, corpus.Layout) error,
-) error {
+// An opener inspects a file, within memory that it shares with so many others.
+type opener func(file corpus.File, others int) (corpus.Layout, error)
+
+// inspect opens several files at once, and calls visit for each in order. A file that is too much for its share of the
+// memory is opened again with more, one such at a time. The error is that of the earliest file that has one.
+func inspect(ctx context.Context, files []corpus.File, open opener, visit func(corpus.File, corpus.Layout) error) error {
 	atOnce := probesAtOnce(files)
+	var alone sync.Mutex
 	queue := ordered.NewQueue(atOnce, 16*atOnce)
 	defer queue.Abandon()
 	for _, file := range files {
 		var layout corpus.Layout
 		work := func() (err error) {
-			layout, err = open(file)
+			if layout, err = open(file, atOnce-1); errors.Is(err, corpus.ErrTooLarge) {
+				alone.Lock()
+				defer alone.Unlock()
+				layout, err = open(file, 0)
+			}
 			return err
 		}
 		if err := queue.Go(work, func() error { return visit(file, layout) }); err != nil {

@@ -65,6 +65,9 @@ func openDocument(w *stream.Window) (*document, error) {
 	}
 	// If the next line starts an object too, the first is only a damaged line.
 	first, rest, _ := bytes.Cut(head, []byte("\n"))
+	if bytes.Contains(first, []byte("}\r{")) {
+		return nil, errors.New("the lines end with a carriage return alone; save the file with the line ends of Unix or Windows")
+	}
 	rest = bytes.TrimSpace(rest)
 	if bytes.HasPrefix(first, []byte("{")) && valueLength(first) < 0 && len(rest) > 0 {
 		if bytes.HasPrefix(rest, []byte(`"`)) || rest[0] == ',' || bytes.HasSuffix(bytes.TrimSpace(first), []byte("[")) {

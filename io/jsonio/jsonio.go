@@ -76,7 +76,7 @@ func isRow(line []byte) bool { return len(content(line)) > 0 }
 // Inspect infers the columns from the first rows.
 func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 	const longestBadStart = 1 << 20
-	r, err := open(src.ForSample(), 0, math.MaxInt64, stream.Unlimited)
+	r, err := open(src.ForSample(), 0, math.MaxInt64, probe.Limits())
 	if err != nil {
 		return corpus.Layout{}, err
 	}

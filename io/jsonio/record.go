@@ -1,9 +1,6 @@
 package jsonio
 
-import (
-	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/internal/stream"
-)
+import "github.com/batchdedup/batchdedup/io/corpus"
 
 // RecordColumns infers the columns of one JSON object.
 func RecordColumns(object []byte) ([]corpus.Column, error) {
@@ -16,7 +13,7 @@ func RecordColumns(object []byte) ([]corpus.Column, error) {
 
 // DecodeRecord returns some columns of one JSON object. The values may point into it.
 func DecodeRecord(object []byte, columns []corpus.Column) ([]corpus.Value, error) {
-	d := newDecoder(columns, stream.Unlimited)
+	d := newDecoder(columns, corpus.ProcessLimits())
 	d.decode(object)
 	return d.row.Values, d.row.Bad
 }

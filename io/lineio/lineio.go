@@ -15,8 +15,8 @@ const textColumn = "text"
 func isRow([]byte) bool { return true }
 
 // Inspect gives the one column, and cuts the file.
-func Inspect(src corpus.Source, _ corpus.Probe) (corpus.Layout, error) {
-	w, err := stream.OpenWindow(src.ForHead(), 0, stream.Unlimited)
+func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
+	w, err := stream.OpenWindow(src.ForHead(), 0, probe.Limits())
 	if err != nil {
 		return corpus.Layout{}, err
 	}

@@ -3,7 +3,6 @@ package parquetio
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -13,9 +12,8 @@ import (
 
 const (
 	// A row group is cut only into pieces this large, as each decodes the dictionary and a page anew.
-	minPieceBytes   = 32 << 20
-	maxGroupPieces  = 256
-	maxFooterMemory = 2 << 30
+	minPieceBytes  = 32 << 20
+	maxGroupPieces = 256
 )
 
 var errLongChunk = errors.New("the pages hold more rows than the footer says")
@@ -23,7 +21,7 @@ var errLongChunk = errors.New("the pages hold more rows than the footer says")
 // Inspect reads the footer. Pieces are counted in rows.
 func Inspect(src corpus.Source, probe corpus.Probe) (corpus.Layout, error) {
 	var layout corpus.Layout
-	f, err := open(src, corpus.Limits{Memory: min(maxFooterMemory, debug.SetMemoryLimit(-1)/3)}) // the most that a reader may get
+	f, err := open(src, probe.Limits())
 	if err != nil {
 		return layout, err
 	}

@@ -6,6 +6,7 @@ package sheetio
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -52,7 +53,7 @@ func Detect(src corpus.Source) Format {
 	if isWorkbook(src) {
 		return Workbook
 	}
-	r, err := stream.Open(src.ForHead(), 0, stream.Unlimited)
+	r, err := stream.Open(src.ForHead(), 0, corpus.ProcessLimits())
 	if err != nil {
 		return Unknown
 	}
@@ -84,7 +85,7 @@ func Read(src corpus.Source, format Format, sheet int, limit corpus.Limits, each
 	}
 	r, err := stream.Open(src, 0, limit)
 	if err != nil {
-		return err
+		return fault(src, err)
 	}
 	defer r.Close()
 	in := bufio.NewReaderSize(r, headSize)
@@ -100,6 +101,15 @@ func Read(src corpus.Source, format Format, sheet int, limit corpus.Limits, each
 		return readLog(src, in, each)
 	}
 	return readList(src, in, each)
+}
+
+// maxRow is the size in bytes of the longest line, row or element.
+const maxRow = 1 << 20
+
+var errLongRow = errors.New("a row is longer than 1 MiB, which no URL is; a quote or a tag may be left open")
+
+func limitRows(src corpus.Source, in io.Reader) *stream.RecordLimiter {
+	return &stream.RecordLimiter{Source: src, In: in, Longest: maxRow, TooLong: errLongRow}
 }
 
 // fault is the error for a file that cannot be read further.

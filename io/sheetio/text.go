@@ -3,7 +3,6 @@ package sheetio
 import (
 	"bufio"
 	"encoding/csv"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -16,11 +15,9 @@ import (
 	"github.com/batchdedup/batchdedup/io/csvio"
 )
 
-const maxLine = 1 << 20
-
 func eachLine(src corpus.Source, in io.Reader, each func(number int, line string) error) error {
 	lines := bufio.NewScanner(in)
-	lines.Buffer(nil, maxLine)
+	lines.Buffer(nil, maxRow)
 	number := 1
 	for ; lines.Scan(); number++ {
 		line := strings.TrimSpace(lines.Text())
@@ -31,7 +28,9 @@ func eachLine(src corpus.Source, in io.Reader, each func(number int, line string
 			return err
 		}
 	}
-	if err := lines.Err(); err != nil {
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return fault(src, fmt.Errorf("line %d is longer than 1 MiB, which no URL is; put one URL on each line", number))
+	} else if err != nil {
 		return fault(src, fmt.Errorf("line %d: %w", number, err))
 	}
 	return nil
@@ -69,22 +68,23 @@ func readLog(src corpus.Source, in io.Reader, each RowFunc) error {
 
 func readDelimited(src corpus.Source, in *bufio.Reader, each RowFunc) error {
 	head, _ := in.Peek(headSize)
-	rows := csv.NewReader(in)
+	limiter := limitRows(src, in)
+	rows := csv.NewReader(limiter)
 	rows.FieldsPerRecord = -1
 	rows.LazyQuotes = true
 	rows.Comma = rune(csvio.Separator(head, len(head) < headSize))
-	for {
+	for line := 0; ; limiter.StartRecord() {
 		cells, err := rows.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
-			return fault(src, err)
+			return fault(src, fmt.Errorf("after line %d: %w", line, err))
 		}
 		if isBlank(cells) {
 			continue
 		}
-		line, _ := rows.FieldPos(0)
+		line, _ = rows.FieldPos(0)
 		if err := each(line, cells); err != nil {
 			return err
 		}
@@ -97,34 +97,12 @@ func readSitemap(src corpus.Source, in io.Reader, each RowFunc) error {
 		return err
 	}
 	const entryDepth = 2
-	tokens := xml.NewDecoder(in)
-	tokens.Strict = false // generators often leave & unescaped
-	tokens.CharsetReader = charset.NewReaderLabel
-	depth := 0
-	for {
-		token, err := tokens.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fault(src, err)
-		}
-		switch element := token.(type) {
-		case xml.EndElement:
-			depth--
-		case xml.StartElement:
-			if depth != entryDepth || element.Name.Local != "loc" {
-				depth++
-				continue
-			}
-			var address string
-			if err := tokens.DecodeElement(&address, &element); err != nil {
-				return fault(src, err)
-			}
-			line, _ := tokens.InputPos()
-			if err := each(line, []string{strings.TrimSpace(address)}); err != nil {
-				return err
-			}
-		}
-	}
+	r := newXMLReader(src, in)
+	r.Strict = false // generators often leave & unescaped
+	r.CharsetReader = charset.NewReaderLabel
+	isAddress := func(name string) bool { return name == "loc" && r.depth == entryDepth }
+	return eachElement(r, isAddress, func(address *string) error {
+		line, _ := r.InputPos()
+		return each(line, []string{strings.TrimSpace(*address)})
+	})
 }

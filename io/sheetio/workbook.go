@@ -6,10 +6,8 @@ package sheetio
 import (
 	"archive/zip"
 	"cmp"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strconv"
@@ -73,7 +71,7 @@ func readWorkbook(src corpus.Source, sheet int, limit corpus.Limits, each RowFun
 	}
 	slices.SortFunc(sheets, func(a, b *zip.File) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
 	number := 0
-	return eachElement(src, sheets[sheet], "row", func(row *sheetRow) error {
+	return eachOfMember(src, sheets[sheet], "row", func(row *sheetRow) error {
 		number = max(number+1, row.Number)
 		cells, err := row.texts(shared)
 		if err != nil {
@@ -86,15 +84,21 @@ func readWorkbook(src corpus.Source, sheet int, limit corpus.Limits, each RowFun
 	})
 }
 
+// readSharedStrings goes on counting past the limit, for a while, so that a refusal can say how much is needed.
 func readSharedStrings(src corpus.Source, member *zip.File, limit corpus.Limits) (shared []string, err error) {
-	const stringHeader = 16
+	const stringOverhead, mostCounted = 40, 256 << 20
 	var size int64
-	err = eachElement(src, member, "si", func(text *richText) error {
-		shared = append(shared, text.String())
-		size += int64(len(shared[len(shared)-1]) + stringHeader)
-		return fault(src, limit.CheckMemory("the workbook's texts", size))
+	err = eachOfMember(src, member, "si", func(cell *richText) error {
+		text := cell.String()
+		size += int64(len(text) + stringOverhead)
+		if size <= limit.Memory {
+			shared = append(shared, text)
+		} else if size > limit.Memory+mostCounted {
+			return fault(src, limit.Exceeded("the workbook's table of texts"))
+		}
+		return nil
 	})
-	return shared, err
+	return shared, cmp.Or(err, fault(src, limit.CheckMemory("the workbook's table of texts", size)))
 }
 
 func (row *sheetRow) texts(shared []string) ([]string, error) {
@@ -120,32 +124,12 @@ func (row *sheetRow) texts(shared []string) ([]string, error) {
 	return cells, nil
 }
 
-// eachElement decodes the elements of one name in a member of the archive.
-func eachElement[T any](src corpus.Source, member *zip.File, name string, each func(*T) error) error {
+// eachOfMember decodes the elements of one name in a member of the archive.
+func eachOfMember[T any](src corpus.Source, member *zip.File, name string, each func(*T) error) error {
 	r, err := member.Open()
 	if err != nil {
 		return fault(src, err)
 	}
 	defer r.Close()
-	tokens := xml.NewDecoder(r)
-	for {
-		token, err := tokens.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fault(src, err)
-		}
-		start, isStart := token.(xml.StartElement)
-		if !isStart || start.Name.Local != name {
-			continue
-		}
-		var element T
-		if err := tokens.DecodeElement(&element, &start); err != nil {
-			return fault(src, err)
-		}
-		if err := each(&element); err != nil {
-			return err
-		}
-	}
+	return eachElement(newXMLReader(src, r), func(other string) bool { return other == name }, each)
 }

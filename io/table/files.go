@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -16,12 +15,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/internal/locate"
 	"github.com/batchdedup/batchdedup/io/store"
 )
-
-// LogLimits bound the reading of a table's log, which is done by one reader at a time.
-func LogLimits() corpus.Limits {
-	memory := min(2<<30, debug.SetMemoryLimit(-1)/3)
-	return corpus.Limits{Memory: memory, Document: memory}
-}
 
 type reader struct {
 	ctx    context.Context

@@ -54,7 +54,8 @@ func (p *page) read(r *reader) (tooLarge, bad error) {
 		p.status = 0 // such as a DNS answer, or the crawler's log
 	}
 	contentType := header.Get("Content-Type")
-	if p.status != http.StatusOK || r.kind() == "revisit" || contentType != "" && !isText(contentType) {
+	isWhole := r.kind() != "revisit" && r.header.Get("WARC-Segment-Number") == "" // else its content is in other records
+	if p.status != http.StatusOK || !isWhole || contentType != "" && !isText(contentType) {
 		return nil, nil
 	}
 

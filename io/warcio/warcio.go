@@ -115,9 +115,10 @@ func (r *reader) finish(w io.Writer) error {
 }
 
 // readHead reads, after any blank lines, a line that starts with protocol and the header below it.
-// A line that is no field is ignored, as servers send all sorts.
+// A field may go on in lines that start with a space. A line that is no field is ignored, as servers send all sorts.
 func readHead(in *bufio.Reader, head []byte, protocol string) ([]byte, textproto.MIMEHeader, error) {
 	header := textproto.MIMEHeader{}
+	var values []string // of the last field's name
 	for start := 0; len(head) <= maxHeaderSize; {
 		piece, err := in.ReadSlice('\n')
 		head = append(head, piece...)
@@ -138,8 +139,12 @@ func readHead(in *bufio.Reader, head []byte, protocol string) ([]byte, textproto
 		} else if err != nil {
 			return head, nil, err
 		}
-		if key, value, ok := bytes.Cut(line, []byte(":")); ok && start > 0 {
-			header.Add(string(bytes.TrimSpace(key)), string(bytes.TrimSpace(value)))
+		if values != nil && (head[start] == ' ' || head[start] == '\t') {
+			values[len(values)-1] = strings.TrimSpace(values[len(values)-1] + " " + string(line))
+		} else if key, value, ok := bytes.Cut(line, []byte(":")); ok && start > 0 {
+			name := textproto.CanonicalMIMEHeaderKey(string(bytes.TrimSpace(key)))
+			values = append(header[name], string(bytes.TrimSpace(value)))
+			header[name] = values
 		}
 		start = len(head)
 	}
@@ -159,8 +164,8 @@ func (r *reader) isRow() bool {
 }
 
 // Inspect gives the columns. The document is text if the first row is a conversion, and else html.
-func Inspect(src corpus.Source, _ corpus.Probe) (layout corpus.Layout, err error) {
-	err = eachFile(src.ForHead(), stream.Unlimited, func(r *reader, _ string) error {
+func Inspect(src corpus.Source, probe corpus.Probe) (layout corpus.Layout, err error) {
+	err = eachFile(src.ForHead(), probe.Limits(), func(r *reader, _ string) error {
 		if layout.Pieces != nil {
 			return nil
 		}

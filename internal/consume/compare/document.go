@@ -11,16 +11,19 @@ import (
 	"path"
 	"strconv"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/fileio"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/sketch"
 )
 
-// MaxDocumentBytes is the size of the largest file that is read as one document.
-const MaxDocumentBytes = 64 << 20
+// MaxDocumentBytes returns the size of the largest file that is read as one document.
+func MaxDocumentBytes() int { return budget.HeapShare(24, 64<<20) }
 
-var errDocumentSize = fmt.Errorf("larger than the limit of %d MiB for one document", MaxDocumentBytes>>20)
+func errDocumentSize() error {
+	return fmt.Errorf("larger than the limit of %d MiB for one document, which grows with --memory up to 64 MiB", MaxDocumentBytes()>>20)
+}
 
 // ReadDocument reads a file, an object in a bucket, or stdin if the name is "-".
 func ReadDocument(ctx context.Context, stdin io.Reader, name string) ([]byte, error) {
@@ -36,9 +39,9 @@ func ReadDocument(ctx context.Context, stdin io.Reader, name string) ([]byte, er
 		defer file.Close()
 		source = file
 	}
-	data, err := io.ReadAll(io.LimitReader(source, MaxDocumentBytes+1))
-	if len(data) > MaxDocumentBytes {
-		return nil, errDocumentSize
+	data, err := io.ReadAll(io.LimitReader(source, int64(MaxDocumentBytes())+1))
+	if len(data) > MaxDocumentBytes() {
+		return nil, errDocumentSize()
 	}
 	return data, err
 }
@@ -53,8 +56,8 @@ func readObject(ctx context.Context, url string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if entry.Size > MaxDocumentBytes {
-		return nil, errDocumentSize
+	if entry.Size > int64(MaxDocumentBytes()) {
+		return nil, errDocumentSize()
 	}
 	return store.ReadFile(ctx, bucket, name)
 }
@@ -62,7 +65,8 @@ func readObject(ctx context.Context, url string) ([]byte, error) {
 // ParseField reads a file as the column that a kind of feature takes.
 func ParseField(data []byte, features string) (field sketch.Field, err error) {
 	kind := cmp.Or(map[string]fileio.Kind{"html": fileio.Page, "bytes": fileio.Bytes}[features], fileio.Text)
-	text, err := kind.Decode(data, corpus.Limits{Memory: 4 * MaxDocumentBytes, Document: MaxDocumentBytes})
+	largest := int64(MaxDocumentBytes())
+	text, err := kind.Decode(data, corpus.Limits{Memory: 4 * largest, Document: largest})
 	if err != nil {
 		return field, err
 	}

@@ -14,8 +14,6 @@ import (
 // mostRows bounds how many rows of one id are shown.
 const mostRows = 100
 
-var limits = corpus.Limits{Memory: 256 << 20, Document: 64 << 20}
-
 func inResult(ctx context.Context, s store.Store, id string) (*Explanation, error) {
 	folder := result.Folder{Store: s}
 	var summary result.Summary
@@ -33,7 +31,7 @@ func inResult(ctx context.Context, s store.Store, id string) (*Explanation, erro
 	}
 	x := &Explanation{Document: rows[0], OtherRows: rows[1:]}
 	if x.Status == record.Kept.String() {
-		err = folder.ReadSpared(ctx, limits, func(s *result.Spared) {
+		err = folder.ReadSpared(ctx, corpus.ProcessLimits(), func(s *result.Spared) {
 			if x.Spared == nil && string(s.ID.AppendText(nil)) == id {
 				x.Spared = newSpared(index.JSONID(s.Resembles), s.Similarity, s.Difference)
 			}
@@ -72,7 +70,7 @@ func rowsOf(ctx context.Context, folder result.Folder, id string) (rows []Docume
 			if !strings.HasPrefix(name, table) {
 				continue
 			}
-			if err := result.ReadTable(ctx, folder.URL(name), columns, limits, collect); err != nil {
+			if err := result.ReadTable(ctx, folder.URL(name), columns, corpus.ProcessLimits(), collect); err != nil {
 				return nil, err
 			}
 		}

@@ -44,7 +44,7 @@ func Apply(ctx context.Context, from string, mode Mode) (*Summary, error) {
 		return &Summary{Outcome: table.NothingToDo}, nil
 	}
 	removal.DryRun = mode == DryRun
-	removal.Limits = table.LogLimits()
+	removal.Limits = corpus.ProcessLimits()
 	remove := delta.Remove
 	if removal.Table.Format == corpus.Iceberg {
 		remove = iceberg.Remove

@@ -159,7 +159,7 @@ func (v *verdicts) each(ctx context.Context, names []string, visit func([]corpus
 		} else if err != nil {
 			return err
 		}
-		if err := result.ReadTable(ctx, location, names, table.LogLimits(), visit); err != nil {
+		if err := result.ReadTable(ctx, location, names, corpus.ProcessLimits(), visit); err != nil {
 			return err
 		}
 	}

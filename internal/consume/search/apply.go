@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/internal/stored/saved"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -20,9 +21,8 @@ import (
 // should have (restore.go) before it deletes anything (change.go).
 
 const (
-	batchSize  = 500
-	batchBytes = 16 << 20 // of the saved copies in a batch
-	namedIDs   = 1000
+	batchSize = 500
+	namedIDs  = 1000
 )
 
 // A Tally counts documents, and names the first of them.
@@ -214,7 +214,7 @@ func (a *applier) inBatches(ctx context.Context, jobs iter.Seq2[*job, error], tr
 		if j.copy != nil {
 			size += j.copy.Size
 		}
-		if len(batch) == batchSize || size > batchBytes {
+		if len(batch) == batchSize || size > batchBytes() {
 			if err := a.settle(ctx, batch, try); err != nil {
 				return err
 			}
@@ -306,3 +306,6 @@ func (a *applier) log(ctx context.Context, action string, headers []saved.Header
 	}
 	return a.archive.Log(context.WithoutCancel(ctx), action, headers)
 }
+
+// batchBytes returns the most that the saved copies in a batch may take.
+func batchBytes() int64 { return budget.HeapShare(16, int64(16<<20)) }

@@ -20,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -42,12 +43,11 @@ const (
 )
 
 const (
-	largestReply = 64 << 20
 	firstPause   = 250 * time.Millisecond
 	longestPause = 30 * time.Second
 )
 
-var errLargeReply = errors.New("the reply is larger than 64 MiB")
+var errLargeReply = errors.New("the reply is larger than its limit, which grows with --memory up to 64 MiB")
 
 // A Server says how to reach one index or collection.
 type Server struct {
@@ -225,7 +225,8 @@ func (c *client) send(ctx context.Context, r request) ([]byte, error) {
 		return nil, c.unanswered(err)
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, largestReply+1))
+	largestReply := budget.HeapShare(6, 64<<20)
+	data, err := io.ReadAll(io.LimitReader(response.Body, int64(largestReply)+1))
 	switch {
 	case err != nil:
 		return nil, c.unanswered(err)

@@ -21,7 +21,7 @@ func (l *List) mustJoinKeepers() bool {
 
 // addWithKeepers adds the documents to a sorter, each dropped one followed by its keeper.
 func (l *List) addWithKeepers(shuffler *shuffle.Shuffler, sorter *shuffle.RecordSorter) error {
-	byKeeper := shuffle.NewRecordSorter(shuffler.Spill(), sortMemory)
+	byKeeper := shuffle.NewRecordSorter(shuffler.Spill(), sortMemory())
 	var keeper document
 	var key, buffer []byte
 	err := l.eachDocument(Delete, func(r *row, encoded []byte) {
@@ -54,7 +54,7 @@ func (l *List) addWithKeepers(shuffler *shuffle.Shuffler, sorter *shuffle.Record
 	if err := cmp.Or(err, sortErr); err != nil {
 		return err
 	}
-	return joinKeepers(shuffler.Records(runs, shuffle.All(), sortMemory/4), sorter)
+	return joinKeepers(shuffler.Records(runs, shuffle.All(), sortMemory()/4), sorter)
 }
 
 // appendJoinKey names a keeper. Its cluster tells it from other rows with the same id.

@@ -65,7 +65,7 @@ func (r *row) appendGroup(dst []byte) []byte {
 
 func tableRows(ctx context.Context, location string, carry []string, flags byte, each func(*row) error) error {
 	columns := []string{"id", "file", "row", "cluster_id", "status", "duplicate_of"}
-	limits := corpus.Limits{Memory: 256 << 20, Document: 64 << 20}
+	limits := corpus.ProcessLimits()
 	r := row{flags: flags}
 	return result.ReadTable(ctx, location, slices.Concat(columns, carry), limits, func(values []corpus.Value) error {
 		if r.file != string(values[1].Bytes) {

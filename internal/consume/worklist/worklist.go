@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -23,7 +24,6 @@ import (
 )
 
 const (
-	sortMemory       = 32 << 20
 	longestElasticID = 512
 )
 
@@ -133,7 +133,7 @@ var errStopped = errors.New("the caller wants no more")
 func (l *List) read(ctx context.Context, action string, yield func(*Change) bool) (err error) {
 	shuffler := task.Reader(ctx, l.store)
 	defer func() { err = cmp.Or(err, shuffler.Close()) }()
-	sorter := shuffle.NewRecordSorter(shuffler.Spill(), sortMemory)
+	sorter := shuffle.NewRecordSorter(shuffler.Spill(), sortMemory())
 	if action == Delete && (l.Applied || l.keepersWait) {
 		err = l.addWithKeepers(shuffler, sorter)
 	} else {
@@ -146,7 +146,7 @@ func (l *List) read(ctx context.Context, action string, yield func(*Change) bool
 	if err := cmp.Or(err, sortErr); err != nil {
 		return err
 	}
-	return l.decide(action, shuffler.Records(runs, shuffle.All(), sortMemory), yield)
+	return l.decide(action, shuffler.Records(runs, shuffle.All(), sortMemory()), yield)
 }
 
 // isFor reports whether an action is for a row.
@@ -271,3 +271,6 @@ func (l *List) decide(action string, in *shuffle.RecordCursor, yield func(*Chang
 	}
 	return in.Err()
 }
+
+// sortMemory returns what each sort of a list may hold.
+func sortMemory() int { return budget.HeapShare(8, 32<<20) }

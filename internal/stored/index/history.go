@@ -100,7 +100,7 @@ func (r *Reader) DocumentsSince(since time.Time, each func(d *Document, hasWork 
 	if i := slices.IndexFunc(r.Log, func(n Night) bool { return n.Date.After(since) }); i >= 0 {
 		first = r.Log[i]
 	}
-	history := r.scans.Records(r.Records(History), shuffle.All(), scanMemory/4)
+	history := r.scans.Records(r.Records(History), shuffle.All(), scanMemory()/4)
 	changes := r.LastChanges()
 	err := r.Documents(func(d *Document) error {
 		// A page that was fed to the engine in the meantime, new or edited, must go if it is dropped.

@@ -105,7 +105,7 @@ func (r *Reader) DroppedRows() (map[uint64]*roaring64.Bitmap, error) {
 		return rows[origin]
 	}
 	dropped := roaring64.New()
-	states := r.scans.Records(r.Records(States), shuffle.All(), scanMemory)
+	states := r.scans.Records(r.Records(States), shuffle.All(), scanMemory())
 	for position := range states.Keys() {
 		v := record.DecodeVerdict(states.Value[record.RunNumberSize:])
 		if v.Status == record.Duplicate {

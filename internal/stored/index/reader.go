@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -21,8 +22,6 @@ import (
 const (
 	// lookupSize is the request of a lookup: about one block.
 	lookupSize = 32 << 10
-	// scanMemory is for the merge of a table's segments.
-	scanMemory = 32 << 20
 )
 
 // A Reader reads an index as it was when opened, and loads nothing but the manifest until asked.
@@ -64,7 +63,7 @@ func (r *Reader) Scheme() (*sketch.Scheme, error) {
 		return scheme, err
 	}
 	var common []uint64
-	in := r.scans.Pairs(r.Boilerplate, shuffle.All(), scanMemory)
+	in := r.scans.Pairs(r.Boilerplate, shuffle.All(), scanMemory())
 	for in.Next() {
 		common = append(common, in.Key)
 	}
@@ -147,8 +146,8 @@ func (r *Reader) Find(id string) (*Document, Entry, error) {
 
 // Documents calls each for every document, removed ones too, by position. It is valid during the call.
 func (r *Reader) Documents(each func(*Document) error) error {
-	states := r.scans.Records(r.Records(States), shuffle.All(), scanMemory)
-	bodies := r.scans.Records(r.Records(Bodies), shuffle.All(), scanMemory)
+	states := r.scans.Records(r.Records(States), shuffle.All(), scanMemory())
+	bodies := r.scans.Records(r.Records(Bodies), shuffle.All(), scanMemory())
 	var d Document
 	for position := range states.Keys() {
 		if !bodies.Seek(position) {
@@ -165,12 +164,12 @@ func (r *Reader) Documents(each func(*Document) error) error {
 
 // LastChanges returns a cursor over the last night's work list: see [DecodeChange].
 func (r *Reader) LastChanges() *shuffle.RecordCursor {
-	return r.scans.Records(r.Last.Changes, shuffle.All(), scanMemory/4)
+	return r.scans.Records(r.Last.Changes, shuffle.All(), scanMemory()/4)
 }
 
 // Entries calls each for every id that has or had a document, in no useful order. The id is valid during the call.
 func (r *Reader) Entries(each func(id []byte, e *Entry) error) error {
-	in := r.scans.Records(r.Records(IDs), shuffle.All(), scanMemory)
+	in := r.scans.Records(r.Records(IDs), shuffle.All(), scanMemory())
 	var previous []byte
 	for first := true; in.Next(); first = false {
 		if id, e := DecodeEntry(in.Value); first || !bytes.Equal(id, previous) {
@@ -222,3 +221,6 @@ func (r *Reader) Check() error {
 	}
 	return err
 }
+
+// scanMemory returns what the merge of a table's segments may hold.
+func scanMemory() int { return budget.HeapShare(8, 32<<20) }

@@ -92,7 +92,7 @@ func (r *Reader) largestWindow() int64 { return max(r.limit.Memory/4*3, usualWin
 
 // reserve sets memory aside for a decompressor.
 func (r *Reader) reserve(what string, size int64) error {
-	if err := (corpus.Limits{Memory: r.largestWindow()}).CheckMemory(what, size); err != nil {
+	if err := r.limit.Within(r.largestWindow()).CheckMemory(what, size); err != nil {
 		return err
 	}
 	r.limit.Memory = max(r.limit.Memory-size, r.limit.Memory/4)

@@ -24,7 +24,7 @@ func TestNumberingBadLinesReadsAFileAboutOnce(t *testing.T) {
 	file := &countingReader{Reader: strings.NewReader(strings.Repeat(line, lines))}
 	src := corpus.Source{ReaderAt: file, File: corpus.File{Path: t.TempDir(), Size: file.Size()}, Block: 1 << 10}
 	for first := lines - linesInPiece; first > 0; first -= linesInPiece {
-		w, err := OpenWindow(src, int64(first*len(line)), Unlimited)
+		w, err := OpenWindow(src, int64(first*len(line)), corpus.ProcessLimits())
 		if err != nil {
 			t.Fatal(err)
 		}

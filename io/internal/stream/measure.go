@@ -19,12 +19,13 @@ func Measure(src corpus.Source) (corpus.Content, error) {
 	src.Block *= 4
 	counted := &countedFile{ReaderAt: src.ReaderAt}
 	src.ReaderAt = counted
-	r, err := Open(src, 0, Unlimited)
+	limit := corpus.ProcessLimits()
+	r, err := Open(src, 0, limit)
 	if err != nil {
 		return corpus.Content{}, err
 	}
 	defer r.Close()
-	content := corpus.Content{Size: src.Size, Decoder: Unlimited.Memory - r.limit.Memory}
+	content := corpus.Content{Size: src.Size, Decoder: limit.Memory - r.limit.Memory}
 	if r.Plain() {
 		return content, nil
 	}

@@ -52,6 +52,7 @@ func OpenPart[F Framer](src corpus.Source, start, end int64, limit corpus.Limits
 	if d == nil || d.end > start {
 		d = &decoder{file: &switchedFile{src.ReaderAt}}
 		src.ReaderAt = d.file
+		src.Done = nil // the decoder outlives this task
 		limit.Processors = limit.Relay.Processors
 		if d.Window, err = OpenWindow(src, 0, limit); err == nil {
 			d.framer, err = begin(d.Window)

@@ -19,9 +19,6 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
-// Unlimited is for planning, which does not know the workers' limits but must not run away.
-var Unlimited = corpus.Limits{Memory: 3 << 30, Document: 2 << 30}
-
 // A Reader gives a file's content, decompressed, and in UTF-8 if it is marked as UTF-16 or its encoding has been named.
 type Reader struct {
 	io.Reader
@@ -63,7 +60,7 @@ func (r *Reader) decode(in *bufio.Reader, src corpus.Source) error {
 		return fmt.Errorf("cannot decompress: %w", err)
 	}
 	if r.isCompressed() {
-		r.Reader = decompressed{r.Reader, limit}
+		r.Reader = decompressed{r.Reader, limit, src.Interruption}
 		if limit.Processors > 1 && limit.Relay == nil && src.Size > aheadMemory && r.limit.Memory > 8*aheadMemory {
 			r.ahead = newAheadReader(r.Reader)
 			r.Reader = r.ahead
@@ -142,10 +139,14 @@ func fill(r io.Reader, buffer []byte) (n int, err error) {
 // decompressed words a decompressor's errors, and keeps a cut from passing for the end.
 type decompressed struct {
 	io.Reader
-	limit corpus.Limits
+	limit        corpus.Limits
+	interruption func() error // a block of the file may expand for a long time
 }
 
 func (d decompressed) Read(p []byte) (int, error) {
+	if err := d.interruption(); err != nil {
+		return 0, err
+	}
 	n, err := d.Reader.Read(p)
 	switch {
 	case err == nil || err == io.EOF: //nolint:errorlint // io.Reader's own signal

@@ -45,7 +45,7 @@ func (w *Window) More() error {
 	}
 	largest := w.limit.Memory * 2 / 3 // growing holds the old buffer too
 	if int64(len(w.Data)) >= largest {
-		return w.At(0, corpus.Limits{Memory: largest}.Exceeded("the record"))
+		return w.At(0, w.limit.Within(largest).Exceeded("the record"))
 	}
 	least := min(usualBuffer, 4*w.src.Size+64, largest)
 	size := min(max(2*int64(len(w.Data)), least), largest)

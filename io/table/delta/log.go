@@ -16,6 +16,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/internal/locate"
+	"github.com/batchdedup/batchdedup/io/internal/stream"
 	"github.com/batchdedup/batchdedup/io/parquetio"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/io/table"
@@ -155,9 +156,14 @@ func readActions(ctx context.Context, location string, each func(*action) error)
 }
 
 func readJSON(src corpus.Source, each func(*action) error) error {
-	decoder := json.NewDecoder(bufio.NewReaderSize(io.NewSectionReader(src, 0, src.Size), int(min(src.Size, int64(src.Block)))))
+	const decodedSize = 8 // times that of the JSON
+	limit := corpus.ProcessLimits()
+	limit = limit.Within(limit.Memory / decodedSize)
+	in := bufio.NewReaderSize(io.NewSectionReader(src, 0, src.Size), int(min(src.Size, int64(src.Block))))
+	limiter := &stream.RecordLimiter{Source: src, In: in, Longest: limit.Memory, TooLong: limit.Exceeded("an action of the log")}
+	decoder := json.NewDecoder(limiter)
 	decoder.UseNumber()
-	for {
+	for ; ; limiter.StartRecord() {
 		var a action
 		if err := decoder.Decode(&a); err == io.EOF { //nolint:errorlint // only the bare error is the end
 			return nil
@@ -174,7 +180,7 @@ func readParquet(src corpus.Source, each func(*action) error) error {
 	wanted := func(name string) bool {
 		return checkpointColumn.MatchString(name) && !strings.Contains(name, "_parsed.")
 	}
-	return parquetio.ReadObjects(src, wanted, table.LogLimits(), func(object map[string]any) error {
+	return parquetio.ReadObjects(src, wanted, corpus.ProcessLimits(), func(object map[string]any) error {
 		encoded, err := json.Marshal(object)
 		if err != nil {
 			return err

@@ -65,7 +65,7 @@ func holdsStatuses(ctx context.Context, files []corpus.File, column corpus.Colum
 	}
 	for _, file := range files {
 		whole := corpus.Split{Parts: []corpus.Part{{File: file, End: file.Size}}}
-		if input.Read(ctx, whole, []corpus.Column{column}, corpus.Limits{Memory: 32 << 20, Document: 8 << 20}, count) != nil {
+		if input.Read(ctx, whole, []corpus.Column{column}, corpus.ProcessLimits(), count) != nil {
 			break
 		}
 	}
