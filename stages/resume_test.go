@@ -199,6 +199,22 @@ func TestWorkOfAnotherJobIsNotReused(t *testing.T) {
 	}
 }
 
+func TestFilterSparesTheWorkOfAnInterruptedRun(t *testing.T) {
+	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), numbered("a b", "a b", "c d"), 1)}, Out: t.TempDir()}
+	must(Run(t.Context(), config))
+	config.Overwrite = true
+	config.Threshold = 0.7
+	interrupt(t.Context(), t, config, "write")
+	before := filesIn(filepath.Join(config.Out, task.Folder))
+	must(Filter(t.Context(), Config{Out: config.Out}, FilterOptions{}))
+	if after := filesIn(filepath.Join(config.Out, task.Folder)); len(before) == 0 || !slices.Equal(before, after) {
+		t.Errorf("the work was %v, and is now %v", before, after)
+	}
+	if summary := must(Run(t.Context(), config)); summary.Kept != 2 || len(summary.Warnings) > 0 {
+		t.Errorf("the run then kept %d, with warnings %q", summary.Kept, summary.Warnings)
+	}
+}
+
 func TestSecondRunOnOneOutputOrIndexIsRefused(t *testing.T) {
 	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), numbered("a"), 1)}, Out: t.TempDir(), Index: t.TempDir()}
 	first := must(Start(t.Context(), config))

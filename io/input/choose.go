@@ -168,20 +168,20 @@ func (l *lister) choose(ctx context.Context, pattern string, files []corpus.File
 	return l.only(pattern, files, chosen, "their format"), nil
 }
 
-// only keeps the chosen files, and warns of the others.
+// only keeps the chosen files, in the same slice, and warns of the others.
 func (l *lister) only(pattern string, files []corpus.File, chosen func(corpus.File) bool, reason string) []corpus.File {
 	isLeftOut := func(f corpus.File) bool { return !chosen(f) }
-	kept := slices.DeleteFunc(slices.Clone(files), isLeftOut)
+	leftOut := 0
 	for _, file := range files {
 		if isLeftOut(file) {
 			l.leftOut(file)
+			leftOut++
 		}
 	}
 	if first := slices.IndexFunc(files, isLeftOut); first >= 0 {
-		l.warn(fmt.Sprintf("%s: left out %d of %d files for %s, such as %s",
-			pattern, len(files)-len(kept), len(files), reason, files[first].Relative))
+		l.warn(fmt.Sprintf("%s: left out %d of %d files for %s, such as %s", pattern, leftOut, len(files), reason, files[first].Relative))
 	}
-	return kept
+	return slices.DeleteFunc(files, isLeftOut)
 }
 
 var aboutTheData = regexp.MustCompile(`(?i)(^|/)(readme|licen[cs]e)(\.\w+)?$`)

@@ -171,7 +171,9 @@ func (l *lister) expandSpelling(ctx context.Context, pattern string) ([]corpus.F
 }
 
 func newFile(location, name, relative string, entry store.Entry) corpus.File {
-	return corpus.File{Path: location, Name: name, Relative: relative, Size: entry.Size, Fingerprint: entry.Fingerprint}
+	file := corpus.File{Path: location, Name: name, Relative: relative, Size: entry.Size, Fingerprint: entry.Fingerprint}
+	file.Compact(nil)
+	return file
 }
 
 // walk lists the files below a folder, or those that the glob, if any, matches or holds.
@@ -188,6 +190,10 @@ func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.
 	if entries, err = withoutUncommitted(ctx, s, entries); err != nil {
 		return nil, true, err
 	}
+	if err := corpus.CheckFileCount(folder, len(entries)); err != nil {
+		return nil, true, err
+	}
+	files = make([]corpus.File, 0, len(entries))
 	root := canonical(folder)
 	results := map[string][]string{}
 	tables := map[string]string{} // the kind of each table, by its root

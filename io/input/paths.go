@@ -61,8 +61,11 @@ func canonical(location string) string {
 // place joins the patterns' files and settles each one's Relative. With several patterns, that is
 // its path below the deepest folder that holds them all, so that names stay apart and keep Hive keys.
 func place(groups [][]corpus.File) []corpus.File {
+	if len(groups) == 1 {
+		return groups[0]
+	}
 	files := slices.Concat(groups...)
-	if len(groups) < 2 || len(files) == 0 {
+	if len(files) == 0 {
 		return files
 	}
 	slashed := func(f corpus.File) string {

@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"path"
 	"slices"
@@ -17,7 +15,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 )
 
@@ -96,24 +93,18 @@ func (o *Options) writeFile(ctx context.Context, r *requests, limit int, summary
 
 // Create writes the one file Out, whole or not at all.
 func (o *Options) Create(ctx context.Context, write func(io.Writer) error) error {
-	s, name, err := input.Locate(ctx, o.Out)
-	if err != nil {
-		return err
-	}
-	if _, err := s.Stat(ctx, name); err == nil && !o.Overwrite {
-		return o.exists()
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	w, err := s.Create(ctx, name)
+	w, err := result.Kind{Name: "an export"}.Create(ctx, o.Out)
 	if err != nil {
 		return err
 	}
 	defer w.Abort()
+	if w.Replaces && !o.Overwrite {
+		return o.exists()
+	}
 	if err := write(w); err != nil {
 		return err
 	}
-	return w.Commit()
+	return w.Commit(ctx)
 }
 
 // writeFolder replaces all of an earlier export, as a request left over would delete what is now kept.

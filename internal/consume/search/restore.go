@@ -10,10 +10,9 @@ import (
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/internal/stored/saved"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
-	"github.com/batchdedup/batchdedup/io/store"
 )
 
 // restoreAndChange feeds the engine what it lacks, and only then deletes, so that no text is absent in between.
@@ -31,7 +30,7 @@ func (a *applier) restoreAndChange(ctx context.Context) error {
 	}
 	// An empty list waits for the end, so that a failure leaves the one before.
 	if a.applied.Missing > 0 {
-		if err := missing.commit(); err != nil {
+		if err := missing.commit(ctx); err != nil {
 			return err
 		}
 	}
@@ -40,7 +39,7 @@ func (a *applier) restoreAndChange(ctx context.Context) error {
 	if err != nil || a.applied.Missing > 0 {
 		return err
 	}
-	return missing.commit()
+	return missing.commit(ctx)
 }
 
 // undo puts back the documents of the last apply that has not been undone.
@@ -148,7 +147,7 @@ func (a *applier) putBack(ctx context.Context, jobs []*job) error {
 
 // A missingList is the file of --missing. It is nil without that flag.
 type missingList struct {
-	file  store.Writer
+	file  *result.Output
 	lines *bufio.Writer
 }
 
@@ -156,11 +155,7 @@ func openMissing(ctx context.Context, location string) (*missingList, error) {
 	if location == "" {
 		return nil, nil
 	}
-	s, name, err := input.Locate(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	file, err := s.Create(ctx, name)
+	file, err := result.Kind{Name: "a list of --missing"}.Create(ctx, location)
 	return &missingList{file, bufio.NewWriter(file)}, err
 }
 
@@ -175,14 +170,14 @@ func (m *missingList) add(id string) error {
 	return err
 }
 
-func (m *missingList) commit() error {
+func (m *missingList) commit(ctx context.Context) error {
 	if m == nil {
 		return nil
 	}
 	if err := m.lines.Flush(); err != nil {
 		return err
 	}
-	return m.file.Commit()
+	return m.file.Commit(ctx)
 }
 
 func (m *missingList) abort() {

@@ -93,6 +93,13 @@ func NewRunner(ctx context.Context, work store.Store, resources Resources) *Runn
 	return r
 }
 
+// SetAside leaves some of the heap to what the job itself holds while its tasks run, such as its list of files.
+func (r *Runner) SetAside(bytes int64) {
+	left := max(1-float64(bytes)/float64(r.Heap), 0.25)
+	r.Memory = int(float64(r.Memory) * left)
+	r.Resident = int64(float64(r.Resident) * left)
+}
+
 // A Scale lets a test make a small job behave as a large one. Zero fields change nothing.
 type Scale struct {
 	Sizes      Sizes

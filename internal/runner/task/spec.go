@@ -28,14 +28,23 @@ type storedSpec struct {
 	Kind   string `json:"kind"` // which function runs it
 	Number int    `json:"number"`
 	Part
-	Args json.RawMessage `json:"args,omitempty"`
+	Args json.RawMessage `json:"args,omitempty"` // set only in a page: see arguments
 
 	// Digest sums up what the task is to do, with the inputs by their contents.
 	Digest string `json:"digest"`
 	// Run names the run of the job that asked for it.
 	Run string `json:"run"`
 
+	args     any
 	from, to chan any // its links in a chain
+}
+
+// arguments returns those of the task as JSON. They may name many files, so a stage does not hold them all in that form.
+func (s *storedSpec) arguments() json.RawMessage {
+	if s.args == nil {
+		return s.Args
+	}
+	return Encode(s.args)
 }
 
 // stem is the start of the names of the task's files.
@@ -66,7 +75,7 @@ func setDigests(specs []storedSpec) xxh3.Uint128 {
 			text = append(text, spec.Inputs[j].Name...)
 			text = binary.LittleEndian.AppendUint64(text, digestOf(&spec.Inputs[j]))
 		}
-		text = append(text, spec.Args...)
+		text = append(text, spec.arguments()...)
 		digest := xxh3.Hash128(text).Bytes()
 		spec.Digest = hex.EncodeToString(digest[:])
 		_, _ = all.Write(digest[:]) // it never fails
@@ -97,7 +106,7 @@ func pageLength(specs []storedSpec) (n int) {
 	listed := map[listID]int{} // the most runs that a spec has of each
 	size, most := 0, leastPage
 	for ; n < len(specs) && size < most; n++ {
-		size += entrySize + len(specs[n].Args)
+		size += entrySize + len(specs[n].arguments())
 		for _, s := range specs[n].Inputs {
 			more := max(s.count-listed[s.listID()], 0)
 			listed[s.listID()] += more
@@ -129,6 +138,7 @@ func newPage(specs []storedSpec) *page {
 			shares[j].List = place
 		}
 		p.Specs[i].Inputs = shares
+		p.Specs[i].Args = p.Specs[i].arguments()
 	}
 	for _, union := range unions {
 		p.Lists = append(p.Lists, overlapping(nil, union.list[union.first:union.end], union.Keys))

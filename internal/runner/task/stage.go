@@ -60,7 +60,7 @@ func (s Stage[E, Args, Note]) Run(ctx context.Context, env E, specs []Spec[Args]
 	r := env.Runner()
 	stored := make([]storedSpec, len(specs))
 	for i, spec := range specs {
-		stored[i] = storedSpec{Stage: s.name + r.Round, Kind: s.kind, Number: i, Part: spec.Part, Args: Encode(spec.Args), Run: r.Name}
+		stored[i] = storedSpec{Stage: s.name + r.Round, Kind: s.kind, Number: i, Part: spec.Part, args: &specs[i].Args, Run: r.Name}
 	}
 	manifests, err := r.run(ctx, stored, s.bind(env))
 	if err != nil {
@@ -100,7 +100,7 @@ func (s Stage[E, Args, Note]) handles(kind string) bool { return kind == s.kind 
 func (s Stage[E, Args, Note]) bind(env E) taskFunc {
 	return func(t *Task) (json.RawMessage, error) {
 		var args Args
-		if err := json.Unmarshal(t.spec.Args, &args); err != nil {
+		if err := json.Unmarshal(t.spec.arguments(), &args); err != nil {
 			return nil, err
 		}
 		note, err := s.do(env, t, args)

@@ -101,7 +101,7 @@ func (f Folder) CheckFree(ctx context.Context, subfolders ...string) error {
 		}
 		for _, entry := range entries {
 			if !ours[entry.Name] && !strings.ContainsAny(path.Base(entry.Name)[:1], "._") {
-				return corpus.BadInputf("%s was not written here by this command; move it away, or write to another folder", f.URL(entry.Name))
+				return errForeign(f.URL(entry.Name))
 			}
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
@@ -23,6 +25,8 @@ const (
 	lockFile = task.Folder + ".lock"
 	// PlanFile is where a job may save what it was asked to do. It is the last scratch to be removed.
 	PlanFile = task.Folder + "/plan"
+	// besideAnother ends the names of the stages of a command that shares its folder with an unfinished job.
+	besideAnother = "-beside"
 	// maxRepairs ends a job on a disk that keeps damaging files.
 	maxRepairs = 20
 )
@@ -55,6 +59,9 @@ func Open(ctx context.Context, out, work string, resources task.Resources) (*Ses
 func (s *Session) Lock(ctx context.Context, others ...store.Store) error {
 	if s.unlocks != nil {
 		return nil
+	}
+	if err := s.Out.checkOwn(ctx); err != nil {
+		return err
 	}
 	locked := map[string]bool{}
 	for _, target := range append(others, s.Out, s.Work) {
@@ -170,6 +177,10 @@ func (s *Session) withdraw(ctx context.Context, steps Steps, cause error) bool {
 
 // Clear removes the scratch. The plan goes last, so that a job that is cut short here is still known.
 func (s *Session) Clear(ctx context.Context) error {
+	if s.Runner.Round == besideAnother {
+		isOthers := func(name string) bool { return !strings.HasSuffix(path.Dir(name), besideAnother) }
+		return task.RemoveAll(ctx, s.Work, task.Folder, isOthers)
+	}
 	if s.Work.URL("") != s.Out.URL("") {
 		if err := task.RemoveAll(ctx, s.Out.Store, task.Folder, nil); err != nil {
 			return err
@@ -191,9 +202,14 @@ func (s *Session) Discard(ctx context.Context) error {
 }
 
 // CompleteAfresh is Complete for a command that never resumes, and so leaves no scratch even if it fails.
-// It first clears away any other job's, whose staged files may have the same names as its own.
+// The work of a job that is unfinished in the same folder stays.
 func (s *Session) CompleteAfresh(ctx context.Context, steps Steps) error {
-	err := s.WhileLocked(ctx, s.Discard)
+	if _, err := s.Work.Stat(ctx, PlanFile); err == nil {
+		s.Runner.Round = besideAnother
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	err := s.WhileLocked(ctx, s.Clear)
 	if err == nil {
 		err = s.Complete(ctx, steps)
 	}

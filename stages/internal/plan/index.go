@@ -65,10 +65,13 @@ func (x *Index) StoredSettings() (settings result.Settings, err error) {
 
 type indexLoader func(context.Context, store.Store) (*index.Manifest, error)
 
-func openIndex(ctx context.Context, location, prefix string, load indexLoader) (*Index, *IndexState, error) {
+func openIndex(ctx context.Context, c *Config, location, prefix string, load indexLoader) (*Index, *IndexState, error) {
 	s, err := store.Open(ctx, location)
 	if err != nil {
 		return nil, nil, err
+	}
+	if out, err := store.Open(ctx, c.Out); c.Out != "" && err == nil && out.URL("") == s.URL("") {
+		return nil, nil, corpus.BadInputf("%s is an index, and cannot hold a result too; choose another --out", location)
 	}
 	m, err := load(ctx, s)
 	if err != nil {
@@ -80,7 +83,7 @@ func openIndex(ctx context.Context, location, prefix string, load indexLoader) (
 // openIndexes enters the job's own index and those of --against in the plan and the inputs.
 func openIndexes(ctx context.Context, c *Config, p *Plan, in *Inputs) (err error) {
 	if c.Index != "" {
-		if in.Index, p.Index, err = openIndex(ctx, c.Index, ownPrefix, index.LoadOrNew); err != nil {
+		if in.Index, p.Index, err = openIndex(ctx, c, c.Index, ownPrefix, index.LoadOrNew); err != nil {
 			return err
 		}
 		const day = 24 * time.Hour
@@ -91,7 +94,7 @@ func openIndexes(ctx context.Context, c *Config, p *Plan, in *Inputs) (err error
 		}
 	}
 	for _, location := range c.Against {
-		other, state, err := openIndex(ctx, location, againstPrefix(len(in.Against)), index.Require)
+		other, state, err := openIndex(ctx, c, location, againstPrefix(len(in.Against)), index.Require)
 		if err != nil {
 			return err
 		}
@@ -107,7 +110,7 @@ func openIndexes(ctx context.Context, c *Config, p *Plan, in *Inputs) (err error
 // ForIndex returns the plan of a job that works on an existing index alone, with its settings.
 func ForIndex(ctx context.Context, c *Config, sizes task.Sizes) (*Plan, *Inputs, error) {
 	p := newPlan(c, sizes)
-	own, state, err := openIndex(ctx, c.Index, ownPrefix, index.Require)
+	own, state, err := openIndex(ctx, c, c.Index, ownPrefix, index.Require)
 	if err != nil {
 		return nil, nil, err
 	}
