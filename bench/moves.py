@@ -9,9 +9,11 @@ DIR keeps the corpora, as for job.py. A SITE is a folder with old.jsonl.gz, new.
 import csv
 import gzip
 import hashlib
+import html
 import itertools
 import json
 import random
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -28,6 +30,17 @@ RELEASES = [
     ("libboost1.74-doc", "libboost1.81-doc"),
 ]
 EVIDENCE = {"text": ["url", "title", "text"], "titles": ["url", "title"], "URLs": ["url"]}
+# The titles of a family of products.
+VARIANTS = [
+    ["{} 100mg", "{} 200mg", "{} 400mg", "{} 800mg"],
+    ["{} S", "{} M", "{} L", "{} XL", "{} XXL"],
+    ["Men's {}", "Women's {}", "Kids' {}"],
+    ["{} Red", "{} Blue", "{} Dark Blue", "{} Green"],
+    ["{} 13", "{} 13 Pro", "{} 13 Pro Max", "{} 14", "{} 14 Pro"],
+    ["{} BP-4471", "{} BP-4417", "{} BP-4477"],
+]
+
+Page = dict[str, str]
 
 
 def run(bench: Bench, old: Path, new: Path, *flags: str) -> Cost:
@@ -79,6 +92,65 @@ def reduce_to(bench: Bench, crawl: Path, columns: list[str]) -> Path:
     return file
 
 
+def write_site(folder: Path, old: list[Page], new: list[Page], targets: dict[str, str]) -> Path:
+    """Write a SITE. The targets have each vanished URL, with nothing for one that has no successor."""
+    folder.mkdir(exist_ok=True)
+    for name, pages in ("old", old), ("new", new):
+        with gzip.open(folder / f"{name}.jsonl.gz", "wt", compresslevel=1) as file:
+            file.writelines(json.dumps(page) + "\n" for page in pages)
+    lines = [f"{url}\t{target}\t{'moved' if target else 'no_redirect'}\n" for url, target in targets.items()]
+    (folder / "truth.tsv").write_text("old_url\tnew_url\tkind\n" + "".join(lines))
+    return folder
+
+
+def manual(package: Path) -> list[Page]:
+    """Return the pages of a manual that Sphinx has built, with their sources for text."""
+    root = next(package.glob("usr/share/doc/*/html"))
+    pages = []
+    for source in sorted((root / "_sources").rglob("*.rst.txt")):
+        path = source.relative_to(root / "_sources").as_posix().removesuffix(".rst.txt") + ".html"
+        if title := re.search("<title>(.*?)</title>", (root / path).read_text(), re.DOTALL):
+            pages.append({"url": f"https://kernel.example/{path}", "title": html.unescape(title[1]), "text": source.read_text()})
+    return pages
+
+
+def linux(packages: Path, folder: Path) -> Path:
+    """Write the site of two releases of Linux. As for Git, a page has moved if a new one has most of its lines."""
+    old, new = (manual(packages / package) for package in RELEASES[0])
+    was, now = ({page["url"]: set(page["text"].splitlines()) - {""} for page in pages} for pages in (old, new))
+    added = sorted(now.keys() - was.keys())
+    targets = {}
+    for url in sorted(was.keys() - now.keys()):
+        shares = {other: len(was[url] & now[other]) / max(len(was[url]), len(now[other])) for other in added}
+        # Of equal sources, such as those that only include a generated table, the one with the nearest path counts.
+        best = max(added, key=lambda other: (shares[other], len(set(url.split("/")) & set(other.split("/")))))
+        targets[url] = best if shares[best] > 0.5 else ""
+    return write_site(folder, old, new, targets)
+
+
+def shop(folder: Path, seed: int = 1) -> Path:
+    """Write a shop of 2,000 products in families that share a text. All move, but a tenth are discontinued."""
+    rng = random.Random(seed)
+    words = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(4, 9))) for _ in range(5000)]
+    template = " ".join(rng.choices(words, k=150))
+    old: list[Page] = []
+    new: list[Page] = []
+    targets = {}
+    while len(old) < 2000:
+        family = " ".join(rng.choices(words, k=2)).title()
+        description = " ".join(rng.choices(words, k=80))
+        for variant in rng.choice(VARIANTS)[: 2000 - len(old)]:
+            title = variant.format(family)
+            name = "-".join(re.findall("[a-z0-9]+", title.lower().replace("'", "")))
+            page = {"title": f"{title} | The Shop", "text": f"{title}. {description} {template}"}
+            was, now = f"https://shop.example/p/{name}.html", f"https://shop.example/products/{name}/"
+            old.append({"url": was, **page})
+            targets[was] = now if rng.random() >= 0.1 else ""
+            if targets[was]:
+                new.append({"url": now, **page})
+    return write_site(folder, old, new, targets)
+
+
 def url_lists(bench: Bench, count: int) -> tuple[Path, Path]:
     """Write the URLs of a blog before and after all its posts have moved."""
     rng = random.Random(1)
@@ -96,7 +168,8 @@ def url_lists(bench: Bench, count: int) -> tuple[Path, Path]:
 def main() -> None:
     bench = Bench(Path(sys.argv[1]))
     header("Site", "Moved pages", "Precision", "Recall", "Best guess right", "Deleted pages called moved")
-    for site in map(Path, sys.argv[2:]):
+    made = [linux(bench.web("html").parent / "packages", bench.folder / "linux"), shop(bench.folder / "shop")]
+    for site in [*map(Path, sys.argv[2:]), *made]:
         with (site / "truth.tsv").open(encoding="utf-8") as file:
             truth = list(csv.DictReader(file, delimiter="\t"))
         targets = {line["old_url"]: line["new_url"] for line in truth if line["kind"] in ("moved", "into_existing")}

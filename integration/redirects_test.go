@@ -119,13 +119,17 @@ func exportRules(t *testing.T, result, format string, flags ...string) (rules, w
 	return stdout.String(), stderr.String()
 }
 
-// startServer starts the server of a format on loopback with some rules, and returns its address.
-func startServer(t *testing.T, format, rules string) string {
+// startServer starts the server of a format on loopback with some rules and files, and returns its address.
+func startServer(t *testing.T, format, rules string, files ...string) string {
 	server := webServers[format]
 	dir := t.TempDir()
 	port := freePort()
 	address := "127.0.0.1:" + port
-	check(os.CopyFS(dir+"/root/folder", fstest.MapFS{"index.html": {Data: []byte("live")}}))
+	root := fstest.MapFS{}
+	for _, name := range append(files, "folder/index.html") {
+		root[name] = &fstest.MapFile{Data: []byte("live")}
+	}
+	check(os.CopyFS(dir+"/root", root))
 	rulesFile := dir + "/rules"
 	if format == "htaccess" {
 		rulesFile = dir + "/root/.htaccess"
@@ -241,6 +245,14 @@ func TestServersRedirectAwkwardURLs(t *testing.T) {
 	s.answers[host+"/plain/3?x=%20{y}$1"] = host + "/to/q?a=$1&b=%3F&x=%20{y}$1"
 	s.answers[host+"/plain/4?x=1"] = host + "/to/caf%C3%A9/new?x=1#part"
 	s.answers[host+"/p?id=3"] = s.answers[host+"/p?id=3&utm_source=x"]
+	s.answers[host+"/p?id=12&utm_source=x&gclid=y"] = s.answers[host+"/p?id=12"]
+	s.answers[host+"/p?UTM_medium=x&id=1"] = s.answers[host+"/p?id=1"]
+	s.answers[host+"/shop?gclid=y"] = host + "/store"
+	s.answers[host+"/shop?item=1&gclid=y"] = "404"
+	for was, now := range map[string]string{"/loses/": "/loses", "/gains": "/gains/", "/q/?a=2": "/q?a=2"} {
+		s.add(host+was, host+now)
+		s.answers[host+now] = "404"
+	}
 	s.answers[host+"/x%09%0A/x%20=>%20https://other.example%0A"] = "404"
 	s.serve(t)
 }
@@ -299,20 +311,21 @@ func TestServersFollowPatterns(t *testing.T) {
 func TestCheckOnRealServers(t *testing.T) {
 	t.Parallel()
 	result := movedFolders().findMoves(t)
+	const pages = "news/a news/b/index.html news/2020/c.html news/café news/$1 news/100% store/a store/b support/a support/b shop/live blogroll"
 	runCheck := func(t *testing.T, format, rules string) (string, error) {
-		site := "http://" + startServer(t, format, rules)
-		said, err := command("moves", "check", result, "--site", site, "--gone", "--rate", "1000").Output()
+		site := "http://" + startServer(t, format, rules, append(strings.Fields(pages), "news/d e")...)
+		said, err := command("moves", "check", result, "--site", site, "--gone", "--all", "--rate", "1000").Output()
 		return string(said), err
 	}
 	for format := range webServers {
 		for _, patterns := range []string{"--patterns=false", "--patterns"} {
 			t.Run(format+patterns, func(t *testing.T) {
 				rules, _ := exportRules(t, result, format, patterns)
-				if said, err := runCheck(t, format, rules); err != nil || !strings.Contains(said, "All 12 ") {
+				if said, err := runCheck(t, format, rules); err != nil || !strings.Contains(said, "All 14 ") {
 					t.Errorf("with the right rules: %v\n%s", err, said)
 				}
 				said, err := runCheck(t, format, strings.ReplaceAll(rules, "/store/b", "/store/a"))
-				if err == nil || strings.Count(said, "\n") != 1 || !strings.Contains(said, "/shop/b") {
+				if err == nil || strings.Count(said, "should reach") != 1 || !strings.Contains(said, "/shop/b") {
 					t.Errorf("with one rule broken: %v\n%s", err, said)
 				}
 			})

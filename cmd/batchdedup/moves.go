@@ -63,6 +63,8 @@ export, a sitemap, a list or an access log will do. Titles and text make it sure
 	flags.StringVar(&config.TitleColumn, "title", "", "Take the titles from this `COLUMN` (default: found by name or values).")
 	flags.StringVar(&config.TextColumn, "text", "", "Take the text or HTML from this `COLUMN` (default: found by name).")
 	flags.Float64Var(&config.SkipBad, "skip-bad", 0, "Skip unreadable records, up to this `SHARE` of all.")
+	flags.Var(shareFlag(&config.MaxGone), "max-gone",
+		"Stop if the new crawl is short of more than this `SHARE` of the old pages, as one that was cut short is (default 0.2).")
 	flags.done()
 
 	flags = section(cmd, "Output")

@@ -12,35 +12,35 @@ import (
 
 func newMovesCheck() *cobra.Command {
 	var options redirect.Options
-	var site string
-	var rate float64
+	var check redirect.CheckOptions
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check DIR --site URL",
 		Short: "Ask a site for each old URL, and list those that miss their target",
 		Long: `Check asks the site for each old URL that has a rule, and lists those that do not reach their
-target in one hop. It sends one request at a time, to that site only, and exits with 1 if any URL fails.
-Give it the same --target, --gone and --gone-to as export.`,
-		Example: "  batchdedup moves check result/ --site https://example.org",
+target in one hop. With --all it asks for every old URL. It sends one request at a time, and exits with 1
+if any URL fails. Give it the same --target, --gone, --gone-to and --allow-unknown-targets as export.`,
+		Example: "  batchdedup moves check result/ --site https://example.org --all",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			rules, err := redirect.Read(cmd.Context(), args[0], options)
 			if err != nil {
 				return err
 			}
-			report, err := rules.Check(cmd.Context(), site, rate)
+			report, err := rules.Check(cmd.Context(), check)
 			if err != nil {
 				return err
 			}
 			for _, message := range report.Warnings {
 				printWarning(cmd.ErrOrStderr(), message)
 			}
-			return printCheck(cmd, report, asJSON)
+			return printCheck(cmd, report, check.All, asJSON)
 		},
 	}
 	flags := section(cmd, "Flags")
-	flags.StringVar(&site, "site", "", "Ask the site at this `URL`, which is a scheme and a host.")
-	flags.Float64Var(&rate, "rate", 20, "Send at most `N` requests a second.")
+	flags.StringVar(&check.Site, "site", "", "Ask the site at this `URL`, which is a scheme and a host.")
+	flags.Float64Var(&check.Rate, "rate", 20, "Send at most `N` requests a second.")
+	flags.BoolVar(&check.All, "all", false, "Ask for every old URL, with or without a rule.")
 	addTargetFlags(flags, &options)
 	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
@@ -52,10 +52,11 @@ Give it the same --target, --gone and --gone-to as export.`,
 func addTargetFlags(flags flagSection, o *redirect.Options) {
 	flags.BoolVar(&o.Gone, "gone", false, "Also answer 410 for the pages that have no successor.")
 	flags.StringVar(&o.GoneTo, "gone-to", "", "Send a page with no successor to this `PLACE`: parent is the nearest live folder above it.")
-	flags.StringVar(&o.Target, "target", "", "Point the rules to the site at this `URL` (default: the one crawled).")
+	flags.StringVar(&o.Target, "target", "", "Point the rules to the site at this `URL` (needed if the crawls are of different hosts).")
+	flags.BoolVar(&o.AllowUnknownTargets, "allow-unknown-targets", false, "Redirect to a target in review.csv even if the new crawl lacks it.")
 }
 
-func printCheck(cmd *cobra.Command, report *redirect.Report, asJSON bool) error {
+func printCheck(cmd *cobra.Command, report *redirect.Report, all, asJSON bool) error {
 	checked := humanize.Comma(int64(report.Checked))
 	if !asJSON {
 		var text strings.Builder
@@ -67,7 +68,15 @@ func printCheck(cmd *cobra.Command, report *redirect.Report, asJSON bool) error 
 			text.WriteString("\n")
 		}
 		if report.Failed == 0 {
-			fmt.Fprintf(&text, "All %s old URLs answer as they should.\n", checked)
+			fmt.Fprintf(&text, "All %s old URLs that were asked for answer as they should.\n", checked)
+		}
+		if report.Gone > 0 {
+			fmt.Fprintf(&text, "%s have no successor, and answer 404 or 410.\n", humanize.Comma(int64(report.Gone)))
+		}
+		if report.Unasked > 0 && all {
+			fmt.Fprintf(&text, "%s more are on other hosts, and were not asked for.\n", humanize.Comma(int64(report.Unasked)))
+		} else if report.Unasked > 0 {
+			fmt.Fprintf(&text, "%s more have no rule and may answer 404; --all asks for them too.\n", humanize.Comma(int64(report.Unasked)))
 		}
 		if _, err := fmt.Fprint(cmd.OutOrStdout(), text.String()); err != nil {
 			return err

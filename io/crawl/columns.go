@@ -34,6 +34,7 @@ var usualNames = map[Content][fieldCount]string{
 	Redirects: {
 		URL:      "oldurl source sourceurl from old url address",
 		Redirect: "redirecturl newurl target targeturl destination to new",
+		Status:   "status statuscode code type",
 	},
 	Traffic: {
 		URL:    "url address page toppages landingpage pagepath",
@@ -122,6 +123,19 @@ func (s *sample) takeHeader() int {
 		}
 	}
 	return first
+}
+
+// hasLowerHeader reports whether the names of the columns stand in a row of the sample, below a row of group names.
+func (s *sample) hasLowerHeader(content Content) bool {
+	first := slices.IndexFunc(s.rows, func(cells []string) bool { return slices.ContainsFunc(cells, isAddress) })
+	if first < 1 {
+		return false
+	}
+	place := slices.IndexFunc(s.rows[first], isAddress)
+	names := strings.Fields(usualNames[content][URL])
+	isNamed := slices.Contains(names, plainName(s.names[place]))
+	above := cellAt(s.rows[first-1], place)
+	return !isNamed && above != "" && (slices.Contains(names, plainName(above)) || slices.Contains(s.names, ""))
 }
 
 func cellAt(cells []string, place int) string {
@@ -228,7 +242,7 @@ func (s *sample) mayHold(field Field, place int) bool {
 	case Status:
 		return !s.mostly(place, func(cell string) bool { return cell[0] < '0' || cell[0] > '9' })
 	case Redirect:
-		return len(s.values(place)) == 0 || s.mostly(place, isAddress)
+		return len(s.values(place)) == 0 || s.mostly(place, isAddress) || s.places[Status] >= 0 && s.onlyInRedirects(place)
 	}
 	return true
 }

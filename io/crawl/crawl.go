@@ -4,8 +4,11 @@ package crawl
 
 import (
 	"context"
+	"math"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -143,10 +146,20 @@ func TextOf(v *corpus.Value) []byte {
 	return v.AppendText(nil)
 }
 
+var (
+	abbreviated = regexp.MustCompile(`^(\d{1,4}(?:[.,]\d+)?)[\s\x{a0}]?([kKmMB])$`)
+	multipliers = map[string]float64{"K": 1e3, "M": 1e6, "B": 1e9}
+)
+
 // Count reads a whole number as a spreadsheet shows it in any locale, such as 1,204 or 1.204 or 1 204, or 1204.0.
+// It also reads one that is abbreviated, such as 1.2K.
 func Count(cell string) (count int64, ok bool) {
 	const groupSize, maxDigits = 3, 15
 	cell = strings.TrimSpace(cell)
+	if match := abbreviated.FindStringSubmatch(cell); match != nil {
+		number, err := strconv.ParseFloat(strings.Replace(match[1], ",", ".", 1), 64)
+		return int64(math.Round(number * multipliers[strings.ToUpper(match[2])])), err == nil
+	}
 	if mark := strings.LastIndexAny(cell, ".,"); mark >= 0 && len(cell)-mark-1 != groupSize {
 		if strings.Trim(cell[mark+1:], "0123456789") != "" {
 			return 0, false

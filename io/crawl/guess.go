@@ -49,12 +49,16 @@ func (s *sample) holdsStatuses(place int) bool {
 
 // holdsRedirects reports whether a column has URLs, and only in the rows whose status is a redirect.
 func (s *sample) holdsRedirects(place int) bool {
+	return s.onlyInRedirects(place) && s.mostly(place, isAddress)
+}
+
+func (s *sample) onlyInRedirects(place int) bool {
 	for _, cells := range s.rows {
 		if cellAt(cells, place) != "" && !strings.HasPrefix(cellAt(cells, s.places[Status]), "3") {
 			return false
 		}
 	}
-	return s.mostly(place, isAddress)
+	return true
 }
 
 // holdsCanonicals reports whether a column has URLs that are mostly, but not always, the row's own.

@@ -49,6 +49,10 @@ func Plan(ctx context.Context, pattern string, o Options) ([]Source, error) {
 			return planTable(ctx, pattern, o)
 		}
 	}
+	return planSheets(ctx, files, formats, o)
+}
+
+func planSheets(ctx context.Context, files []corpus.File, formats []sheetio.Format, o Options) ([]Source, error) {
 	p := sheetPlanner{Options: o, planned: map[string]bool{}}
 	for i, file := range files {
 		if err := p.add(ctx, file, formats[i]); err != nil {
@@ -80,6 +84,10 @@ func planTable(ctx context.Context, pattern string, o Options) ([]Source, error)
 	if err != nil {
 		return nil, err
 	}
+	if isDelimited(files) && (o.Content == Traffic || s.hasLowerHeader(o.Content)) {
+		// Reports have rows of totals and of group names, which need not have as many cells as the others.
+		return planSheets(ctx, files, slices.Repeat([]sheetio.Format{sheetio.Delimited}, len(files)), o)
+	}
 	source, err := s.choose(pattern, o)
 	if err != nil {
 		return nil, err
@@ -105,6 +113,10 @@ func planTable(ctx context.Context, pattern string, o Options) ([]Source, error)
 		sources[i].Split = split
 	}
 	return sources, err
+}
+
+func isDelimited(files []corpus.File) bool {
+	return !slices.ContainsFunc(files, func(f corpus.File) bool { return f.Format != "csv" })
 }
 
 // sampleTable reads the first rows of the first file. A fault there is left for the job to report, with its row.
@@ -154,7 +166,7 @@ func (p *sheetPlanner) add(ctx context.Context, file corpus.File, format sheetio
 	}
 	headerRows := s.takeHeader()
 	options := p.Options
-	if format != sheetio.Workbook {
+	if format != sheetio.Workbook && format != sheetio.Delimited {
 		options.Named = nil // the file has no names of its own
 	}
 	s.countsRows = format == sheetio.AccessLog

@@ -29,6 +29,8 @@ type page struct {
 	text   []byte // nil if the record is no document
 	isHTML bool
 
+	location string // where a redirect leads
+
 	limit corpus.Limits
 	in    *bufio.Reader
 	head  []byte
@@ -43,6 +45,7 @@ var (
 func (p *page) read(r *reader) (tooLarge, bad error) {
 	p.status = http.StatusOK
 	p.text = nil
+	p.location = ""
 	p.in.Reset(&r.block)
 	header := r.header
 	if strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "application/http") {
@@ -52,6 +55,9 @@ func (p *page) read(r *reader) (tooLarge, bad error) {
 		}
 	} else if r.kind() == "response" || r.kind() == "revisit" || strings.HasPrefix(r.url(), "metadata:") {
 		p.status = 0 // such as a DNS answer, or the crawler's log
+	}
+	if p.status/100 == 3 {
+		p.location = header.Get("Location")
 	}
 	contentType := header.Get("Content-Type")
 	isWhole := r.kind() != "revisit" && r.header.Get("WARC-Segment-Number") == "" // else its content is in other records

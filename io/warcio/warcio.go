@@ -190,6 +190,7 @@ func (r *reader) inspect(src corpus.Source, layout *corpus.Layout) error {
 		layout.Columns = []corpus.Column{
 			{Name: "url", Type: corpus.String}, {Name: document, Type: corpus.String},
 			{Name: "status", Type: corpus.Int64}, {Name: "date", Type: corpus.MicrosUTC},
+			{Name: "location", Type: corpus.String},
 		}
 		return false, nil
 	})
@@ -241,6 +242,8 @@ func (p *page) value(column, url string, header textproto.MIMEHeader) corpus.Val
 		return corpus.Text(p.text)
 	case column == "status" && p.status != 0:
 		return corpus.Int(int64(p.status))
+	case column == "location" && p.location != "":
+		return corpus.Text([]byte(p.location))
 	case column == "date":
 		if date, err := time.Parse(time.RFC3339, header.Get("WARC-Date")); err == nil {
 			return corpus.Value{Kind: corpus.KindMicros, Int: date.UnixMicro()}

@@ -35,14 +35,18 @@ const maxShortID = 3
 // A guess is a target for a lost page, with the evidence for it. All measures are from 0 to 1.
 type guess struct {
 	page
-	Basis    basis
-	Evidence float32 // the weighted mean of all measures
-	Name     float32 // the cosine of the names
-	Titles   float32 // the cosine of the titles
-	Taken    float32 // the share of the lost page's passages that the target has
-	Made     float32 // the share of the target's passages that the lost page had
-	Mismatch float32 // the part of the evidence that another host or locale cancels
-	Rule     uint64  // the rewriting that turns the lost page's URL into the target's, or 0
+	Basis        basis
+	Evidence     float32 // the weighted mean of all measures
+	Name         float32 // the cosine of the names
+	Path         float32 // the cosine of the paths' words
+	Kinship      kinship
+	SameStem     bool    // the URLs differ only in an ending such as .html or /index.php
+	KeepsSection bool    // the URLs have the same first folder
+	Titles       float32 // the cosine of the titles
+	Taken        float32 // the share of the lost page's passages that the target has
+	Made         float32 // the share of the target's passages that the lost page had
+	Mismatch     float32 // the part of the evidence that another host or locale cancels
+	Rule         uint64  // the rewriting that turns the lost page's URL into the target's, or 0
 
 	Neighbours  float32 // the share of the lost page's neighbours that went to the target's folder
 	SameSection float32 // the share of them that went to the target's first folder
@@ -53,8 +57,11 @@ func (g *guess) fields(c *codec) {
 	g.page.fields(c)
 	codeNumber(c, &g.Basis)
 	codeNumber(c, &g.Rule)
+	codeNumber(c, &g.Kinship)
+	c.flag(&g.SameStem)
+	c.flag(&g.KeepsSection)
 	for _, measure := range [...]*float32{
-		&g.Evidence, &g.Name, &g.Titles, &g.Taken, &g.Made, &g.Mismatch, &g.Neighbours, &g.SameSection, &g.Precedent,
+		&g.Evidence, &g.Name, &g.Path, &g.Titles, &g.Taken, &g.Made, &g.Mismatch, &g.Neighbours, &g.SameSection, &g.Precedent,
 	} {
 		c.measure(measure)
 	}
@@ -107,7 +114,8 @@ func compare(lost, target *profile) guess {
 	// A name may have been divided into a folder and a name, or joined from them.
 	g.Name = max(g.Name, overlap(lost.Vectors[nameGrams], target.Vectors[tailGrams], 0).cosine,
 		overlap(lost.Vectors[tailGrams], target.Vectors[nameGrams], 0).cosine)
-	path := (cosine(lost, target, pathWords) + cosine(lost, target, tailGrams)) / 2
+	g.Path = cosine(lost, target, pathWords)
+	path := (g.Path + cosine(lost, target, tailGrams)) / 2
 	weight := float32(1)
 	if g.Basis == onURL {
 		// One page may have a title, and the other's URL may be made from it.
@@ -128,7 +136,17 @@ func compare(lost, target *profile) guess {
 	evidence.add(g.Name, weight*nameWeight*distinction*distinction)
 	evidence.add(path, weight*pathWeight)
 	g.Evidence = min(evidence.sum/evidence.weight, 1)
+	if lost.Stem == target.Stem && g.Basis <= onURL {
+		g.Basis = onURL
+		g.Evidence = 1
+	}
+	g.SameStem = lost.Stem == target.Stem && lost.Number != target.Number && g.Evidence >= thresholds[g.Basis].likely
+	g.KeepsSection = lost.Section == target.Section
+	g.Kinship = kinshipOf(lost, target, &g)
 	g.Mismatch = mismatch(lost, target)
+	if target.NoIndex { // an indexable twin comes first
+		g.Mismatch = max(g.Mismatch, alreadyThere)
+	}
 	g.Rule = rewriting(lost, target)
 	return g
 }

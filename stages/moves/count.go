@@ -5,9 +5,11 @@ package moves
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 
 	"github.com/batchdedup/batchdedup/internal/base/paged"
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
@@ -21,6 +23,8 @@ type history struct {
 	was, now *capture
 	listed   *capture // in --redirects
 	visits   int64
+	// respelled is a spelling that answered in the old crawl, and that the new one has only with or without a last slash.
+	respelled string
 }
 
 // eachURL calls each with the best capture of a URL in every input.
@@ -32,19 +36,47 @@ func eachURL(t *task.Task, each func(history)) error {
 		}
 		var best [sides]*capture
 		var visits int64
+		var spellings [2]slashSpellings // of each crawl
 		for value := range in.Values() {
 			t.Advance(int64(len(value)))
 			c := new(capture)
 			decode(t.Fail, value, c)
 			visits += c.Visits
+			if c.Side <= after && c.answers() {
+				spellings[c.Side].add(c)
+			}
 			if c.Side < sides && c.outranks(best[c.Side]) {
 				c.Text = bytes.Clone(c.Text)
 				best[c.Side] = c
 			}
 		}
-		each(history{was: best[before], now: best[after], listed: best[redirectList], visits: visits})
+		each(history{
+			was: best[before], now: best[after], listed: best[redirectList], visits: visits,
+			respelled: spellings[before].lackedBy(spellings[after]),
+		})
 	}
 	return t.Context().Err()
+}
+
+// slashSpellings are the first spellings of a URL with and without a last slash, which most servers tell apart.
+type slashSpellings struct{ with, without string }
+
+func (s *slashSpellings) add(c *capture) {
+	if weburl.EndsInSlash(c.URL) || c.Normal.Path == "" {
+		s.with = min(cmp.Or(s.with, c.URL), c.URL)
+	} else {
+		s.without = min(cmp.Or(s.without, c.URL), c.URL)
+	}
+}
+
+func (s slashSpellings) lackedBy(other slashSpellings) string {
+	switch {
+	case other.with == "":
+		return s.with
+	case other.without == "":
+		return s.without
+	}
+	return ""
 }
 
 // A joinNote counts the URLs of each crawl.
@@ -54,6 +86,8 @@ type joinNote struct {
 	Shared  int64    // that both crawls have
 	Visited int64    // of the old crawl, that have visits
 	NoIndex int64    // of the new crawl
+	Fetched int64    // of the new crawl
+	Live    int64    // of the new crawl, that are readable and not retired
 }
 
 func joinTask(_ *task.Runner, t *task.Task, _ task.None) (note joinNote, _ error) {
@@ -80,6 +114,12 @@ func joinTask(_ *task.Runner, t *task.Task, _ task.None) (note joinNote, _ error
 					}
 				}
 			}
+		}
+		if h.now != nil && h.now.Fetched {
+			note.Fetched++
+		}
+		if h.now.readable() && !h.now.Retired {
+			note.Live++
 		}
 		if h.was != nil && h.now != nil {
 			note.Shared++

@@ -31,6 +31,11 @@ func saysErrorPage(title string, text []byte, m *markup) bool {
 	return title != "" && (m.asksPassword || len(text) <= maxNotice) && errorTitle.MatchString(title)
 }
 
+var missingWords = regexp.MustCompile(`(?i)404|not found`)
+
+// saysNotFound reports whether a title is that of a soft 404, rather than of a login page.
+func saysNotFound(title string) bool { return missingWords.MatchString(errorTitle.FindString(title)) }
+
 // digest sums up a page without what an error page varies: numbers, and the URL that was asked for.
 func digest(c *capture) uint64 {
 	text := append([]byte(c.Title+"\n"), c.Text...)

@@ -5,6 +5,7 @@ package moves
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -168,6 +169,26 @@ func (m *markup) readAttributes(tag []byte) {
 			m.refresh = match[1]
 		}
 	}
+}
+
+// A Served is what a page of HTML says of itself, for a check of a live site.
+type Served struct {
+	NoIndex  bool
+	NotFound bool   // its title says that the page is missing
+	Digest   uint64 // of its words, without those that an error page varies; 0 if it has none
+}
+
+// Inspect reads the page that a URL has served, given its header X-Robots-Tag.
+func Inspect(address, robots string, page []byte) Served {
+	m := parseHTML(page, nil)
+	c := capture{Text: m.text}
+	c.Title = cmp.Or(clip(m.title, maxTitle), clip(m.heading, maxTitle))
+	_ = c.locate(address, nil) // without a URL, the digest only keeps its echo
+	s := Served{NoIndex: m.noIndex || saysNoIndex(robots), NotFound: saysNotFound(c.Title) || saysNotFound(clip(m.heading, maxTitle))}
+	if len(m.text) > 0 {
+		s.Digest = digest(&c)
+	}
+	return s
 }
 
 // saysNoIndex reads a robots rule, or a column that says yes or no.

@@ -95,7 +95,7 @@ func (r *reader) readIndex() error {
 		}
 		var seen lifetime
 		decode(r.Fail, lifetimes.Value, &seen)
-		c := &capture{Status: http.StatusOK, Order: d.Position, Indexed: true}
+		c := &capture{Status: http.StatusOK, Order: d.Position, Indexed: true, Fetched: true, Missing: !seen.Live}
 		c.page = page{FirstSeen: seen.FirstSeen, LastSeen: seen.LastSeen, Retired: !seen.Live || seen.LastSeen < crawlStart}
 		c.Text = bytes.TrimSpace(linkWord.ReplaceAll(sketch.Words(d.Features), nil))
 		c.Text = c.Text[:min(len(c.Text), maxText)]

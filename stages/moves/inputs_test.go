@@ -168,16 +168,26 @@ func TestReviewStartsWithTheMostVisitedAndTakesCorrections(t *testing.T) {
 	if rows := strings.Split(string(review), "\n"); len(rows) != 4 || !strings.HasPrefix(rows[1], host+"/z,gone") {
 		t.Errorf("the review is %q", review)
 	}
-	var warnings string
-	writeFile(t, config.Out, reviewFile, string(review)+host+"/z,moved,/typo\n")
-	if _, err := Read(t.Context(), config.Out, func(w string) { warnings += w }); err != nil ||
-		!strings.Contains(warnings, "/typo") {
-		t.Errorf("a mistyped target gives %v and %q", err, warnings)
+	writeFile(t, config.Out, reviewFile, string(review)+host+"/z,moved,/1\n")
+	if got, err := readBack(t, config.Out); err != nil || got["/z"] != "moved /1" {
+		t.Errorf("a correction gives %v and %q", err, got)
 	}
 	writeFile(t, config.Out, reviewFile, string(review)+host+"/blog/*,moved,/1\n")
-	if _, err := Read(t.Context(), config.Out, func(string) {}); err == nil || !strings.Contains(err.Error(), "pattern") {
+	if _, err := readBack(t, config.Out); err == nil || !strings.Contains(err.Error(), "pattern") {
 		t.Errorf("a pattern gives %v", err)
 	}
+}
+
+// readBack returns the verdict and target of each old path, with the corrections of the review.
+func readBack(t *testing.T, dir string) (map[string]string, error) {
+	found, err := Open(t.Context(), dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	return got, found.Moves(t.Context(), func(string) {}, func(m Move) {
+		got[strings.TrimPrefix(m.Old, host)] = strings.TrimSpace(m.Verdict + " " + strings.TrimPrefix(m.New, host))
+	})
 }
 
 func TestRecordsKeepTheirFieldsAndShowDamage(t *testing.T) {

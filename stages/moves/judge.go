@@ -1,13 +1,21 @@
 package moves
 
-import "slices"
+import (
+	"slices"
+	"strings"
+
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
+)
 
 // The verdicts.
 const (
 	Moved  = "moved"
 	Review = "review"
 	Gone   = "gone"
+	Leave  = "leave" // only a person says so: the URL needs no rule
 )
+
+const nothingLikeIt = "nothing like it"
 
 // A threshold has the least evidence of a best guess that is worth a look, and the least score of one that is a successor.
 type threshold struct{ plausible, likely float32 }
@@ -33,6 +41,7 @@ const (
 	alreadyThere = 0.2
 	// Shares of a text, a name or a folder.
 	most, nearlyAll = 0.5, 0.9
+	sameName        = 0.98
 )
 
 // An answer is what is known of a lost page.
@@ -88,11 +97,23 @@ func (g *guess) isClearlyWorse(doubt float32) bool {
 func (g *guess) merged() bool { return g.Taken >= most && g.Made < g.Taken*2/3 }
 
 // holds reports whether the target has the lost page's text, rather than being a sibling with a similar one.
-func (g *guess) holds() bool { return g.Taken >= nearlyAll || g.merged() }
+func (g *guess) holds() bool { return g.Taken >= nearlyAll || g.merged() || g.SameStem }
+
+// mayAbsorb reports whether the target may succeed the lost page although it is, or succeeds, another old page.
+// Products of one family have each other's text, but not each other's titles.
+func (g *guess) mayAbsorb() bool {
+	return g.SameStem || g.holds() && (g.Kinship == namesake || g.Kinship != relative && g.merged())
+}
+
+// hasNamesake reports whether another target has the lost page's name too, and no text or folder tells which is meant.
+func (g *guess) hasNamesake(other *guess) bool {
+	return g.Basis != onText && !g.SameStem && other.Name >= sameName && other.Mismatch <= g.Mismatch &&
+		other.Kinship != sibling && (other.Path >= g.Path || other.KeepsSection && !g.KeepsSection)
+}
 
 // mayShare reports whether the target may succeed the lost page as well as one that is more like it.
 func (g *guess) mayShare() bool {
-	return g.holds() || g.Name >= nearlyAll && g.score() >= thresholds[g.Basis].likely
+	return g.mayAbsorb() || g.Name >= sameName && g.score() >= thresholds[g.Basis].likely
 }
 
 // followsPattern reports whether the target is where the moves of other pages lead one to expect it.
@@ -104,13 +125,16 @@ func (g *guess) followsPattern() bool {
 func (a *answer) judge() (verdict, reason string) {
 	rankGuesses(a.Guesses)
 	if len(a.Guesses) == 0 {
-		return Gone, "nothing like it"
+		return Gone, nothingLikeIt
 	}
 	// Pages of an index that were never there together may be one page, and are no rivals.
 	best := a.Guesses[0]
 	a.Guesses = slices.DeleteFunc(a.Guesses, func(g guess) bool {
 		return g.Retired && g.LastSeen < best.FirstSeen || best.Retired && best.LastSeen < g.FirstSeen
 	})
+	if !best.NoIndex {
+		a.Guesses = slices.DeleteFunc(a.Guesses, func(g guess) bool { return g.NoIndex })
+	}
 	a.Guesses = a.Guesses[:min(len(a.Guesses), 2)]
 	second := guess{Basis: best.Basis}
 	if len(a.Guesses) > 1 {
@@ -120,16 +144,22 @@ func (a *answer) judge() (verdict, reason string) {
 	least := thresholds[best.Basis]
 	switch {
 	case best.Evidence < least.plausible && !best.followsPattern():
-		return Gone, "nothing like it"
+		return Gone, nothingLikeIt
 	case near && min(best.Made, second.Made) >= most && best.Taken+second.Taken <= 1:
 		return Review, "split into several pages"
 	case best.Mismatch >= otherLanguage:
 		return Review, "in another language"
+	case best.NoIndex:
+		return Review, "the best guess is noindex"
+	case best.Kinship == sibling:
+		return Review, "a sibling with another number or word in its name"
 	case best.score() < least.likely && !best.followsPattern():
 		return Review, "weak resemblance"
 	case near:
 		return Review, "close call"
-	case best.FirstSeen <= a.Page.LastSeen && !best.holds():
+	case best.hasNamesake(&second):
+		return Review, "two pages have its name"
+	case best.FirstSeen <= a.Page.LastSeen && !best.mayAbsorb():
 		return Review, "resembles a page that was there before"
 	case best.Basis == onShortID:
 		return Review, "only a number is the same"
@@ -148,6 +178,8 @@ func (g *guess) describe() string {
 		return "edited"
 	case g.Made >= most:
 		return "part of it is here"
+	case g.SameStem:
+		return "same path, but for its ending"
 	case g.followsPattern():
 		return "same name, where its neighbours went"
 	case g.Basis == onText:
@@ -177,7 +209,10 @@ func (a *answer) decide() {
 		a.Reason = "not text, so only its URL was compared"
 	}
 	switch redirect := a.Finding.Redirect; {
-	case a.Finding.Absence == nowFails, a.Finding.Absence == nowOtherContent, a.Finding.Absence == neverAnswered:
+	case a.Finding.Absence == unlisted && (a.Verdict == Gone || a.Verdict == Moved && a.mayStillAnswer()):
+		a.Verdict = Review
+		a.Reason = "it may be live, as the new input would not list it; " + a.Reason
+	case a.Finding.Absence == temporary, a.Finding.Absence == nowFails, a.Finding.Absence == nowOtherContent, a.Finding.Absence == neverAnswered:
 		a.Verdict = Review
 	case a.Finding.Absence != nowRedirects:
 	case redirect.URL != "" && len(a.Guesses) > 0 && a.Guesses[0].Number == redirect.Number && a.Verdict != Gone:
@@ -196,4 +231,11 @@ func (a *answer) decide() {
 	if start := a.Finding.describe(); start != "" {
 		a.Reason = start + "; " + a.Reason
 	}
+}
+
+// mayStillAnswer reports whether a URL that a list lacks is a file, or only another view of its best guess, such as its second page.
+func (a *answer) mayStillAnswer() bool {
+	old, _ := weburl.Parse(a.Page.URL)
+	target, _ := weburl.Parse(a.Guesses[0].URL)
+	return a.NotText || old.Path == target.Path || target.Path != "" && strings.HasPrefix(old.Path, target.Path+"/") && !a.Guesses[0].SameStem
 }

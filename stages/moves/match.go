@@ -187,7 +187,7 @@ func (m *matcher) finishBatch(batch []*search, requests []request) {
 }
 
 // loadTarget returns a target's profile under the name of its canonical page, valid until the next call.
-// It is nil for an error page or a noindex one.
+// It is nil for an error page.
 func (m *matcher) loadTarget(number uint64) *profile {
 	value := m.targets.First(number, nil)
 	if value == nil {
@@ -202,7 +202,7 @@ func (m *matcher) loadTarget(number uint64) *profile {
 	if value = m.canonicals.First(target.Canonical.Number, nil); value != nil {
 		var canonical profile
 		decode(m.Fail, value, &canonical)
-		if !canonical.Home || target.Title == canonical.Title {
+		if !canonical.NoIndex && (!canonical.Home || target.Title == canonical.Title) {
 			target.page = canonical.page
 		}
 	}

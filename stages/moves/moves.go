@@ -34,6 +34,7 @@ type Config struct {
 	BaseURL  string
 	MapURL   []weburl.Mapping
 	SkipBad  float64
+	MaxGone  *float64 // nil for the default
 
 	Redirects, Traffic                 []string
 	URLColumn, TitleColumn, TextColumn string
@@ -98,6 +99,7 @@ const (
 	lost       task.RecordFile = "lost"       // page: profile
 	targets    task.RecordFile = "targets"    // page: profile
 	live       task.RecordFile = "live"       // page: URL
+	stayed     task.RecordFile = "stayed"     // page: stay
 	shortlists task.RecordFile = "shortlists" // hash of folder: answer
 	examples   task.PairFile   = "examples"   // (rewriting rule, page)
 	claims     task.RecordFile = "claims"     // best guess: answer
@@ -117,8 +119,10 @@ var (
 
 type job struct {
 	Config
-	session *result.Session
-	summary Summary
+	session   *result.Session
+	summary   Summary
+	site      site
+	livePages int64 // of the new crawl
 }
 
 // Run finds the moves and publishes them. If the work folder holds part of the same job, it goes on from there.
@@ -172,6 +176,7 @@ func (j *job) stages(ctx context.Context, reads []task.Spec[source]) ([]result.F
 	if err := j.checkRead(read.Notes); err != nil {
 		return nil, err
 	}
+	j.site = j.findSite(read.Notes)
 	joined, err := joinStage.RunPartitioned(ctx, r, task.Hashes, none, captures.From(read.Records(captures)))
 	if err != nil {
 		return nil, err
@@ -187,11 +192,11 @@ func (j *job) stages(ctx context.Context, reads []task.Spec[source]) ([]result.F
 	if err != nil {
 		return nil, err
 	}
-	var pages [2]int64
-	for crawl := range pages {
-		pages[crawl] = joined.Sum(func(n joinNote) int64 { return n.Counted[crawl] })
+	args := weighArgs{NewIsList: joined.Sum(func(n joinNote) int64 { return n.Fetched }) == 0}
+	for crawl := range args.Pages {
+		args.Pages[crawl] = joined.Sum(func(n joinNote) int64 { return n.Counted[crawl] })
 	}
-	weighed, err := weighStage.RunPartitioned(ctx, r, task.Hashes, pages,
+	weighed, err := weighStage.RunPartitioned(ctx, r, task.Hashes, args,
 		captures.From(read.Records(captures)), errorPages.From(screened.Pairs(errorPages)),
 		oldCounts.From(counted.Pairs(oldCounts)), newCounts.From(counted.Pairs(newCounts)))
 	if err != nil {
@@ -218,7 +223,7 @@ func (j *job) stages(ctx context.Context, reads []task.Spec[source]) ([]result.F
 	if err != nil {
 		return nil, err
 	}
-	return j.write(ctx, slices.Concat(contested.Records(answers), weighed.Records(answers)), weighed.Records(live))
+	return j.write(ctx, slices.Concat(contested.Records(answers), weighed.Records(answers)), weighed.Records(live), weighed.Records(stayed))
 }
 
 // checkJoined counts the pages of both crawls, and refuses or warns if they cannot be compared.
@@ -226,6 +231,7 @@ func (j *job) checkJoined(joined task.Result[joinNote]) error {
 	s := &j.summary
 	s.OldPages = joined.Sum(func(n joinNote) int64 { return n.Pages[before] })
 	s.NewPages = joined.Sum(func(n joinNote) int64 { return n.Pages[after] })
+	j.livePages = joined.Sum(func(n joinNote) int64 { return n.Live })
 	newURLs := joined.Sum(func(n joinNote) int64 { return n.Counted[after] })
 	shared := joined.Sum(func(n joinNote) int64 { return n.Shared })
 	if s.OldPages == 0 || newURLs == 0 && shared == 0 {
@@ -236,7 +242,7 @@ func (j *job) checkJoined(joined task.Result[joinNote]) error {
 		j.warn("the crawls have no URL in common; if the host or a prefix has changed, say so with --map-url")
 	}
 	if noIndex := joined.Sum(func(n joinNote) int64 { return n.NoIndex }); 2*noIndex > s.NewPages {
-		j.warn("%d of the %d new pages are noindex, and so no targets; crawl a staging site without that rule", noIndex,
+		j.warn("%d of the %d new pages are noindex, so moves to them are left for review; crawl a staging site without that rule", noIndex,
 			s.NewPages)
 	}
 	if len(j.Traffic) > 0 && joined.Sum(func(n joinNote) int64 { return n.Visited }) == 0 {

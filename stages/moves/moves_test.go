@@ -126,7 +126,7 @@ func TestVerdicts(t *testing.T) {
 		},
 		"spellings of one URL": {
 			[]testPage{about("a", "/%7Ea/?utm_source=x#top"), {URL: "http://SITE.example:80/b", Text: prose("b", 80)}},
-			[]testPage{about("a", "/~a"), about("b", "/b/")},
+			[]testPage{about("a", "/~a/"), about("b", "/b")},
 			map[string]string{},
 		},
 		"statuses": {

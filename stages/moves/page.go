@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -47,6 +48,7 @@ type page struct {
 	FirstSeen, LastSeen int64
 	// Retired marks a page of an index that has vanished. It may have been an earlier page's target.
 	Retired bool
+	NoIndex bool
 }
 
 func (p *page) fields(c *codec) {
@@ -59,6 +61,7 @@ func (p *page) fields(c *codec) {
 	codeNumber(c, &p.FirstSeen)
 	codeNumber(c, &p.LastSeen)
 	c.flag(&p.Retired)
+	c.flag(&p.NoIndex)
 }
 
 // A link is a URL that a page points to. Without a URL, there is none.
@@ -82,8 +85,9 @@ type capture struct {
 	Visits    int64
 	Redirect  link
 	Canonical link
-	NotText   bool // it answers, but there is nothing to read
-	NoIndex   bool
+	NotText   bool   // it answers, but there is nothing to read
+	Fetched   bool   // somebody has asked for it; a sitemap or a list only names it
+	Missing   bool   // it is known to answer 404 now, or a snapshot has removed it from an index
 	ErrorPage bool   // it says itself that it is an error or login page
 	Indexed   bool   // its text is only the words that an index has kept
 	Summary   string // its heading and description
@@ -96,13 +100,15 @@ func (c *capture) fields(to *codec) {
 	to.text(&c.Normal.Host)
 	to.text(&c.Normal.Path)
 	to.text(&c.Normal.Query)
+	to.text(&c.Normal.Route)
 	codeNumber(to, &c.Status)
 	codeNumber(to, &c.Order)
 	codeNumber(to, &c.Visits)
 	c.Redirect.fields(to)
 	c.Canonical.fields(to)
 	to.flag(&c.NotText)
-	to.flag(&c.NoIndex)
+	to.flag(&c.Fetched)
+	to.flag(&c.Missing)
 	to.flag(&c.ErrorPage)
 	to.flag(&c.Indexed)
 	to.text(&c.Summary)
@@ -145,18 +151,33 @@ var pageExtensions = strings.Fields(".html .htm .xhtml .shtml .php .php3 .php4 .
 
 // stem is the path without what only says that it is a page, so that its last segment is the page's name.
 func (c *capture) stem() string {
-	stem := c.Normal.Path
+	whole := cmp.Or(c.Normal.Route, c.Normal.Path)
+	stem := whole
 	if extension := path.Ext(stem); slices.Contains(pageExtensions, strings.ToLower(extension)) {
 		stem = strings.TrimSuffix(stem, extension)
 	}
 	folder, name := path.Split(stem)
-	if strings.EqualFold(name, "index") || strings.EqualFold(name, "default") && stem != c.Normal.Path {
+	if strings.EqualFold(name, "index") || strings.EqualFold(name, "default") && stem != whole {
 		stem = strings.TrimSuffix(folder, "/")
 	}
 	return cmp.Or(stem, "/")
 }
 
 func (c *capture) isHome() bool { return c.stem() == "/" && c.Normal.Query == "" }
+
+var (
+	fileName = regexp.MustCompile(`(?i)\.(txt|xml|json|rss|atom|pdf|docx?|xlsx?|pptx?|csv|zip|gz|ics|mp[34]|webm|webmanifest|` +
+		`css|m?js|map|svg|png|jpe?g|gif|webp|avif|ico|woff2?)$`)
+	// wellKnown matches the files that programs ask for by a fixed address, though no page or sitemap names them.
+	wellKnown = regexp.MustCompile(`^/(\.well-known/|(robots|ads|app-ads|humans|llms|security)\.txt$|[^/]*sitemap[^/]*\.xml|favicon\.)`)
+)
+
+// isFile reports whether the capture is no page, going by its URL where it has no content.
+func (c *capture) isFile() bool {
+	hasContent := c.Title != "" || len(c.Text) > 0
+	return strings.Contains(c.Normal.Path, ".") &&
+		(wellKnown.MatchString(c.Normal.Path) || !hasContent && fileName.MatchString(path.Ext(c.Normal.Path)))
+}
 
 // answers reports whether there is a capture, and its URL served something.
 func (c *capture) answers() bool {
@@ -170,6 +191,11 @@ func (c *capture) readable() bool { return c.answers() && !c.NotText }
 func (c *capture) mayExist() bool { return c.answers() || c != nil && c.Status == noAnswer }
 
 func (c *capture) redirects() bool { return c != nil && c.Status/100 == 3 && !c.answers() }
+
+// redirectsForNow reports whether the URL redirects with a status such as 302 or 307, which promises nothing.
+func (c *capture) redirectsForNow() bool {
+	return c.redirects() && c.Status != http.StatusMovedPermanently && c.Status != http.StatusPermanentRedirect
+}
 
 // merit grades how much a capture says of its URL.
 func (c *capture) merit() int {

@@ -34,6 +34,9 @@ type profile struct {
 	Sampled    bool
 	Home       bool
 	NameDigits int
+	Stem       uint64 // a hash of the URL without an ending such as .html
+	Label      label
+	SharesText bool // most of what it says is on a few other pages of its crawl too
 	// Vectors has the probes in the place of the lookup keys.
 	Vectors [termKinds]vector
 	// Distinction says for each kind, from 0 to 1, how well its rarest term tells the page from the others.
@@ -53,6 +56,9 @@ func (p *profile) fields(c *codec) {
 	c.flag(&p.Sampled)
 	c.flag(&p.Home)
 	codeNumber(c, &p.NameDigits)
+	codeNumber(c, &p.Stem)
+	p.Label.fields(c)
+	c.flag(&p.SharesText)
 	for kind := range termKinds {
 		c.bytes((*[]byte)(&p.Vectors[kind]))
 		c.measure(&p.Distinction[kind])
@@ -96,7 +102,7 @@ func (w *profiler) profile(c *capture) *profile {
 	p := &profile{
 		page: c.page, Host: xxh3.HashString(c.Normal.Host), Locale: c.Normal.Locale(), Canonical: c.Canonical,
 		NotText: c.NotText, Sampled: terms.sampled, Home: c.isHome(), NameDigits: terms.nameDigits,
-		FolderNumbers: slices.Clone(terms.folderNumbers),
+		FolderNumbers: slices.Clone(terms.folderNumbers), Stem: terms.stem, Label: w.labelOf(c), SharesText: w.sharesText(),
 	}
 	var probes vector
 	for kind := range termKinds {
@@ -157,6 +163,18 @@ func (w *profiler) findShares(terms *pageTerms) {
 	for len(w.shares) < len(terms.of[textWords]) {
 		w.shares = append(w.shares, share)
 	}
+}
+
+// sharesText reports whether the passages that only this page has are less than most of its weight.
+func (w *profiler) sharesText() bool {
+	var own, all float32
+	for _, share := range w.shares {
+		all += share
+		if share == 1 {
+			own++
+		}
+	}
+	return own < most*all
 }
 
 // weigh returns the distinct terms of one kind, valid until the next call, and the greatest rarity among them.

@@ -85,9 +85,11 @@ func contestTask(_ *task.Runner, t *task.Task, _ task.None) (task.None, error) {
 	secondPass := t.ReadRecords(claims, t.Reserve(25))
 	for target := range firstPass.Keys() {
 		leastDoubt := float32(1)
+		hasNamesake := false
 		for value := range firstPass.Values() {
 			if a := decodeAnswer(t.Fail, value); len(a.Guesses) > 0 {
 				leastDoubt = min(leastDoubt, a.Guesses[0].doubt())
+				hasNamesake = hasNamesake || a.Verdict == Moved && a.Guesses[0].Kinship == namesake
 			}
 		}
 		if !secondPass.Seek(target) {
@@ -96,7 +98,7 @@ func contestTask(_ *task.Runner, t *task.Task, _ task.None) (task.None, error) {
 		for value := range secondPass.Values() {
 			a := decodeAnswer(t.Fail, value)
 			confirmed := a.Finding.Redirect.URL != ""
-			if a.Verdict == Moved && !confirmed && a.Guesses[0].isClearlyWorse(leastDoubt) && !a.Guesses[0].mayShare() {
+			if a.Verdict == Moved && !confirmed && a.Guesses[0].losesTo(leastDoubt, hasNamesake) {
 				a.Verdict = Review
 				a.Reason = "another old page is more like it"
 			}
@@ -104,4 +106,10 @@ func contestTask(_ *task.Runner, t *task.Task, _ task.None) (task.None, error) {
 		}
 	}
 	return task.None{}, nil
+}
+
+// losesTo reports whether the target belongs to another old page, given the least doubt among all that claim it,
+// and whether one of them has its very title.
+func (g *guess) losesTo(leastDoubt float32, hasNamesake bool) bool {
+	return (g.isClearlyWorse(leastDoubt) || hasNamesake && g.Kinship == relative) && !g.mayShare()
 }

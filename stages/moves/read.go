@@ -35,6 +35,7 @@ type source struct {
 type readNote struct {
 	Rows, BadRows, MalformedRows, SkippedRows int64
 	Bad, Malformed, Warning                   string
+	Hosts                                     hostCounts
 }
 
 // plan returns the specs of the stage read.
@@ -44,6 +45,9 @@ func (j *job) plan(ctx context.Context) ([]task.Spec[source], error) {
 	}
 	if !(j.SkipBad >= 0 && j.SkipBad <= 1) {
 		return nil, corpus.BadInputf("--skip-bad is a share from 0 to 1")
+	}
+	if j.MaxGone != nil && !(*j.MaxGone >= 0 && *j.MaxGone <= 1) {
+		return nil, corpus.BadInputf("--max-gone is a share from 0 to 1")
 	}
 	var specs []task.Spec[source]
 	var err error
@@ -153,8 +157,10 @@ func (r *reader) readRow(row *crawl.Row) error {
 		if c.Redirect.URL != "" && len(row.Fields[crawl.Status]) == 0 {
 			c.Status = http.StatusMovedPermanently
 		}
+		c.NotText = c.NotText || c.isFile()
+		r.note.Hosts.add(c)
 		r.out.Add(c.Number, r.codec.encode(c))
-	} else if !c.NotText {
+	} else if isTotal := r.Side == trafficList && !strings.Contains(address, "/"); !c.NotText && !isTotal {
 		r.malformed(row.File.Name, int64(row.Number), err)
 	}
 	r.Advance(int64(len(row.Fields[crawl.URL]) + len(row.Fields[crawl.Text]) + len(row.Fields[crawl.HTML])))
@@ -204,7 +210,7 @@ func (r *reader) captureOf(row *crawl.Row, m *markup) *capture {
 	}
 	if r.Side == before && r.ListsMissing && isMissing(c.Status) {
 		// The row describes today's error page. Only its URL is the old page's.
-		return &capture{Side: before, Status: http.StatusOK, Order: c.Order}
+		return &capture{Side: before, Status: http.StatusOK, Order: c.Order, Missing: true}
 	}
 	c.Text = m.text[:min(len(m.text), maxText)]
 	heading := cmp.Or(clip(row.Fields[crawl.Heading], maxTitle), clip(m.heading, maxTitle))
@@ -212,6 +218,7 @@ func (r *reader) captureOf(row *crawl.Row, m *markup) *capture {
 	c.Title = cmp.Or(clip(row.Fields[crawl.Title], maxTitle), clip(m.title, maxTitle), heading)
 	c.Summary = strings.TrimSpace(heading + " " + description)
 	c.ErrorPage = saysErrorPage(c.Title, c.Text, m)
+	c.Fetched = c.Title != "" || len(c.Text) > 0 || len(row.Fields[crawl.Status]) > 0
 	return c
 }
 

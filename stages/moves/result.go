@@ -1,6 +1,7 @@
 package moves
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -18,21 +19,31 @@ const (
 
 // The files of a result.
 const (
-	movesFolder = "moves"
-	pagesFolder = "_pages" // titles and excerpts for a report, row for row as in moves
-	liveFolder  = "_live"  // the URLs that answer in the new crawl, which no redirect may shadow
-	part        = "/part-00000.parquet"
-	reviewFile  = "review.csv"
-	freshReview = "review.new.csv"
+	movesFolder  = "moves"
+	pagesFolder  = "_pages"  // titles and excerpts for a report, row for row as in moves
+	liveFolder   = "_live"   // the URLs that answer in the new crawl, which no redirect may shadow
+	stayedFolder = "_stayed" // the old URLs that have kept their paths
+	part         = "/part-00000.parquet"
+	reviewFile   = "review.csv"
+	freshReview  = "review.new.csv"
 )
 
 var resultLimits = corpus.Limits{Memory: 1 << 28, Document: 1 << 24}
 
 // A Move is the verdict on one URL.
-type Move struct{ Old, Verdict, New string }
+type Move struct {
+	Old, Verdict, New string
+	Corrected         bool // review.csv says so, and not the job
+}
 
-// Read returns the moves of a finished result, with the corrections in its review.csv.
-func Read(ctx context.Context, dir string, warn func(string)) ([]Move, error) {
+// A Result is a finished result of moves.
+type Result struct {
+	folder store.Store
+	dir    string
+}
+
+// Open checks that a folder holds a result that this release can read.
+func Open(ctx context.Context, dir string) (*Result, error) {
 	s, err := store.Open(ctx, dir)
 	if err != nil {
 		return nil, err
@@ -51,28 +62,53 @@ func Read(ctx context.Context, dir string, warn func(string)) ([]Move, error) {
 		return nil, corpus.BadInputf("the result in %s has format %d, which needs a later release of batchdedup", dir,
 			summary.Format)
 	}
-	var moves []Move
-	err = result.ReadTable(ctx, store.Join(dir, movesFolder), movesColumns[:3], resultLimits, func(values []corpus.Value) error {
-		moves = append(moves, Move{string(values[0].Bytes), string(values[1].Bytes), string(values[2].Bytes)})
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := s.Stat(ctx, reviewFile); errors.Is(err, fs.ErrNotExist) {
-		return moves, nil
-	}
-	moves, corrections, err := correct(ctx, moves, store.Join(dir, reviewFile), warn)
-	if err != nil {
-		return nil, err
-	}
-	return moves, checkTargets(ctx, dir, moves, corrections, warn)
+	return &Result{s, dir}, nil
 }
 
-// Live calls each for the URLs that answer in a result's new crawl.
-func Live(ctx context.Context, dir string, each func(url string)) error {
-	return result.ReadTable(ctx, store.Join(dir, liveFolder), liveColumns, resultLimits, func(values []corpus.Value) error {
-		each(string(values[0].Bytes))
+func (r *Result) lacks(ctx context.Context, name string) bool {
+	_, err := r.folder.Stat(ctx, name)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (r *Result) readTable(ctx context.Context, folder string, columns []string, each func([]corpus.Value)) error {
+	return result.ReadTable(ctx, store.Join(r.dir, folder), columns, resultLimits, func(values []corpus.Value) error {
+		each(values)
+		return ctx.Err()
+	})
+}
+
+// Moves calls each for the rows of the table of moves, with the corrections in review.csv, and then for the URLs
+// that only that file has. It holds only the corrections in memory.
+func (r *Result) Moves(ctx context.Context, warn func(string), each func(Move)) error {
+	edits := review{location: store.Join(r.dir, reviewFile), warn: warn}
+	if !r.lacks(ctx, reviewFile) {
+		if err := edits.read(ctx); err != nil {
+			return err
+		}
+	}
+	var fault error
+	err := r.readTable(ctx, movesFolder, movesColumns[:3], func(values []corpus.Value) {
+		m, err := edits.correct(Move{Old: string(values[0].Bytes), Verdict: string(values[1].Bytes), New: string(values[2].Bytes)})
+		fault = cmp.Or(fault, err)
+		each(m)
+	})
+	if err := cmp.Or(err, fault); err != nil {
+		return err
+	}
+	return edits.eachAdded(each)
+}
+
+// Live calls each for the URLs that answer in the new crawl.
+func (r *Result) Live(ctx context.Context, each func(url string)) error {
+	return r.readTable(ctx, liveFolder, liveColumns, func(values []corpus.Value) { each(string(values[0].Bytes)) })
+}
+
+// Stayed calls each with the two URLs of each page that has kept its path. They differ if --map-url has changed the host.
+func (r *Result) Stayed(ctx context.Context, each func(old, now string)) error {
+	if r.lacks(ctx, stayedFolder+part) { // the first releases did not write it
 		return nil
+	}
+	return r.readTable(ctx, stayedFolder, stayedColumns, func(values []corpus.Value) {
+		each(string(values[0].Bytes), string(values[1].Bytes))
 	})
 }

@@ -9,10 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -45,119 +48,173 @@ func writeReview(w io.Writer, names []string, rows table) error {
 	return cmp.Or(err, out.Error())
 }
 
-// A corrector applies the rows of a review to a result's moves.
-type corrector struct {
-	location string
-	warn     func(string)
-	moves    []Move
-	found    []Move         // as the job left them
-	places   map[string]int // of each old URL's key among the moves
-	// corrections has the latest row that changed each old URL.
-	corrections map[string]Move
+// suggestedColumn repeats the verdict that the job wrote. A row whose verdict is still that is not the user's,
+// so it does not overrule a later run.
+const suggestedColumn = "suggested"
+
+// An edit is a row of a review that a person has written or changed.
+type edit struct {
+	Move
+	row int // below the header
 }
 
-// correct applies a review, whose rows may also add URLs. It returns the corrections too, by the keys of their old URLs.
-func correct(ctx context.Context, moves []Move, location string, warn func(string)) ([]Move, map[string]Move, error) {
-	files, err := input.List(ctx, []string{location}, nil, input.OwnOutput())
+// A review is the edits in review.csv.
+type review struct {
+	location string
+	warn     func(string)
+	edits    map[string][]edit // by the key of the old URL
+	guesses  map[uint64]uint64 // for the other rows, a hash of new_url by a hash of old_url
+}
+
+func (r *review) fault(row int, err error) error {
+	return corpus.BadInputf("%s: row %d below the header: %w", r.location, row, err)
+}
+
+func (r *review) read(ctx context.Context) error {
+	files, err := input.List(ctx, []string{r.location}, nil, input.OwnOutput())
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	c := corrector{location: location, warn: warn, moves: moves, found: slices.Clone(moves)}
-	c.places = make(map[string]int, len(moves))
-	c.corrections = map[string]Move{}
-	for i, m := range moves {
-		u, _ := weburl.Parse(m.Old)
-		c.places[u.Key()] = i
-	}
-	var columns []int // of old_url, verdict and new_url, once the header has been met
+	r.edits = map[string][]edit{}
+	r.guesses = map[uint64]uint64{}
+	var header []string
 	rows := 0
 	err = crawl.ReadCells(ctx, files[0], sheetio.Delimited, 0, resultLimits, func(_ int, cells []string) error {
 		rows++
-		if header := findHeader(cells); header != nil {
-			columns = header
+		if names := asHeader(cells); names != nil {
+			header = names
 			rows = 0
 			return nil
 		}
-		if columns == nil {
+		if header == nil {
 			return nil // a title
 		}
-		cell := func(column int) string {
-			if columns[column] >= len(cells) {
-				return ""
+		cell := func(name string) string {
+			if column := slices.Index(header, name); column >= 0 && column < len(cells) {
+				return strings.TrimSpace(cells[column])
 			}
-			return strings.TrimSpace(cells[columns[column]])
+			return ""
 		}
-		if err := c.apply(Move{cell(0), strings.ToLower(cell(1)), cell(2)}); err != nil {
-			return corpus.BadInputf("%s: row %d below the header: %w", location, rows, err)
+		m := Move{Old: cell("old_url"), Verdict: cmp.Or(strings.ToLower(cell("verdict")), Review), New: cell("new_url"), Corrected: true}
+		suggested := strings.ToLower(cell(suggestedColumn))
+		if !slices.Contains(header, suggestedColumn) {
+			suggested = suggestedFor(cell("reason"))
 		}
-		return nil
+		if m.Verdict == suggested {
+			r.guesses[xxh3.HashString(m.Old)] = xxh3.HashString(m.New)
+			return ctx.Err()
+		}
+		key, err := m.check()
+		if err != nil && wildcard.MatchString(m.Old) {
+			err = errPattern(m.Old)
+		}
+		if err != nil {
+			return r.fault(rows, err)
+		}
+		r.edits[key] = append(r.edits[key], edit{m, rows})
+		return ctx.Err()
 	})
-	if err == nil && columns == nil && rows > 0 {
-		err = corpus.BadInputf("%s needs a header with old_url, verdict and new_url", location)
+	if err == nil && header == nil && rows > 0 {
+		err = corpus.BadInputf("%s needs a header with old_url, verdict and new_url", r.location)
 	}
-	return c.moves, c.corrections, err
+	return err
 }
 
-func findHeader(cells []string) (columns []int) {
-	for _, name := range reviewColumns[:3] {
-		column := slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
-		if column < 0 {
-			return nil
-		}
-		columns = append(columns, column)
+// suggestedFor tells from a row's reason what the job wrote, for a file that lacks the column for that.
+func suggestedFor(reason string) string {
+	switch reason {
+	case "":
+		return ""
+	case nothingLikeIt, "old redirect; " + nothingLikeIt:
+		return Gone
 	}
-	return columns
+	return Review
+}
+
+// asHeader returns the names in a row, or nil if it is not the header.
+func asHeader(cells []string) (names []string) {
+	if !slices.ContainsFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), "old_url") }) {
+		return nil
+	}
+	for _, cell := range cells {
+		names = append(names, strings.ToLower(strings.TrimSpace(cell)))
+	}
+	if !slices.Contains(names, "verdict") || !slices.Contains(names, "new_url") {
+		return nil
+	}
+	return names
 }
 
 // wildcard matches the signs of a glob or a regular expression that no usual URL has.
 var wildcard = regexp.MustCompile(`\*|^\^|\$$|\$\{?\d|\(\.[+?]|/:[a-z]\w*(/|$)`)
 
-func (c *corrector) apply(m Move) error {
-	key, err := m.check()
-	place, known := c.places[key]
-	if !known && wildcard.MatchString(m.Old) {
-		return fmt.Errorf("%.200s looks like a pattern, but each row is one URL; export --patterns joins the rules of a folder, "+
-			"and a URL that has such a sign can be written with an escape, such as %%2A", m.Old)
+func errPattern(old string) error {
+	return fmt.Errorf("%.200s looks like a pattern, but each row is one URL; export --patterns joins the rules of a folder, "+
+		"and a URL that has such a sign can be written with an escape, such as %%2A", old)
+}
+
+// correct returns a move of the job as the review has it, and uses up the edits of its URL.
+func (r *review) correct(found Move) (Move, error) {
+	var edits []edit
+	if len(r.edits) > 0 {
+		old, _ := weburl.Parse(found.Old)
+		edits = r.edits[old.Key()]
+		delete(r.edits, old.Key())
 	}
-	if err != nil {
-		return err
-	}
-	if known && place < len(c.found) && m.Verdict == c.found[place].Verdict && m.New == c.found[place].New {
-		return nil // the row is as it was written
-	}
-	earlier, repeated := c.corrections[key]
+	m, err := r.settle(found, edits)
+	guess, isListed := r.guesses[xxh3.HashString(found.Old)]
+	isRetyped := m.New != "" && m.New != found.New || isListed && guess != xxh3.HashString(found.New) && guess != xxh3.HashString("")
 	switch {
-	case repeated && m.Verdict == Review:
-		return nil
-	case repeated && earlier.Verdict != Review && earlier != m:
-		return fmt.Errorf("an earlier row says otherwise of %s", m.Old)
-	case !known:
-		place = len(c.moves)
-		c.places[key] = place
-		c.moves = append(c.moves, m)
-	case m.Verdict == Review && c.moves[place].Verdict == Moved:
-		c.warn(fmt.Sprintf("%s holds back %s, which has moved to %s; remove that row to export it",
-			c.location, m.Old, c.moves[place].New))
-	case m.Verdict != Moved && m.New != "" && m.New != c.moves[place].New:
-		c.warn(fmt.Sprintf("%s: the new_url of %s is not the best guess, but its verdict is still %s; make that moved to export it",
-			c.location, m.Old, m.Verdict))
+	case m.Verdict == Review && found.Verdict == Moved:
+		r.warn(fmt.Sprintf("%s holds back %s, which has moved to %s; remove that row to export it", r.location, m.Old, found.New))
+	case m.Verdict != Moved && m.Verdict != Leave && isRetyped:
+		r.warn(fmt.Sprintf("%s: the new_url of %s is not the best guess, but its verdict is still %s; make that moved to export it",
+			r.location, m.Old, m.Verdict))
 	}
-	c.corrections[key] = m
-	c.moves[place].Verdict = m.Verdict
-	c.moves[place].New = m.New
+	return m, err
+}
+
+// settle applies the edits of one URL. A row that settles it counts for more than one that leaves it for review.
+func (r *review) settle(found Move, edits []edit) (Move, error) {
+	m := found
+	for _, e := range edits {
+		isAsFound := e.Verdict == found.Verdict && e.New == found.New
+		switch {
+		case isAsFound, m.Corrected && e.Verdict == Review:
+		case m.Corrected && m.Verdict != Review && (m.Verdict != e.Verdict || m.New != e.New):
+			return m, r.fault(e.row, fmt.Errorf("an earlier row says otherwise of %s", e.Old))
+		default:
+			m = Move{Old: found.Old, Verdict: e.Verdict, New: e.New, Corrected: true}
+		}
+	}
+	return m, nil
+}
+
+// eachAdded calls each for the URLs whose edits are not used up, in the order of the file.
+func (r *review) eachAdded(each func(Move)) error {
+	for _, edits := range slices.SortedFunc(maps.Values(r.edits), func(a, b []edit) int { return a[0].row - b[0].row }) {
+		first := edits[0]
+		if wildcard.MatchString(first.Old) {
+			return r.fault(first.row, errPattern(first.Old))
+		}
+		m, err := r.settle(Move{Old: first.Old}, edits)
+		if err != nil {
+			return err
+		}
+		each(m)
+	}
 	return nil
 }
 
 // check returns the key of the old URL, and makes a target that is only a path absolute.
 func (m *Move) check() (key string, err error) {
 	old, err := weburl.Parse(m.Old)
-	m.Verdict = cmp.Or(m.Verdict, Review)
 	switch {
 	case !utf8.ValidString(m.Old + m.New):
 		err = errors.New("a URL is not in UTF-8; save the file as CSV UTF-8")
 	case err != nil:
-	case !slices.Contains([]string{Moved, Review, Gone}, m.Verdict):
-		err = fmt.Errorf("the verdict is %.40q; write moved, gone or review", m.Verdict)
+	case !slices.Contains([]string{Moved, Review, Gone, Leave}, m.Verdict):
+		err = fmt.Errorf("the verdict is %.40q; write moved, gone, leave or review", m.Verdict)
 	case m.Verdict == Moved && m.New == "":
 		err = errors.New("the verdict is moved, but new_url is empty")
 	case m.Verdict == Moved:
@@ -168,43 +225,4 @@ func (m *Move) check() (key string, err error) {
 		_, err = weburl.Parse(m.New)
 	}
 	return old.Key(), err
-}
-
-// checkTargets warns of each typed target that is on the crawled site, but is no URL of either crawl.
-func checkTargets(ctx context.Context, dir string, moves []Move, corrections map[string]Move, warn func(string)) error {
-	unknown := map[string][]Move{}
-	for _, m := range corrections {
-		if target, _ := weburl.Parse(m.New); m.Verdict == Moved {
-			unknown[target.Key()] = append(unknown[target.Key()], m)
-		}
-	}
-	if len(unknown) == 0 {
-		return nil
-	}
-	hosts := map[string]bool{}
-	meet := func(address string) {
-		u, _ := weburl.Parse(address)
-		hosts[u.Host] = true
-		delete(unknown, u.Key())
-	}
-	for _, m := range moves {
-		meet(m.Old) // such a target is followed to its own
-	}
-	err := Live(ctx, dir, meet)
-	var warnings []string
-	for _, ofTarget := range unknown {
-		for _, m := range ofTarget {
-			message := fmt.Sprintf("%s sends %.200s to %.200s, which the new crawl lacks", reviewFile, m.Old, m.New)
-			if target, _ := weburl.Parse(m.New); wildcard.MatchString(m.New) {
-				warnings = append(warnings, message+"; it looks like a pattern, but is taken as one URL")
-			} else if hosts[target.Host] {
-				warnings = append(warnings, message)
-			}
-		}
-	}
-	slices.Sort(warnings)
-	for _, message := range warnings {
-		warn(message)
-	}
-	return err
 }

@@ -57,6 +57,7 @@ type pageTerms struct {
 	sampled       bool
 	// nameDigits is the length of a name that is only an id, and otherwise 0.
 	nameDigits int
+	stem       uint64
 }
 
 func (t *pageTerms) size() (size int) {
@@ -184,6 +185,10 @@ func (t *tokenizer) addURL(c *capture) {
 		terms.of[pathWords] = appendWords(terms.of[pathWords], words, labelSeed)
 	}
 	t.addPhrase(name)
+	terms.stem = xxh3.HashString(c.Normal.Host + c.stem() + "?" + c.Normal.Query)
+	if len(name) == 0 { // nothing else would find the home page
+		terms.of[lookupKeys] = append(terms.of[lookupKeys], terms.stem)
+	}
 	// The name with its last one, two and three folders is rare even where the name is not.
 	for range 3 {
 		if folder == "/" || folder == "" {

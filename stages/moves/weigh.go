@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
@@ -21,6 +22,9 @@ const (
 	nowOtherContent
 	neverAnswered // in the old crawl
 	oldRedirect   // it was no page, but a redirect
+	unseen        // the new crawl lacks it, but nobody has seen it answer 404
+	unlisted      // it is of a kind that the new input would not list, so it may well be live
+	temporary     // it redirects, or did, with a status such as 302
 )
 
 // A finding is what the inputs say of a lost page's URL, apart from its content.
@@ -45,6 +49,8 @@ func (f *finding) describe() string {
 		return "now an error or login page"
 	case f.Absence == nowRedirects:
 		return "redirects already"
+	case f.Absence == temporary:
+		return fmt.Sprintf("a temporary redirect (%d)", f.Status)
 	case f.Absence == nowFails && f.Status == noAnswer:
 		return "now gives no answer"
 	case f.Absence == nowFails:
@@ -57,14 +63,20 @@ func (f *finding) describe() string {
 	return ""
 }
 
-func findingOf(h history) finding {
+func (w *weigher) findingOf(h history) finding {
 	f := finding{Visits: h.visits}
 	switch {
 	case h.now.answers() && !h.now.Retired:
 		f.Absence = nowErrorPage
+	case h.now.redirectsForNow():
+		f.Absence = temporary
+		f.Status = h.now.Status
 	case h.now.redirects():
 		f.Absence = nowRedirects
 		f.Redirect = h.now.Redirect
+	case h.listed.redirectsForNow():
+		f.Absence = temporary
+		f.Status = h.listed.Status
 	case h.listed != nil:
 		f.Absence = nowRedirects
 		f.Redirect = h.listed.Redirect
@@ -73,6 +85,11 @@ func findingOf(h history) finding {
 		f.Status = h.now.Status
 	case !h.was.answers():
 		f.Absence = neverAnswered
+	case h.was.Missing, h.now != nil && !h.now.Retired:
+	case w.NewIsList && h.was.Fetched, h.was.NotText && wellKnown.MatchString(h.was.Normal.Path):
+		f.Absence = unlisted
+	default:
+		f.Absence = unseen
 	}
 	return f
 }
@@ -82,17 +99,24 @@ type weighNote struct {
 	Targets, TargetBytes int64 // of their URLs, titles and excerpts
 }
 
-type weigher struct {
-	profiler
-	codec                        codec
-	lost, targets, live, carried *shuffle.RecordWriter
-	note                         weighNote
+type weighArgs struct {
+	Pages     [2]int64 // of each crawl
+	NewIsList bool     // the new input only names URLs, as a sitemap does
 }
 
-func weighTask(_ *task.Runner, t *task.Task, pages [2]int64) (weighNote, error) {
+type weigher struct {
+	profiler
+	weighArgs
+	codec                                codec
+	lost, targets, live, stayed, carried *shuffle.RecordWriter
+	note                                 weighNote
+}
+
+func weighTask(_ *task.Runner, t *task.Task, args weighArgs) (weighNote, error) {
 	w := weigher{
-		profiler: profiler{tokenizer: newTokenizer(), pages: pages, rarities: [2]map[float32]float32{{}, {}}},
+		profiler: profiler{tokenizer: newTokenizer(), pages: args.Pages, rarities: [2]map[float32]float32{{}, {}}},
 		lost:     t.WriteRecords(lost), targets: t.WriteRecords(targets), live: t.WriteRecords(live), carried: t.WriteRecords(answers),
+		stayed: t.WriteRecords(stayed), weighArgs: args,
 	}
 	w.countsIn = [2]*shuffle.PairCursor{t.ReadPairs(oldCounts, t.Reserve(12)), t.ReadPairs(newCounts, t.Reserve(12))}
 	screened := t.ReadPairs(errorPages, t.Reserve(6))
@@ -109,10 +133,12 @@ func weighTask(_ *task.Runner, t *task.Task, pages [2]int64) (weighNote, error) 
 		switch {
 		case h.now.answers() && !h.now.Retired && !hasLostPage:
 			w.live.Add(h.now.Number, []byte(h.now.URL))
-			w.checkContent(h, target)
+			if !w.checkContent(h, target) && h.was.answers() {
+				w.addStayed(h)
+			}
 		case h.was.mayExist():
 			p := w.profile(h.was)
-			p.Finding = findingOf(h)
+			p.Finding = w.findingOf(h)
 			w.lost.Add(p.Number, w.codec.encode(p))
 		default:
 			w.carryRedirect(h)
@@ -126,40 +152,75 @@ func (w *weigher) addTarget(h history) *profile {
 		h.now.FirstSeen = min(h.now.FirstSeen, h.was.FirstSeen)
 	}
 	p := w.profile(h.now)
-	if !h.now.NoIndex {
-		w.targets.Add(p.Number, w.codec.encode(p))
-		w.note.Targets++
-		w.note.TargetBytes += int64(len(p.URL) + len(p.Title) + len(p.Excerpt))
-	}
+	w.targets.Add(p.Number, w.codec.encode(p))
+	w.note.Targets++
+	w.note.TargetBytes += int64(len(p.URL) + len(p.Title) + len(p.Excerpt))
 	return p
 }
 
 // checkContent counts a live URL's old page as lost if the new one has next to nothing of it.
-func (w *weigher) checkContent(h history, now *profile) {
+func (w *weigher) checkContent(h history, now *profile) (isLost bool) {
 	if now == nil || !h.was.readable() || !h.now.readable() || now.Home {
-		return
+		return false
 	}
 	if h.was.Title == h.now.Title && h.was.Summary == h.now.Summary && bytes.Equal(h.was.Text, h.now.Text) {
-		return
+		return false
 	}
 	was := w.profile(h.was)
-	if differs(was, now) {
-		w.note.Replaced++
-		was.Finding = finding{Absence: nowOtherContent, Visits: h.visits}
-		w.lost.Add(was.Number, w.codec.encode(was))
+	if !differs(was, now) {
+		return false
 	}
+	w.note.Replaced++
+	was.Finding = finding{Absence: nowOtherContent, Visits: h.visits}
+	w.lost.Add(was.Number, w.codec.encode(was))
+	return true
+}
+
+// addStayed lists a page that both crawls have. It has moved all the same if a server would tell its two paths apart.
+func (w *weigher) addStayed(h history) {
+	a := answer{Page: h.was.page, Finding: finding{Visits: h.visits}, Verdict: Moved}
+	crawled, _ := weburl.Parse(h.was.URL) // it was parsed when it was read
+	switch {
+	case h.was.Indexed: // the index has one spelling for both crawls
+	case crawled.Path != h.now.Normal.Path:
+		a.Reason = "as --map-url says"
+	case h.respelled != "":
+		a.Page.URL = h.respelled
+		a.Reason = "only the last slash has changed"
+	}
+	if a.Reason == "" {
+		w.stayed.Add(h.now.Number, w.codec.encode(&stay{h.was.URL, h.now.URL}))
+		return
+	}
+	a.Guesses = []guess{{page: h.now.page, Basis: onText, Evidence: 1}}
+	w.carried.Add(h.now.Number, w.codec.encode(&a))
+}
+
+// A stay is the two spellings of a URL whose path both crawls have.
+type stay struct{ Old, New string }
+
+func (s *stay) fields(c *codec) {
+	c.text(&s.Old)
+	c.text(&s.New)
 }
 
 // carryRedirect lists a URL that was only a redirect. Where it leads now is known once all pages are judged.
 func (w *weigher) carryRedirect(h history) {
+	if h.now.redirectsForNow() {
+		return // the new site has an answer of its own, which a rule would make permanent
+	}
 	for _, c := range [...]*capture{h.listed, h.was} {
-		if c != nil && c.Redirect.URL != "" {
-			a := answer{Page: c.page, Finding: finding{Absence: oldRedirect, Redirect: c.Redirect, Visits: h.visits}}
-			if h.now.redirects() && h.now.Redirect.URL != "" {
-				a.Finding.Redirect = h.now.Redirect
-			}
-			w.carried.Add(c.Number, w.codec.encode(&a))
-			return
+		if c == nil || c.Redirect.URL == "" {
+			continue
 		}
+		a := answer{Page: c.page, Finding: finding{Absence: oldRedirect, Redirect: c.Redirect, Visits: h.visits}}
+		if h.now.redirects() && h.now.Redirect.URL != "" {
+			a.Finding.Redirect = h.now.Redirect
+		} else if c.redirectsForNow() {
+			a.Finding = finding{Absence: temporary, Status: c.Status, Visits: h.visits}
+			a.leadTo(c.Redirect.URL, Review, a.Finding.describe())
+		}
+		w.carried.Add(c.Number, w.codec.encode(&a))
+		return
 	}
 }

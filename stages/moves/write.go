@@ -38,6 +38,7 @@ var cells = map[string]struct {
 }{
 	"old_url":           {corpus.String, func(r *row) corpus.Value { return text(r.Page.URL) }},
 	"verdict":           {corpus.String, func(r *row) corpus.Value { return text(r.Verdict) }},
+	suggestedColumn:     {corpus.String, func(r *row) corpus.Value { return text(r.Verdict) }},
 	"new_url":           {corpus.String, func(r *row) corpus.Value { return text(r.best.URL) }},
 	"score":             {corpus.Float64, func(r *row) corpus.Value { return scoreOf(&r.best) }},
 	"runner_up_url":     {corpus.String, func(r *row) corpus.Value { return text(r.second.URL) }},
@@ -62,6 +63,7 @@ var (
 	reviewColumns = slices.Concat(guessColumns, strings.Fields("old_title new_title runner_up_title"))
 	pagesColumns  = strings.Fields("old_url old_title old_excerpt new_title new_excerpt runner_up_title runner_up_excerpt")
 	liveColumns   = []string{"new_url"}
+	stayedColumns = []string{"old_url", "new_url"}
 )
 
 func text(s string) corpus.Value {
@@ -96,7 +98,7 @@ type writer struct {
 func (w *writer) fail(err error) { w.damage = err }
 
 // write stages the files of the result.
-func (j *job) write(ctx context.Context, answers, live []shuffle.Run) ([]result.File, error) {
+func (j *job) write(ctx context.Context, answers, live, stayed []shuffle.Run) ([]result.File, error) {
 	w := writer{job: j, shuffler: j.session.Runner.Shuffler(ctx), memory: j.session.Runner.Memory / 4}
 	defer w.shuffler.Close()
 	byURL, byVisits, err := w.sortAnswers(answers, live)
@@ -110,12 +112,23 @@ func (j *job) write(ctx context.Context, answers, live []shuffle.Run) ([]result.
 		}
 		return cmp.Or(err, in.Err())
 	})
+	stayedRows := table(func(add func([]corpus.Value) error) (err error) {
+		in := w.shuffler.Records(stayed, shuffle.All(), w.memory)
+		for err == nil && in.Next() {
+			var s stay
+			decode(w.fail, in.Value, &s)
+			if w.site.has(s.Old) {
+				err = add([]corpus.Value{text(s.Old), text(s.New)})
+			}
+		}
+		return cmp.Or(err, in.Err(), w.damage)
+	})
 	var visits []string
 	if len(j.Traffic) > 0 {
 		visits = []string{"visits"}
 	}
 	ofMoves := slices.Concat(movesColumns, visits)
-	ofReview := slices.Concat(reviewColumns, visits)
+	ofReview := slices.Concat(reviewColumns, visits, []string{suggestedColumn})
 	var files []result.File
 	for _, file := range []struct {
 		name  string
@@ -124,6 +137,7 @@ func (j *job) write(ctx context.Context, answers, live []shuffle.Run) ([]result.
 		{movesFolder + part, w.rows(byURL, ofMoves).parquet(ofMoves)},
 		{pagesFolder + part, w.rows(byURL, pagesColumns).parquet(pagesColumns)},
 		{liveFolder + part, liveRows.parquet(liveColumns)},
+		{stayedFolder + part, stayedRows.parquet(stayedColumns)},
 		{freshReview, func(out io.Writer) error { return writeReview(out, ofReview, w.rows(byVisits, ofReview)) }},
 	} {
 		staged, err := j.session.Out.Stage(ctx, file.name, file.write)
@@ -144,6 +158,7 @@ func (w *writer) sortAnswers(answers, live []shuffle.Run) (byURL, byVisits []shu
 	verdicts := map[string]int64{}
 	visits := map[string]int64{}
 	var codec codec
+	var lacking shortfall
 	in := w.shuffler.Records(answers, shuffle.All(), w.memory)
 	for in.Next() {
 		a := decodeAnswer(w.fail, in.Value)
@@ -152,6 +167,8 @@ func (w *writer) sortAnswers(answers, live []shuffle.Run) (byURL, byVisits []shu
 		} else {
 			f.followMoves(a)
 		}
+		w.site.holdBackStrangers(a)
+		lacking.add(a)
 		verdicts[a.Verdict]++
 		visits[a.Verdict] += a.Finding.Visits
 		name := []byte(a.Page.URL + "\x00")
@@ -172,7 +189,7 @@ func (w *writer) sortAnswers(answers, live []shuffle.Run) (byURL, byVisits []shu
 	}
 	byURL, allErr := all.Finish()
 	byVisits, err = doubtful.Finish()
-	return byURL, byVisits, cmp.Or(in.Err(), f.answers.Err(), f.live.Err(), w.damage, allErr, err)
+	return byURL, byVisits, cmp.Or(in.Err(), f.answers.Err(), f.live.Err(), w.damage, allErr, err, w.checkComplete(lacking))
 }
 
 // rows returns some columns of the answers that sortAnswers has sorted.
@@ -222,7 +239,7 @@ func (j *job) publish(ctx context.Context, files []result.File, earlierSum uint6
 		err = j.session.Out.Replace(ctx, "", files)
 	}
 	if edited := exists && sum != earlierSum && sum != s.ReviewSum; edited {
-		j.warn("%s has been edited and stays as it is; copy into it those rows of %s that you settle",
+		j.warn("%s has been edited and stays as it is, and only the rows that you changed count; copy into it those rows of %s that you settle",
 			store.Join(j.Out, reviewFile), freshReview)
 	} else if err == nil {
 		err = j.session.Out.Move(ctx, freshReview, reviewFile)

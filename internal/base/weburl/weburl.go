@@ -21,14 +21,27 @@ type URL struct {
 	Host  string // in lower-case ASCII, with its port unless that is a default
 	Path  string // escaped in one way, without dot segments or a last slash; the root is empty
 	Query string // escaped in one way, sorted, without tracking parameters
+	Route string // the path in a fragment such as #/guide or #!guide, by which a script chooses the page
 }
 
 // Key is equal for two URLs exactly when they name the same page.
 func (u URL) Key() string {
-	if u.Query == "" {
-		return u.Host + u.Path
+	key := u.Host + u.Path
+	if u.Query != "" {
+		key += "?" + u.Query
 	}
-	return u.Host + u.Path + "?" + u.Query
+	if u.Route != "" {
+		key += "#" + u.Route
+	}
+	return key
+}
+
+// EndsInSlash reports whether a URL's path is spelled with a last slash, which [Parse] removes.
+func EndsInSlash(raw string) bool {
+	if end := strings.IndexAny(raw, "?#"); end >= 0 {
+		raw = raw[:end]
+	}
+	return strings.HasSuffix(raw, "/")
 }
 
 // Parse normalises an absolute URL. Like a browser, it accepts characters that should be escaped.
@@ -44,7 +57,14 @@ func Parse(raw string) (URL, error) {
 	if err != nil {
 		return URL{}, fmt.Errorf("%.200q has no valid host", raw)
 	}
-	return URL{Host: host, Path: normalPath(u.EscapedPath()), Query: normalQuery(u.RawQuery)}, nil
+	return URL{Host: host, Path: normalPath(u.EscapedPath()), Query: normalQuery(u.RawQuery), Route: routeOf(u.EscapedFragment())}, nil
+}
+
+func routeOf(fragment string) string {
+	if !strings.HasPrefix(fragment, "/") && !strings.HasPrefix(fragment, "!") {
+		return "" // it is a place within the page
+	}
+	return normalPath(fragment[1:])
 }
 
 func normalPath(escaped string) string {
@@ -88,8 +108,11 @@ func requote(text string) string {
 	return url.QueryEscape(plain)
 }
 
-var tracking = regexp.MustCompile(`(?i)^(utm_\w+|[gd]clid|[gw]braid|fbclid|msclkid|yclid|` +
-	`igshid|srsltid|mc_[ce]id|_ga|_gl|_hs(enc|mi)|mkt_tok|phpsessid|jsessionid)(=|$)`)
+// TrackingNames is a regular expression for the parameters that only count visitors, in a syntax that web servers share.
+const TrackingNames = `utm_[a-z0-9_]+|[gd]clid|[gw]braid|gad_source|gad_campaignid|fbclid|msclkid|yclid|ttclid|` +
+	`igshid|srsltid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|phpsessid|jsessionid`
+
+var tracking = regexp.MustCompile(`(?i)^(` + TrackingNames + `)(=|$)`)
 
 // WithoutTracking returns a query without the parameters that only count visitors.
 func WithoutTracking(query string) string {

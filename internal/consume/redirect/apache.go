@@ -20,14 +20,20 @@ const apacheHead = `# Redirects from batchdedup. They need mod_rewrite. %s,
 RewriteEngine On
 `
 
-// In a key, these stand between the path and the query, and for any query.
-const separator, anyQuery = "\x00", "\x01"
+// In a key, these stand between the path and the query, with or without a last slash before them, and for any query.
+const separator, strictSeparator, anyQuery = "\x00", "\x02", "\x01"
+
+// apacheQuery keeps the query without its tracking parameters in a variable.
+const apacheQuery = "RewriteCond %{QUERY_STRING} " + ownQuery + " [NC]\nRewriteRule ^ - [E=MOVES_QUERY:%1]\n"
 
 // minGroup is the fewest rules that are worth one to skip them.
 const minGroup = 4
 
-// A rewrite is the requests that a RewriteRule takes, and its substitution and flags.
-type rewrite struct{ key, action string }
+// A rewrite is the requests that a RewriteRule takes, and the rule that it is for.
+type rewrite struct {
+	key string
+	of  *rule
+}
 
 var apacheTarget = strings.NewReplacer("$", `\$`, "%", `\%`)
 
@@ -68,48 +74,76 @@ func writeRewrites(r *Rules, w *bufio.Writer) {
 	for _, each := range r.list {
 		rewrites = append(rewrites, r.rewritesOf(each)...)
 	}
-	slices.SortFunc(rewrites, func(a, b rewrite) int { return strings.Compare(sortKey(a.key), sortKey(b.key)) })
-	request := `"%{REQUEST_URI} %{QUERY_STRING}"`
+	slices.SortFunc(rewrites, func(a, b rewrite) int { return compareKeys(a.key, b.key) })
+	request := `"%{REQUEST_URI} %{ENV:MOVES_QUERY}"`
 	if r.byHost {
 		request = `"%{SERVER_NAME}` + request[1:]
 	}
-	texts := trie(request, rewrites)
-	for _, p := range r.patterns {
-		texts = append(texts, r.apachePattern(p))
+	if len(rewrites)+len(r.patterns) == 0 {
+		return
 	}
 	// What the server itself asks for, such as an index file, is not an old link.
-	for _, text := range skipIf(`%{ENV:REDIRECT_STATUS} .`, texts) {
-		fmt.Fprint(w, text)
+	skipIf(w, `%{ENV:REDIRECT_STATUS} .`, 1+trieSize(rewrites)+len(r.patterns))
+	fmt.Fprintf(w, "%s", apacheQuery)
+	r.writeTrie(w, request, rewrites)
+	for _, p := range r.patterns {
+		fmt.Fprint(w, r.apachePattern(p))
 	}
 }
 
-// sortKey puts the rewrite for any query after all others of its path.
-func sortKey(key string) string { return strings.Replace(key, anyQuery, "\xff\xff", 1) }
+// compareKeys puts the rewrite for any query after all others of its path.
+func compareKeys(a, b string) int {
+	switch common := commonLength(a, b); {
+	case a == b:
+		return 0
+	case a[common:] == anyQuery:
+		return 1
+	case b[common:] == anyQuery:
+		return -1
+	}
+	return strings.Compare(a, b)
+}
+
+func commonLength(a, b string) (common int) {
+	for common < min(len(a), len(b)) && a[common] == b[common] {
+		common++
+	}
+	return common
+}
 
 func (r *Rules) rewritesOf(each *rule) (rewrites []rewrite) {
 	path := r.subject(each) + separator
-	flags := fmt.Sprintf(" [R=%d,L,NE,", r.options.Status)
-	action := apacheTarget.Replace(weburl.Escape(each.target)) + flags + "QSD]"
-	if each.isGone() {
-		action = "- [G,NS]"
+	if each.isForSlash {
+		path = r.subject(each) + each.endings()[0] + strictSeparator
 	}
 	if !each.anyQuery {
 		for _, query := range each.queries() {
-			rewrites = append(rewrites, rewrite{path + query, action})
+			rewrites = append(rewrites, rewrite{path + query, each})
 		}
 		return rewrites
 	}
-	if !r.keepsQuery(each) {
-		return []rewrite{{path + anyQuery, action}}
+	if r.keepsQuery(each) && addressOf(each.target).fragment != "" {
+		rewrites = append(rewrites, rewrite{path, each})
 	}
-	target := addressOf(each.target)
+	return append(rewrites, rewrite{path + anyQuery, each})
+}
+
+// action returns the substitution and the flags of a rewrite.
+func (r *Rules) action(of rewrite) string {
+	flags := fmt.Sprintf(" [R=%d,L,NE,", r.options.Status)
+	if of.of.isGone() {
+		return "- [G,NS]"
+	}
+	if !r.keepsQuery(of.of) || !strings.HasSuffix(of.key, anyQuery) {
+		return apacheTarget.Replace(weburl.Escape(of.of.target)) + flags + "QSD]"
+	}
+	target := addressOf(of.of.target)
 	base := apacheTarget.Replace(target.origin + target.requestURI())
 	if target.fragment == "" {
-		return []rewrite{{path + anyQuery, base + flags + "QSA]"}}
+		return base + flags + "QSA]"
 	}
 	// QSA would put the query after the fragment.
-	withQuery := base + target.joiner() + "%{QUERY_STRING}" + apacheTarget.Replace(target.fragment) + flags + "QSD]"
-	return []rewrite{{path, action}, {path + anyQuery, withQuery}}
+	return base + target.joiner() + "%{QUERY_STRING}" + apacheTarget.Replace(target.fragment) + flags + "QSD]"
 }
 
 // apachePattern takes the rest of the path from the request as it was sent, so that it stays escaped.
@@ -125,38 +159,51 @@ func (r *Rules) apachePattern(p pattern) (text string) {
 	return text + fmt.Sprintf("RewriteRule ^ %s%%1 [R=%d,L,NE,%s]\n", p.to, r.options.Status, query)
 }
 
-// trie returns the text of each RewriteRule for some sorted rewrites.
-func trie(request string, rewrites []rewrite) (texts []string) {
-	if len(rewrites) < minGroup {
-		for _, each := range rewrites {
-			texts = append(texts, fmt.Sprintf("RewriteCond %s %s$\nRewriteRule ^ %s\n", request, keyExpression(each.key),
-				each.action))
-		}
-		return texts
-	}
-	first := rewrites[0].key
-	last := rewrites[len(rewrites)-1].key
-	common := 0
-	for common < min(len(first), len(last)) && first[common] == last[common] {
-		common++
-	}
+// branches divides some sorted rewrites by the byte that follows the start that all their keys have.
+func branches(rewrites []rewrite) (start string, groups [][]rewrite) {
+	common := commonLength(rewrites[0].key, rewrites[len(rewrites)-1].key)
+	start = rewrites[0].key[:common]
 	for len(rewrites) > 0 {
 		branch := rewrites[0].key
 		size := 1
 		for len(branch) > common && size < len(rewrites) && strings.HasPrefix(rewrites[size].key, branch[:common+1]) {
 			size++
 		}
-		texts = append(texts, trie(request, rewrites[:size])...)
+		groups = append(groups, rewrites[:size])
 		rewrites = rewrites[size:]
 	}
-	return skipIf(request+" !"+keyExpression(first[:common]), texts)
+	return start, groups
 }
 
-func skipIf(condition string, texts []string) []string {
-	if len(texts) == 0 {
-		return nil
+// trieSize returns how many RewriteRules writeTrie writes.
+func trieSize(rewrites []rewrite) int {
+	if len(rewrites) < minGroup {
+		return len(rewrites)
 	}
-	return append([]string{fmt.Sprintf("RewriteCond %s\nRewriteRule ^ - [S=%d]\n", condition, len(texts))}, texts...)
+	_, groups := branches(rewrites)
+	size := 1
+	for _, group := range groups {
+		size += trieSize(group)
+	}
+	return size
+}
+
+func (r *Rules) writeTrie(w *bufio.Writer, request string, rewrites []rewrite) {
+	if len(rewrites) < minGroup {
+		for _, each := range rewrites {
+			fmt.Fprintf(w, "RewriteCond %s %s$\nRewriteRule ^ %s\n", request, keyExpression(each.key), r.action(each))
+		}
+		return
+	}
+	start, groups := branches(rewrites)
+	skipIf(w, request+" !"+keyExpression(start), trieSize(rewrites)-1)
+	for _, group := range groups {
+		r.writeTrie(w, request, group)
+	}
+}
+
+func skipIf(w *bufio.Writer, condition string, rules int) {
+	fmt.Fprintf(w, "RewriteCond %s\nRewriteRule ^ - [S=%d]\n", condition, rules)
 }
 
 func isAlphanumeric(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }
@@ -168,6 +215,8 @@ func keyExpression(key string) string {
 		switch {
 		case c == separator[0]:
 			text = append(text, `/?\x20`...)
+		case c == strictSeparator[0]:
+			text = append(text, `\x20`...)
 		case c == anyQuery[0]:
 			text = append(text, `\S*`...)
 		case c == '.':

@@ -35,30 +35,39 @@ func caddy(r *Rules, w *bufio.Writer) {
 		}
 		return ""
 	})
-	var byQuery, byPath, byFolder []string
-	for _, each := range r.list {
-		for _, path := range []string{r.subject(each), r.subject(each) + "/"} {
-			if each.anyQuery && path != "" {
-				byPath = append(byPath, caddyEntry(path, r.mapValue(each)))
-			} else if !each.anyQuery {
-				for _, query := range each.queries() {
-					byQuery = append(byQuery, caddyEntry(path+" "+query, r.mapValue(each)))
-				}
-			}
-		}
-	}
-	for _, p := range r.patterns {
-		byFolder = append(byFolder, fmt.Sprintf("`~^%s([^?]+)` \"%s${1}%s|\"", r.prefix(p), p.to, r.patternMark()))
-	}
 	host := ""
 	if r.byHost {
 		host = "{http.request.host}"
 	}
 	fmt.Fprint(w, caddyHead)
-	writeCaddyMap(w, host+"{http.request.orig_uri.path} {http.request.orig_uri.query}", "moves_by_query", byQuery)
-	writeCaddyMap(w, host+"{http.request.orig_uri.path}", "moves_by_path", byPath)
-	writeCaddyMap(w, host+"{http.request.orig_uri}", "moves_by_folder", byFolder)
+	writeCaddyMap(w, "{http.request.orig_uri.query}", "moves_query", func() { fmt.Fprintf(w, "\t`~(?i)%s` \"${1}\"\n", ownQuery) })
+	writeCaddyMap(w, host+"{http.request.orig_uri.path} {moves_query}", "moves_by_query", func() { r.writeCaddyEntries(w, false) })
+	writeCaddyMap(w, host+"{http.request.orig_uri.path}", "moves_by_path", func() { r.writeCaddyEntries(w, true) })
+	writeCaddyMap(w, host+"{http.request.orig_uri}", "moves_by_folder", func() {
+		for _, p := range r.patterns {
+			fmt.Fprintf(w, "\t`~^%s([^?]+)` \"%s${1}%s|\"\n", r.prefix(p), p.to, r.patternMark())
+		}
+	})
 	fmt.Fprintf(w, caddyTail, r.options.Status)
+}
+
+// writeCaddyEntries writes the rules that take any query, or the others.
+func (r *Rules) writeCaddyEntries(w *bufio.Writer, anyQuery bool) {
+	for _, each := range r.list {
+		if each.anyQuery != anyQuery {
+			continue
+		}
+		for _, ending := range each.endings() {
+			path := r.subject(each) + ending
+			if anyQuery && path != "" {
+				fmt.Fprintf(w, "\t%s\n", caddyEntry(path, r.mapValue(each)))
+			} else if !anyQuery {
+				for _, query := range each.queries() {
+					fmt.Fprintf(w, "\t%s\n", caddyEntry(path+" "+query, r.mapValue(each)))
+				}
+			}
+		}
+	}
 }
 
 // caddySigns are those that a Caddyfile gives a meaning even within quotes.
@@ -80,10 +89,8 @@ func caddyEntry(key, value string) string {
 	return fmt.Sprintf("`~^%s$` \"%s|\"", expression.String(), strings.ReplaceAll(value, "$", "$$"))
 }
 
-func writeCaddyMap(w *bufio.Writer, source, name string, entries []string) {
+func writeCaddyMap(w *bufio.Writer, source, name string, writeEntries func()) {
 	fmt.Fprintf(w, "\nmap \"%s\" {%s} {\n", source, name)
-	for _, entry := range entries {
-		fmt.Fprintf(w, "\t%s\n", entry)
-	}
+	writeEntries()
 	fmt.Fprintln(w, "\tdefault \"\"\n}")
 }

@@ -1,201 +1,221 @@
 package redirect
 
-// A check sends one request at a time, at a limited rate, and only ever to the site that it was given.
+// A check asks the site that it was given. It asks another host only for a target that the rules name, and that
+// the site has really redirected to.
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/batchdedup/batchdedup/internal/base/weburl"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
 const (
-	requestTimeout = 30 * time.Second
-	// A site that says it is busy is asked again so many times, after the wait that it asks for, up to maxWait.
-	maxRetries = 3
-	maxWait    = time.Minute
-	// The check gives up after so many requests in a row without an answer.
+	// The check gives up after so many requests in a row that the site does not answer.
 	maxUnanswered = 5
-	// So much of a body is read, to keep the connection.
-	maxBody = 256 << 10
+	// missingPath is asked for once, to learn what the site's error page looks like if that answers 200.
+	missingPath = "/batchdedup-asks-for-a-page-that-does-not-exist"
 )
 
-// A Failure is an old URL that the site does not answer as the rules say.
+// A Failure is an old URL that the site does not answer as it should.
 type Failure struct {
 	OldURL  string `json:"old_url"`
-	NewURL  string `json:"new_url"` // empty for a page that is gone
+	NewURL  string `json:"new_url"` // empty for a URL that has no target
 	Problem string `json:"problem"`
 }
 
 // A Report is the outcome of a check.
 type Report struct {
-	Checked  int       `json:"checked"`
-	Failed   int       `json:"failed"`
+	Checked int `json:"checked"`
+	Failed  int `json:"failed"`
+	// Gone counts the checked URLs that have no successor, and rightly answer 404 or 410.
+	Gone int `json:"gone"`
+	// Unasked counts the vanished URLs that were not checked, as they have no rule.
+	Unasked  int       `json:"unasked"`
 	Failures []Failure `json:"failures"`
 	Warnings []string  `json:"warnings"`
 }
 
-type response struct {
-	status   int
-	location string
+// CheckOptions have a field for each flag that only a check has.
+type CheckOptions struct {
+	Site string
+	Rate float64 // requests a second
+	All  bool    // also ask for the old URLs that have no rule
 }
 
 type checker struct {
 	*Rules
-	client     http.Client
-	origin     string
-	host       string
-	interval   time.Duration
-	next       time.Time // at which a request may be sent
-	answered   bool      // at least once
-	unanswered int
-	targets    map[string]response
-	notServed  int // targets on the old URL's host that the site lacks
+	client       *client
+	origin, host string // of the site
+	errorPage    uint64 // the digest of what it serves for missingPath with status 200, or 0
+	unanswered   int
+	targets      map[request]string // what is wrong with each, if anything
+	report       Report
+	err          error // that has ended the check
 }
 
-// Check asks a site for each old URL, with at most rate requests a second.
-func (r *Rules) Check(ctx context.Context, site string, rate float64) (*Report, error) {
-	u, err := weburl.Parse(site)
+// Check asks a site for the old URLs.
+func (r *Rules) Check(ctx context.Context, o CheckOptions) (*Report, error) {
+	u, err := weburl.Parse(o.Site)
 	if err != nil || u.Path != "" || u.Query != "" {
-		return nil, corpus.BadInputf("--site is a scheme and a host, such as https://example.org, not %q", site)
+		return nil, corpus.BadInputf("--site is a scheme and a host, such as https://example.org, not %q", o.Site)
 	}
-	if !(rate > 0) {
+	if !(o.Rate > 0) {
 		return nil, corpus.BadInputf("--rate is a number of requests a second, above 0")
 	}
-	c := checker{Rules: r, origin: addressOf(site).origin, host: u.Host, targets: map[string]response{}}
-	c.interval = time.Duration(float64(time.Second) / rate)
-	c.client = http.Client{
-		Timeout:       requestTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	c := checker{Rules: r, client: newClient(o.Rate), origin: addressOf(o.Site).origin, host: u.Host, targets: map[request]string{}}
+	c.report.Failures = []Failure{}
+	missing, err := c.client.get(ctx, request{origin: c.origin, uri: missingPath})
+	if err != nil {
+		return nil, fmt.Errorf("%s does not answer: %w", o.Site, err)
 	}
-	report := &Report{Failures: []Failure{}}
+	if missing.status == http.StatusOK {
+		c.errorPage = missing.Digest
+	}
 	for _, each := range r.list {
-		problem, err := c.check(ctx, each)
-		if err != nil && (!c.answered || c.unanswered >= maxUnanswered || ctx.Err() != nil) {
-			return nil, fmt.Errorf("%s does not answer: %w", site, err)
-		}
-		if err != nil {
-			problem = "no answer: " + err.Error()
-		}
-		report.Checked++
-		if problem != "" {
-			report.Failures = append(report.Failures, Failure{each.old, each.target, problem})
-		}
+		c.ask(ctx, each, c.judgeRuled)
 	}
-	if c.notServed > 0 {
-		r.warn("%d redirects rightly name a page on another host, which was not asked; %s itself lacks those pages",
-			c.notServed, site)
+	if o.All {
+		err = c.askUnruled(ctx)
+	} else {
+		c.report.Unasked = len(r.unruled)
 	}
-	report.Failed = len(report.Failures)
-	report.Warnings = r.Warnings
-	return report, nil
+	r.warnOfUnnamed()
+	c.report.Failed = len(c.report.Failures)
+	c.report.Warnings = r.Warnings
+	return &c.report, cmp.Or(c.err, err)
 }
 
-// check returns what is wrong with the site's answer for one rule, or "".
-func (c *checker) check(ctx context.Context, each *rule) (problem string, err error) {
-	requestURI := addressOf(each.old).requestURI()
-	got, err := c.get(ctx, c.hostOf(each.place), requestURI)
-	switch {
-	case err != nil:
-		return "", err
-	case each.isGone() && got.status == http.StatusGone:
-		return "", nil
-	case each.isGone():
-		return fmt.Sprintf("answers %d, not 410", got.status), nil
-	case got.location == "":
-		return fmt.Sprintf("answers %d, and no redirect", got.status), nil
+func (c *checker) askUnruled(ctx context.Context) error {
+	for _, each := range c.unruled {
+		if c.hosts.isMain(each.old) || c.byHost && !each.isInReview {
+			c.ask(ctx, each, c.judgeUnruled)
+		} else {
+			c.report.Unasked++ // the site would take it for a URL of its own
+		}
 	}
-	location := weburl.Resolve(c.origin+requestURI, got.location)
+	return c.source.Stayed(ctx, func(old, now string) {
+		switch {
+		case c.hasNewHost(old, now): // it has a rule
+		case c.hosts.isMain(old) || c.byHost:
+			c.ask(ctx, &rule{place: c.placeOf(old), old: old, target: c.retarget(now)}, c.judgeUnruled)
+		default:
+			c.report.Unasked++
+		}
+	})
+}
+
+// ask requests an old URL, and notes what a judge finds wrong with the answer.
+func (c *checker) ask(ctx context.Context, each *rule, judge func(context.Context, *rule, response) string) {
+	if c.err != nil {
+		return
+	}
+	got, err := c.client.get(ctx, request{c.origin, c.hostOf(each.place), addressOf(each.old).requestURI()})
+	var problem string
+	if err == nil {
+		c.unanswered = 0
+		problem = judge(ctx, each, got)
+	} else {
+		c.unanswered++
+		problem = "no answer: " + err.Error()
+	}
+	if c.unanswered >= maxUnanswered {
+		c.err = fmt.Errorf("%s does not answer: %w", c.origin, err)
+	}
+	c.err = cmp.Or(ctx.Err(), c.err)
+	c.report.Checked++
+	if problem != "" {
+		c.report.Failures = append(c.report.Failures, Failure{each.old, each.target, problem})
+	}
+}
+
+func (c *checker) locationOf(each *rule, got response) string {
+	return weburl.Resolve(c.origin+addressOf(each.old).requestURI(), got.location)
+}
+
+// isOnSite reports whether the site stands for a host. It does for the old URL's, and for that of --target.
+func (c *checker) isOnSite(host string, each *rule) bool {
+	isTarget := c.options.Target != "" && host == hostAndPort(c.options.Target) && !c.hasNewHost(each.old, c.options.Target)
+	return host == c.host || host == hostAndPort(each.old) || isTarget || host == c.hosts.mainNew && host == c.hosts.mainOld
+}
+
+func (c *checker) judgeRuled(ctx context.Context, each *rule, got response) (problem string) {
+	switch {
+	case each.isGone() && got.status == http.StatusGone:
+		c.report.Gone++
+		return ""
+	case each.isGone():
+		return fmt.Sprintf("answers %d, not 410", got.status)
+	case got.location == "":
+		return fmt.Sprintf("answers %d, and no redirect", got.status)
+	}
+	location := c.locationOf(each, got)
 	reached, _ := weburl.Parse(location) // a malformed one has no host, and so the wrong one
 	want, _ := weburl.Parse(each.target)
-	old, _ := weburl.Parse(each.old)
-	// The site stands for the old URL's host, and so may name a target there by its own name.
-	isRightHost := reached.Host == want.Host || reached.Host == c.host && want.Host == old.Host
+	isRightHost := reached.Host == want.Host || reached.Host == c.host && c.isOnSite(want.Host, each)
 	if !isRightHost || reached.Path != want.Path || reached.Query != want.Query {
-		return fmt.Sprintf("redirects to %.200s", weburl.Escape(location)), nil
+		return fmt.Sprintf("redirects to %.200s", weburl.Escape(location))
 	}
-	if reached.Host != c.host && reached.Host != old.Host {
-		return "", nil
-	}
-	target, err := c.getTarget(ctx, c.hostOf(each.place), addressOf(location).requestURI())
+	return c.judgeTarget(ctx, each, location)
+}
+
+// judgeUnruled passes a URL that has no rule if a visitor gets a page, or is told that it is gone where that is so.
+func (c *checker) judgeUnruled(ctx context.Context, each *rule, got response) (problem string) {
+	isGone := each.isGone() && !each.isInReview && !each.isLeftOut
+	location := c.locationOf(each, got)
 	switch {
+	case got.location != "" && got.status != http.StatusMovedPermanently && got.status != http.StatusPermanentRedirect:
+		return "" // such as to a login page
+	case got.location != "" && !c.isOnSite(hostAndPort(location), each):
+		return fmt.Sprintf("has no rule, but redirects to %.200s", weburl.Escape(location))
+	case got.location != "":
+		return c.judgeTarget(ctx, each, location)
+	case isGone && (got.status == http.StatusNotFound || got.status == http.StatusGone):
+		c.report.Gone++
+		return ""
+	case each.isInReview && got.status/100 != 2:
+		return fmt.Sprintf("answers %d, and is still to be reviewed", got.status)
+	case got.status/100 != 2:
+		return fmt.Sprintf("answers %d, and has no rule", got.status)
+	case c.isSoft404(each.old, got):
+		return `answers 200 with a "not found" page`
+	}
+	return ""
+}
+
+func (c *checker) isSoft404(url string, got response) bool {
+	// A site may show its home page for what it lacks.
+	return got.NotFound || c.errorPage != 0 && got.Digest == c.errorPage && addressOf(url).requestURI() != "/"
+}
+
+// judgeTarget asks for a page only once, however many URLs lead to it.
+func (c *checker) judgeTarget(ctx context.Context, each *rule, location string) (problem string) {
+	asked := request{origin: addressOf(location).origin, uri: addressOf(location).requestURI()}
+	if host := hostAndPort(location); c.isOnSite(host, each) {
+		asked.origin = c.origin
+		asked.host = c.hostOf(each.place)
+		if c.byHost && host != c.host {
+			asked.host = hostname(host)
+		}
+	}
+	if problem, isKnown := c.targets[asked]; isKnown {
+		return problem
+	}
+	switch target, err := c.client.get(ctx, asked); {
 	case err != nil:
-		return "", err
+		problem = "its target gives no answer: " + err.Error()
 	case target.location != "":
-		return fmt.Sprintf("its target redirects again, to %.200s", weburl.Escape(target.location)), nil
-	case target.status == http.StatusNotFound && reached.Host != c.host:
-		c.notServed++
+		problem = fmt.Sprintf("its target redirects again, to %.200s", weburl.Escape(target.location))
 	case target.status/100 != 2:
-		return fmt.Sprintf("its target answers %d", target.status), nil
+		problem = fmt.Sprintf("its target answers %d", target.status)
+	case c.isSoft404(location, target):
+		problem = `its target answers 200 with a "not found" page`
+	case target.NoIndex:
+		problem = "its target is noindex"
 	}
-	return "", nil
-}
-
-// getTarget asks for a page only once, however many URLs lead to it.
-func (c *checker) getTarget(ctx context.Context, host, requestURI string) (response, error) {
-	if known, ok := c.targets[host+requestURI]; ok {
-		return known, nil
-	}
-	got, err := c.get(ctx, host, requestURI)
-	if err == nil {
-		c.targets[host+requestURI] = got
-	}
-	return got, err
-}
-
-// get asks the site for a path and query. Unless host is empty, it names that one of the site's hosts.
-func (c *checker) get(ctx context.Context, host, requestURI string) (response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.origin+requestURI, nil)
-	if err != nil {
-		return response{}, err
-	}
-	request.Header.Set("User-Agent", "batchdedup (moves check)")
-	if host != "" {
-		request.Host = host
-	}
-	for retries := 0; ; retries++ {
-		select {
-		case <-ctx.Done():
-			return response{}, ctx.Err()
-		case <-time.After(time.Until(c.next)):
-		}
-		c.next = time.Now().Add(c.interval)
-		answer, err := c.client.Do(request)
-		if err != nil {
-			c.unanswered++
-			return response{}, errors.Unwrap(err) // without the URL
-		}
-		c.answered = true
-		c.unanswered = 0
-		_, _ = io.CopyN(io.Discard, answer.Body, maxBody) // only the head matters
-		_ = answer.Body.Close()
-		got := response{status: answer.StatusCode}
-		if got.status/100 == 3 {
-			got.location = answer.Header.Get("Location")
-		}
-		wait, isBusy := retryAfter(answer, retries)
-		if !isBusy || retries == maxRetries {
-			return got, nil
-		}
-		c.next = time.Now().Add(max(min(wait, maxWait), c.interval))
-	}
-}
-
-// retryAfter reports whether the site asks for a pause, and for how long.
-func retryAfter(answer *http.Response, retries int) (wait time.Duration, isBusy bool) {
-	header := answer.Header.Get("Retry-After")
-	isBusy = answer.StatusCode == http.StatusTooManyRequests || answer.StatusCode == http.StatusServiceUnavailable && header != ""
-	if seconds, err := strconv.Atoi(header); err == nil {
-		return time.Duration(seconds) * time.Second, isBusy
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return time.Until(date), isBusy
-	}
-	return time.Second << retries, isBusy
+	c.targets[asked] = problem
+	return problem
 }

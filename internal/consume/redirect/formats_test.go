@@ -2,8 +2,6 @@ package redirect
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -39,7 +37,7 @@ func TestURLsStayText(t *testing.T) {
 		"wordpress":  {`"/:a(b)*,c",/:x%7BR:1%7D,0,301`, "/p?id=1.2,/q,0,301"},
 		"vercel":     {`"source": "/\\:a\\(b\\)\\*,c(/?)"`, `"destination": "/%3Ax%7BR%3A1%7D"`, `"value": "1\\.2"`},
 		"nextjs":     {"module.exports = [", `"source": "/\\:a\\(b\\)\\*,c"`},
-		"iis":        {`url="^:a\(b\)\*,c/?$" ignoreCase="false"`, `url="/:x%7BR:1%7D"`, `pattern="^(id=1\.2)$"`},
+		"iis":        {`url="^:a\(b\)\*,c/?$" ignoreCase="false"`, `url="/:x%7BR:1%7D"`, `*(id=1\.2)(?:`},
 	} {
 		text, _, err := export(Options{Format: format}, "/:a(b)*,c moved /:x{R:1}", "/p?id=1.2 moved /q")
 		for _, part := range want {
@@ -60,41 +58,5 @@ func TestLimitsAreWarnedOf(t *testing.T) {
 			!strings.Contains(warnings[0], limit) {
 			t.Errorf("%s: got the warnings %q", format, warnings)
 		}
-	}
-}
-
-func TestCheck(t *testing.T) {
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another host was asked") }))
-	defer other.Close()
-	redirects := map[string]string{"/good": "/new", "/chain": "/good", "/away": other.URL + "/new", "/dead": "/missing"}
-	busy := true
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch to := redirects[r.URL.Path]; {
-		case busy:
-			busy = false
-			w.Header().Set("Retry-After", "0")
-			w.WriteHeader(http.StatusTooManyRequests)
-		case to != "":
-			http.Redirect(w, r, to, http.StatusMovedPermanently)
-		case r.URL.Path != "/new":
-			http.NotFound(w, r)
-		}
-	}))
-	defer site.Close()
-	r, err := rulesOf(Options{}, "/good moved /new", "/chain moved /new", "/away moved /new", "/dead moved /missing",
-		"/lost moved /new")
-	if err != nil {
-		t.Fatal(err)
-	}
-	report, err := r.Check(t.Context(), site.URL, 1000)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	for _, failure := range report.Failures {
-		got = append(got, strings.TrimPrefix(failure.OldURL, host)+" "+strings.Fields(failure.Problem)[0])
-	}
-	if want := "/away redirects, /chain redirects, /dead its, /lost answers"; strings.Join(got, ", ") != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -22,12 +22,13 @@ var iisRedirectTypes = map[int]string{
 	http.StatusMovedPermanently: "Permanent", http.StatusFound: "Found", http.StatusTemporaryRedirect: "Temporary",
 }
 
-type iisConfig struct {
-	XMLName xml.Name  `xml:"configuration"`
-	Rules   []iisRule `xml:"system.webServer>rewrite>rules>rule"`
-}
+const (
+	iisHead = xml.Header + "<configuration>\n <system.webServer>\n  <rewrite>\n   <rules>\n"
+	iisTail = "   </rules>\n  </rewrite>\n </system.webServer>\n</configuration>\n"
+)
 
 type iisRule struct {
+	XMLName        xml.Name       `xml:"rule"`
 	Name           string         `xml:"name,attr"`
 	StopProcessing bool           `xml:"stopProcessing,attr"`
 	Match          iisMatch       `xml:"match"`
@@ -65,13 +66,16 @@ func iis(r *Rules, w *bufio.Writer) {
 		return ""
 	})
 	r.sortSpecificFirst()
-	var config iisConfig
+	size, _ := w.WriteString(iisHead)
 	add := func(host, match string, action iisAction, conditions ...iisCondition) {
 		if r.byHost {
 			conditions = append(conditions, iisCondition{"{SERVER_NAME}", "^" + regexp.QuoteMeta(host) + "$", true})
 		}
-		name := fmt.Sprint("moves ", len(config.Rules)+1)
-		config.Rules = append(config.Rules, iisRule{name, true, iisMatch{URL: match}, conditions, action})
+		r.written++
+		next := iisRule{Name: fmt.Sprint("moves ", r.written), StopProcessing: true, Match: iisMatch{URL: match}, Conditions: conditions, Action: action}
+		text, _ := xml.MarshalIndent(next, "    ", " ") // it is only strings and numbers
+		fmt.Fprintf(w, "%s\n", text)
+		size += len(text) + 1
 	}
 	redirect := iisAction{Type: "Redirect", RedirectType: iisRedirectTypes[r.options.Status]}
 	for _, each := range r.list {
@@ -89,9 +93,13 @@ func iis(r *Rules, w *bufio.Writer) {
 				queries[i] = regexp.QuoteMeta(query)
 			}
 			conditions = append(conditions,
-				iisCondition{Input: "{QUERY_STRING}", Pattern: "^(" + strings.Join(queries, "|") + ")$"})
+				iisCondition{Input: "{QUERY_STRING}", Pattern: leadingTracking + "(" + strings.Join(queries, "|") + ")" + trailingTracking})
 		}
-		add(each.host, "^"+regexp.QuoteMeta(strings.TrimPrefix(each.path, "/"))+"/?$", action, conditions...)
+		ending := "/?"
+		if each.isForSlash {
+			ending = each.endings()[0]
+		}
+		add(each.host, "^"+regexp.QuoteMeta(strings.TrimPrefix(each.path, "/"))+ending+"$", action, conditions...)
 	}
 	for _, p := range r.patterns {
 		action := redirect
@@ -99,10 +107,9 @@ func iis(r *Rules, w *bufio.Writer) {
 		action.AppendQueryString = new(!r.options.DropQuery)
 		add(p.host, "^"+regexp.QuoteMeta(p.from[1:])+"(.+)", action)
 	}
-	text, _ := xml.MarshalIndent(config, "", " ") // it is only strings and numbers
-	fmt.Fprintf(w, "%s%s\n", xml.Header, text)
-	if len(text) > maxWebConfig {
+	fmt.Fprint(w, iisTail)
+	if size+len(iisTail) > maxWebConfig {
 		r.warn("the rules take %d KB, and IIS reads at most 250 KB of a web.config unless MaxWebConfigFileSizeInKB is raised; "+
-			"--patterns may make them fewer", len(text)>>10)
+			"--patterns may make them fewer", size>>10)
 	}
 }

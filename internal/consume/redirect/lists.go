@@ -17,9 +17,8 @@ import (
 // netlifyText escapes what Netlify would take for a placeholder or a splat.
 var netlifyText = strings.NewReplacer("/:", "/%3A", "=:", "=%3A", "*", "%2A")
 
-// netlify writes a _redirects file. Its rules match any query that they do not name, and the first counts.
+// netlify writes a _redirects file. The first rule that matches counts.
 func netlify(r *Rules, w *bufio.Writer) {
-	r.drop(hidesLiveQuery)
 	r.sortSpecificFirst()
 	origin := func(host string) string {
 		if r.byHost {
@@ -41,75 +40,65 @@ func netlify(r *Rules, w *bufio.Writer) {
 	}
 }
 
-// writeCSV needs no guard against formulas: every cell is a number, or starts with a scheme, a host, / or ^.
-func (r *Rules) writeCSV(w *bufio.Writer, rows [][]string) {
-	r.written = len(rows)
-	_ = csv.NewWriter(w).WriteAll(rows) // w keeps the error
+// csvWriter returns a function that writes a row. It needs no guard against formulas: every cell is a number,
+// or starts with a scheme, a host, / or ^.
+func (r *Rules) csvWriter(w *bufio.Writer) func(cells ...string) {
+	out := csv.NewWriter(w) // it takes w for its own buffer, so flushing w is enough
+	return func(cells ...string) {
+		r.written++
+		_ = out.Write(cells) // w keeps the error
+	}
 }
 
 func table(r *Rules, w *bufio.Writer) {
-	rows := [][]string{{"old_url", "new_url", "status"}}
+	row := r.csvWriter(w)
+	row("old_url", "new_url", "status")
 	for _, each := range r.list {
-		rows = append(rows, []string{each.old, each.target, strconv.Itoa(r.status(each))})
+		row(each.old, each.target, strconv.Itoa(r.status(each)))
 	}
-	r.writeCSV(w, rows)
 }
 
 // cloudflare writes a list of Bulk Redirects. It has no header, and its columns are source, target, status,
 // preserve query string, include subdomains, subpath matching and preserve path suffix.
 func cloudflare(r *Rules, w *bufio.Writer) {
-	r.drop(hidesLiveQuery)
 	r.drop(func(each *rule) string {
 		switch {
 		case each.isGone():
 			return "Cloudflare's Bulk Redirects cannot answer 410"
-		case each.query != "":
-			return "Cloudflare's Bulk Redirects cannot match a query"
 		case !isAlphanumeric(each.host[0]):
 			return "its host is no domain"
 		}
 		return ""
 	})
-	var rows [][]string
+	row := r.csvWriter(w)
 	status := strconv.Itoa(r.options.Status)
 	for _, each := range r.list {
 		// Preserving the visitor's query replaces the target's own.
 		preserves := r.keepsQuery(each) && addressOf(each.target).query == ""
-		rows = append(rows, []string{
-			each.host + cmp.Or(addressOf(each.old).path, "/"), weburl.Escape(each.target), status,
-			strconv.FormatBool(preserves), "false", "false", "false",
-		})
+		row(each.host+cmp.Or(addressOf(each.old).path, "/"), weburl.Escape(each.target), status,
+			strconv.FormatBool(preserves), "false", "false", "false")
 	}
 	for _, p := range r.patterns {
-		rows = append(rows, []string{p.host + p.from, p.to, status, strconv.FormatBool(!r.options.DropQuery), "false", "true",
-			"true"})
+		row(p.host+p.from, p.to, status, strconv.FormatBool(!r.options.DropQuery), "false", "true", "true")
 	}
-	r.writeCSV(w, rows)
 }
 
 // wordPress writes what the Redirection plugin imports. Without the column regex it would guess that from the signs in a URL.
 func wordPress(r *Rules, w *bufio.Writer) {
 	const maxLine = 5000 // that the plugin reads
 	r.drop(func(each *rule) string {
-		switch {
-		case len(weburl.Escape(each.old+each.target)) > maxLine:
+		if len(weburl.Escape(each.old+each.target)) > maxLine {
 			return "it is too long for the Redirection plugin"
-		case r.byHost && !each.isGone() && r.placeOf(each.target).path == each.path && each.query == "":
-			return "the Redirection plugin cannot tell hosts apart, so it would loop"
 		}
 		return ""
 	})
-	if r.byHost {
-		r.warn("some paths differ between hosts, which the Redirection plugin cannot tell apart; check the rules before importing")
-	}
 	r.sortSpecificFirst()
-	rows := [][]string{{"source", "target", "regex", "code"}}
+	row := r.csvWriter(w)
+	row("source", "target", "regex", "code")
 	for _, each := range r.list {
-		rows = append(rows, []string{addressOf(each.old).requestURI(), weburl.Escape(each.target), "0",
-			strconv.Itoa(r.status(each))})
+		row(addressOf(each.old).requestURI(), weburl.Escape(each.target), "0", strconv.Itoa(r.status(each)))
 	}
 	for _, p := range r.patterns {
-		rows = append(rows, []string{"^" + regexp.QuoteMeta(p.from) + "(.+)", p.to + "$1", "1", strconv.Itoa(r.options.Status)})
+		row("^"+regexp.QuoteMeta(p.from)+"(.+)", p.to+"$1", "1", strconv.Itoa(r.options.Status))
 	}
-	r.writeCSV(w, rows)
 }

@@ -4,6 +4,8 @@ package redirect
 // folder. One pattern then stands for their rules, unless a live page, or any rule's target, is in or below it.
 
 import (
+	"cmp"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,11 +31,18 @@ type folderMove struct {
 	disagree bool
 }
 
-func (b *builder) findPatterns() {
+func (b *builder) findPatterns(ctx context.Context) error {
+	if !b.options.Patterns {
+		return nil
+	}
 	moved := map[string]*folderMove{} // by the folder's path, on any host
-	for _, each := range b.list {
+	err := forEach(ctx, b.list, func(each *rule) {
+		old, target := addressOf(each.old), address{}
+		if !each.isGone() {
+			target = addressOf(each.target)
+		}
 		for _, folder := range each.parents() {
-			p := each.patternFor(folder.path)
+			p := each.patternFor(folder.path, old, target)
 			if moved[folder.path] == nil {
 				moved[folder.path] = &folderMove{pattern: p}
 			}
@@ -41,7 +50,7 @@ func (b *builder) findPatterns() {
 			m.rules++
 			m.disagree = m.disagree || p.to == "" || p != m.pattern
 		}
-	}
+	})
 	ruleOut := func(p place) {
 		for _, folder := range append(p.parents(), p) {
 			if m := moved[folder.path]; m != nil {
@@ -49,15 +58,18 @@ func (b *builder) findPatterns() {
 			}
 		}
 	}
-	for _, p := range b.unruled {
-		ruleOut(p)
+	for _, each := range b.unruled {
+		ruleOut(each.place)
 	}
-	for _, each := range b.list {
+	err = cmp.Or(err, forEach(ctx, b.list, func(each *rule) {
 		if each.isGone() {
 			ruleOut(each.place)
 		} else {
 			ruleOut(b.placeOf(each.target))
 		}
+	}))
+	if err != nil {
+		return err
 	}
 	listed := map[pattern]bool{}
 	b.list = slices.DeleteFunc(b.list, func(each *rule) bool {
@@ -74,15 +86,14 @@ func (b *builder) findPatterns() {
 		}
 		return false
 	})
+	return nil
 }
 
 // patternFor returns the pattern for a folder above the rule that would do what the rule does, or a zero one.
-func (r *rule) patternFor(folder string) pattern {
-	if folder == "" || r.isGone() || !r.anyQuery {
+func (r *rule) patternFor(folder string, old, target address) pattern {
+	if folder == "" || r.isGone() || !r.anyQuery || r.isForSlash {
 		return pattern{}
 	}
-	old := addressOf(r.old)
-	target := addressOf(r.target)
 	length := min(len(folder)+1, len(old.path))
 	from := old.path[:length]
 	to, hasRest := strings.CutSuffix(target.origin+target.path, old.path[length:])

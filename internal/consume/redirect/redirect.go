@@ -21,10 +21,9 @@ import (
 
 // A format is a value of --to, and what its server can do.
 type format struct {
-	write       func(*Rules, *bufio.Writer) // it need not check its writes
-	ignoresCase bool
-	noPatterns  bool
-	keepsQuery  bool // always
+	write func(*Rules, *bufio.Writer) // it need not check its writes
+	model
+	noPatterns bool
 	// limit is the most rules that the server takes, or 0, and pastLimit says so.
 	limit     int
 	pastLimit string
@@ -38,11 +37,11 @@ var formats = map[string]format{
 	"htaccess":   {write: htaccess},
 	"caddy":      {write: caddy},
 	"iis":        {write: iis},
-	"netlify":    {write: netlify, keepsQuery: true},
-	"cloudflare": {write: cloudflare, limit: 10_000, pastLimit: "Cloudflare's free plan takes at most 10,000"},
-	"vercel":     {write: vercel, keepsQuery: true, limit: 2048, pastLimit: vercelLimit},
-	"nextjs":     {write: nextJS, keepsQuery: true, ignoresCase: true, limit: 2048, pastLimit: vercelLimit},
-	"wordpress":  {write: wordPress, ignoresCase: true},
+	"netlify":    {write: netlify, model: netlifyModel},
+	"cloudflare": {write: cloudflare, model: cloudflareModel, limit: 10_000, pastLimit: "Cloudflare's free plan takes at most 10,000"},
+	"vercel":     {write: vercel, model: vercelModel, limit: 2048, pastLimit: vercelLimit},
+	"nextjs":     {write: nextJS, model: nextJSModel, limit: 2048, pastLimit: vercelLimit},
+	"wordpress":  {write: wordPress, model: wordPressModel},
 	"csv":        {write: table, noPatterns: true},
 }
 
@@ -61,8 +60,10 @@ type Options struct {
 	Status    int    // 301 if zero
 	Patterns  bool
 	DropQuery bool
-
-	ignoresCase bool // as the format does
+	// AllowUnknownTargets exports a target of review.csv even if the new crawl lacks it.
+	AllowUnknownTargets bool
+	// HeapLimit is the most bytes that the rules may take, or 0 for any number.
+	HeapLimit int64
 }
 
 func (o *Options) check() error {
@@ -70,7 +71,6 @@ func (o *Options) check() error {
 	if o.Status == 0 {
 		o.Status = http.StatusMovedPermanently
 	}
-	o.ignoresCase = formats[o.Format].ignoresCase
 	_, targetErr := weburl.Parse(o.Target)
 	switch {
 	case !slices.Contains(statuses, o.Status):
@@ -81,7 +81,7 @@ func (o *Options) check() error {
 		return corpus.BadInputf("--target is a site's URL, such as https://example.org, not %q", o.Target)
 	case o.Patterns && formats[o.Format].noPatterns:
 		return corpus.BadInputf("--patterns does not apply to --to %s, which lists every URL", o.Format)
-	case o.DropQuery && (formats[o.Format].keepsQuery || o.Format == "csv" || o.Format == "wordpress"):
+	case o.DropQuery && (formats[o.Format].passesQuery || o.Format == "csv" || o.Format == "wordpress"):
 		return corpus.BadInputf("--drop-query does not apply to --to %s, whose rules cannot say what becomes of a query", o.Format)
 	case o.Format == "iis" && o.Status == http.StatusPermanentRedirect:
 		return corpus.BadInputf("--status 308 does not apply to --to iis, whose rules have 301, 302 and 307")
@@ -99,11 +99,29 @@ type Rules struct {
 	Patterns  int      `json:"patterns"`
 	Warnings  []string `json:"warnings"`
 
-	options  Options
-	list     []*rule // in the order of their old URLs
-	patterns []pattern
-	byHost   bool // some path means different things on different hosts
-	written  int  // rules in the file, where a format needs several for a URL
+	options Options
+	model
+	source  source
+	hosts   hosts
+	unruled []*rule // the listed URLs that get no rule
+	leftOut int
+	// onLeftOut is set by a survey, which takes note of every fault and stops at none.
+	onLeftOut func(old, why string)
+	list      []*rule // in the order of their old URLs
+	patterns  []pattern
+	byHost    bool // some path means different things on different hosts
+	written   int  // rules in the file, where a format needs several for a URL
+}
+
+// A source is a result of moves.
+type source interface {
+	Moves(ctx context.Context, warn func(string), each func(moves.Move)) error
+	Live(ctx context.Context, each func(url string)) error
+	Stayed(ctx context.Context, each func(old, now string)) error
+}
+
+func newRules(from source, o Options) *Rules {
+	return &Rules{Warnings: []string{}, options: o, model: formats[o.Format].model, source: from}
 }
 
 // Read returns the rules for a result of moves.
@@ -111,12 +129,21 @@ func Read(ctx context.Context, dir string, o Options) (*Rules, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	r := &Rules{Warnings: []string{}, options: o}
-	all, err := moves.Read(ctx, dir, func(message string) { r.warn("%s", message) })
+	found, err := moves.Open(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	return r, r.build(all, func(each func(string)) error { return moves.Live(ctx, dir, each) })
+	r := newRules(found, o)
+	return r, r.build(ctx)
+}
+
+// Survey says, for each old URL that has a verdict and still gets no rule on any server, why that is.
+// Where the hosts differ, it takes the new crawl's to be the real one.
+func Survey(ctx context.Context, found *moves.Result) (map[string]string, error) {
+	faults := map[string]string{}
+	r := newRules(found, Options{})
+	r.onLeftOut = func(old, why string) { faults[old] = why }
+	return faults, r.build(ctx)
 }
 
 // Write writes the rules in the format of their options, and counts them.
@@ -135,6 +162,7 @@ func (r *Rules) Write(w io.Writer) error {
 	if format.limit > 0 && r.written > format.limit {
 		r.warn("there are %d rules, and %s; --patterns may make them fewer", r.written, format.pastLimit)
 	}
+	r.warnOfUnnamed()
 	return out.Flush()
 }
 
@@ -142,7 +170,26 @@ func (r *Rules) warn(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (r *Rules) leaveOut(left *rule, why string) { r.warn("no rule for %.200s: %s", left.old, why) }
+// maxNamed is how many of the URLs that are left out get a warning of their own.
+const maxNamed = 1000
+
+func (r *Rules) leaveOut(left *rule, why string) {
+	left.isLeftOut = true
+	r.unruled = append(r.unruled, left)
+	r.leftOut++
+	if r.onLeftOut != nil {
+		r.onLeftOut(left.old, why)
+	}
+	if r.leftOut <= maxNamed {
+		r.warn("no rule for %.200s: %s", left.old, why)
+	}
+}
+
+func (r *Rules) warnOfUnnamed() {
+	if r.leftOut > maxNamed {
+		r.warn("%d more URLs get no rule; moves check --all lists those that the site does not answer", r.leftOut-maxNamed)
+	}
+}
 
 // drop leaves out the rules for which fault gives a reason.
 func (r *Rules) drop(fault func(*rule) string) {

@@ -1,6 +1,7 @@
 package redirect
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -9,7 +10,6 @@ import (
 
 const host = "https://site.example"
 
-// export takes lines of an old path, a verdict and any new path, or of one live path.
 func export(o Options, lines ...string) (text string, warnings []string, err error) {
 	r, err := rulesOf(o, lines...)
 	var out strings.Builder
@@ -19,27 +19,52 @@ func export(o Options, lines ...string) (text string, warnings []string, err err
 	return strings.ReplaceAll(out.String(), host, ""), r.Warnings, err
 }
 
-func rulesOf(o Options, lines ...string) (*Rules, error) {
-	var all []moves.Move
-	var live []string
-	for _, line := range lines {
-		if words := append(strings.Fields(line), ""); len(words) > 2 {
-			all = append(all, moves.Move{Old: host + words[0], Verdict: words[1], New: host + words[2]})
-		} else {
-			live = append(live, host+line)
+// lines is a result of moves. A line is an old path, a verdict and any new path, or one live path.
+// The verdict typed is a move from review.csv, and stayed a page that has kept its path.
+type lines []string
+
+func absolute(url string) string {
+	if strings.HasPrefix(url, "/") {
+		return host + url
+	}
+	return url
+}
+
+func (l lines) Moves(_ context.Context, _ func(string), each func(moves.Move)) error {
+	for _, line := range l {
+		if words := append(strings.Fields(line), ""); len(words) > 2 && words[1] != "stayed" {
+			verdict := strings.Replace(words[1], "typed", moves.Moved, 1)
+			each(moves.Move{Old: absolute(words[0]), Verdict: verdict, New: absolute(words[2]), Corrected: verdict != words[1]})
 		}
 	}
+	return nil
+}
+
+func (l lines) Live(_ context.Context, each func(string)) error {
+	for _, line := range l {
+		if words := strings.Fields(line); len(words) == 1 || words[1] == "stayed" {
+			each(absolute(words[len(words)-1]))
+		}
+	}
+	return nil
+}
+
+func (l lines) Stayed(_ context.Context, each func(old, now string)) error {
+	for _, line := range l {
+		if old, now, found := strings.Cut(line, " stayed "); found {
+			each(absolute(old), absolute(now))
+		}
+	}
+	return nil
+}
+
+func rulesOf(o Options, result ...string) (*Rules, error) {
 	err := o.check()
-	r := &Rules{options: o}
+	r := newRules(lines(result), o)
 	if err != nil {
 		return r, err
 	}
-	return r, r.build(all, func(each func(string)) error {
-		for _, url := range live {
-			each(url)
-		}
-		return nil
-	})
+	return r, r.build(context.Background())
 }
 
 func TestRules(t *testing.T) {
@@ -55,6 +80,11 @@ func TestRules(t *testing.T) {
 		"a doubt":            {lines: []string{"/a review /b"}, gone: true},
 		"a live page":        {lines: []string{"/a%2Fb moved /c", "/a/b/"}, warning: "would hide the live page"},
 		"a live query":       {lines: []string{"/a moved /a?page=1", "/a?page=1"}, want: "/a,/a?page=1,301"},
+		"a typing error":     {lines: []string{"/a typed /nwes", "/b moved /a", "/news"}, warning: "the new crawl lacks"},
+		"a typed spelling":   {lines: []string{"/a typed /news#top", "/news/"}, want: "/a,/news/#top,301"},
+		"a last slash":       {lines: []string{"/a/ moved /a", "/b moved /a", "/a"}, want: "/a/,/a,301 /b,/a,301"},
+		"a hash route":       {lines: []string{"/#/a moved /a", "/a"}, warning: "browser does not send"},
+		"left as it is":      {lines: []string{"/a leave"}, gone: true},
 		"two names, one place": {lines: []string{"/a/b moved /c", "/a//b moved /d"}, want: "/a/b,/c,301",
 			warning: "cannot tell it from"},
 	} {
@@ -72,7 +102,7 @@ func TestRules(t *testing.T) {
 }
 
 func TestLoopsAreRefused(t *testing.T) {
-	for _, lines := range [][]string{{"/a moved /b", "/b moved /a"}, {"/a moved /a/"}, {"/a moved /a?x=1"}} {
+	for _, lines := range [][]string{{"/a moved /b", "/b moved /a"}, {"/a typed /a"}, {"/a moved /a?x=1"}} {
 		if _, _, err := export(Options{Format: "nginx"}, lines...); err == nil || !strings.Contains(err.Error(), "loop") {
 			t.Errorf("%q: got %v, want a loop", lines, err)
 		}

@@ -16,24 +16,43 @@ type place struct{ host, path, query string }
 func (r *Rules) placeOf(raw string) place {
 	u, _ := weburl.Parse(raw) // package moves has checked it
 	plain, _ := url.PathUnescape(u.Path)
-	if r.options.ignoresCase {
+	if r.ignoresCase {
 		plain = strings.ToLower(plain)
 	}
-	return place{(&url.URL{Host: u.Host}).Hostname(), strings.TrimSuffix(path.Clean("/"+plain), "/"), u.Query}
+	p := place{hostname(u.Host), strings.TrimSuffix(path.Clean("/"+plain), "/"), u.Query}
+	if r.ignoresHost {
+		p.host = ""
+	}
+	return place{within(raw, p.host), within(raw, p.path), within(raw, p.query)}
+}
+
+func hostname(host string) string { return (&url.URL{Host: host}).Hostname() }
+
+// within returns part, in the memory of whole if that has it.
+func within(whole, part string) string {
+	if at := strings.Index(whole, part); at >= 0 {
+		return whole[at : at+len(part)]
+	}
+	return part
 }
 
 // bare returns the place without its query.
 func (p place) bare() place { return place{p.host, p.path, ""} }
 
+// maxDepth is how many folders deep a pattern or a parent is looked for, so that a deep URL costs no more than a long one.
+const maxDepth = 32
+
 // parents returns the places above this one, the nearest first.
 func (p place) parents() (above []place) {
+	for end := 0; end < len(p.path) && len(above) <= maxDepth; end++ {
+		if p.path[end] == '/' {
+			above = append(above, place{p.host, p.path[:end], ""})
+		}
+	}
 	if p.query != "" {
 		above = append(above, p.bare())
 	}
-	for folder := p.path; folder != ""; {
-		folder = folder[:strings.LastIndexByte(folder, '/')]
-		above = append(above, place{p.host, folder, ""})
-	}
+	slices.Reverse(above)
 	return above
 }
 
@@ -81,9 +100,41 @@ type rule struct {
 	old      string
 	target   string // empty if the page is gone
 	anyQuery bool   // it has no query and no live page has its path, so it can catch links with any
+	// isForSlash marks a rule that only adds or removes a last slash. Any other takes its path with and without one.
+	isForSlash            bool
+	isTyped               bool // its target is from review.csv
+	isInReview, isLeftOut bool
+	chain                 chainState
+	// spares has the parameters that a request must lack, on a server that can say so.
+	spares *[]string
 }
 
 func (r *rule) isGone() bool { return r.target == "" }
+
+// takesSpelling reports whether the rule takes a URL of its place, as far as the last slash goes.
+func (r *rule) takesSpelling(url string) bool {
+	return !r.isForSlash || weburl.EndsInSlash(url) == weburl.EndsInSlash(r.old)
+}
+
+// endings returns what may follow the rule's path in a request.
+func (r *rule) endings() []string {
+	switch {
+	case !r.isForSlash:
+		return []string{"", "/"}
+	case weburl.EndsInSlash(r.old):
+		return []string{"/"}
+	}
+	return []string{""}
+}
+
+// Servers match a query without the tracking parameters that stand before and after the others, as links gain them there.
+const (
+	trackingParameter = `(?:` + weburl.TrackingNames + `)(?:=[^&]*)?`
+	leadingTracking   = `^(?:` + trackingParameter + `(?:&|$))*`
+	trailingTracking  = `(?:&` + trackingParameter + `)*$`
+	// ownQuery captures the rest of a query.
+	ownQuery = leadingTracking + `(.*?)` + trailingTracking
+)
 
 // queries returns the ways in which requests spell the rule's query, which servers do not normalise.
 func (r *rule) queries() []string {
@@ -101,14 +152,6 @@ func (r *rule) queries() []string {
 func unprintable(r *rule) string {
 	if strings.ContainsFunc(r.path, func(c rune) bool { return c < ' ' }) {
 		return "its path has a control character"
-	}
-	return ""
-}
-
-// hidesLiveQuery is a fault for servers whose rules match any query that they do not name.
-func hidesLiveQuery(r *rule) string {
-	if r.query == "" && !r.anyQuery {
-		return "on this server it would hide a live page that has the same path and a query"
 	}
 	return ""
 }

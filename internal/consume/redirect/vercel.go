@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,7 @@ const maxVercelText = 4096
 type vercelRule struct {
 	Source      string            `json:"source"`
 	Has         []vercelCondition `json:"has,omitempty"`
+	Missing     []vercelCondition `json:"missing,omitempty"`
 	Destination string            `json:"destination"`
 	StatusCode  int               `json:"statusCode"`
 }
@@ -36,25 +38,38 @@ var (
 
 func vercel(r *Rules, w *bufio.Writer) {
 	// Vercel matches a last slash strictly.
-	fmt.Fprintf(w, "{\n  \"redirects\": %s\n}\n", r.vercelRules("  ", "(/?)"))
+	fmt.Fprint(w, "{\n  \"redirects\": ")
+	r.writeVercelRules(w, "  ", "(/?)")
+	fmt.Fprint(w, "\n}\n")
 }
 
 func nextJS(r *Rules, w *bufio.Writer) {
 	fmt.Fprintln(w, "// Redirects from batchdedup. In next.config.js: redirects: async () => require(\"./redirects.cjs\")")
-	fmt.Fprintf(w, "module.exports = %s;\n", r.vercelRules("", ""))
+	fmt.Fprint(w, "module.exports = ")
+	r.writeVercelRules(w, "", "")
+	fmt.Fprint(w, ";\n")
 }
 
-// vercelRules returns the rules as a JSON array. Each source loses its last slash, and gets an ending instead.
-func (r *Rules) vercelRules(indent, ending string) []byte {
-	r.drop(hidesLiveQuery)
+// writeVercelRules writes the rules as a JSON array. Each source loses its last slash, and gets an ending instead.
+func (r *Rules) writeVercelRules(w *bufio.Writer, indent, ending string) {
 	r.sortSpecificFirst()
-	rules := []vercelRule{}
+	fmt.Fprint(w, "[")
+	write := func(next vercelRule) {
+		if r.written++; r.written > 1 {
+			fmt.Fprint(w, ",")
+		}
+		text, _ := json.MarshalIndent(next, indent+"  ", "  ") // it is only strings and numbers
+		fmt.Fprintf(w, "\n%s  %s", indent, text)
+	}
 	r.drop(func(each *rule) string {
 		if each.isGone() {
 			return "a redirect of Vercel or Next.js cannot answer 410"
 		}
 		next := vercelRule{Source: "/", Has: r.vercelConditions(each.place), StatusCode: r.options.Status}
-		if path := strings.TrimSuffix(addressOf(each.old).path, "/"); path != "" {
+		next.Missing = each.missingConditions()
+		if path := strings.TrimSuffix(addressOf(each.old).path, "/"); each.isForSlash {
+			next.Source = vercelSource.Replace(path) + each.endings()[0]
+		} else if path != "" {
 			next.Source = vercelSource.Replace(path) + ending
 		}
 		target := addressOf(each.target)
@@ -63,18 +78,27 @@ func (r *Rules) vercelRules(indent, ending string) []byte {
 		if max(len(next.Source), len(next.Destination)) > maxVercelText {
 			return "it is too long for Vercel"
 		}
-		rules = append(rules, next)
+		write(next)
 		return ""
 	})
 	for _, p := range r.patterns {
-		rules = append(rules, vercelRule{
+		write(vercelRule{
 			Source: p.from + ":rest(.+)", Has: r.vercelConditions(place{host: p.host}),
 			Destination: p.to + ":rest", StatusCode: r.options.Status,
 		})
 	}
-	r.written = len(rules)
-	text, _ := json.MarshalIndent(rules, indent, "  ") // they are only strings and numbers
-	return text
+	fmt.Fprintf(w, "\n%s]", indent)
+}
+
+func (r *rule) missingConditions() (conditions []vercelCondition) {
+	if r.spares == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(slices.Values(*r.spares)) {
+		name, _ = url.QueryUnescape(name) // package weburl has escaped it
+		conditions = append(conditions, vercelCondition{Type: "query", Key: name})
+	}
+	return conditions
 }
 
 func (r *Rules) vercelConditions(p place) (conditions []vercelCondition) {

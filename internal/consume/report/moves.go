@@ -101,7 +101,13 @@ func movesPage(ctx context.Context, from folder, ids []string) (*page, error) {
 		return nil, err
 	}
 	var editWarnings []string
-	corrected, err := moves.Read(ctx, from.URL(""), func(message string) { editWarnings = append(editWarnings, message) })
+	found, err := moves.Open(ctx, from.URL(""))
+	if err != nil {
+		return nil, err
+	}
+	var corrected []moves.Move
+	err = found.Moves(ctx, func(message string) { editWarnings = append(editWarnings, message) },
+		func(m moves.Move) { corrected = append(corrected, m) })
 	if err != nil {
 		return nil, err
 	}

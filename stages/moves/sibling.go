@@ -1,0 +1,209 @@
+package moves
+
+// The pages of one family, such as a product's sizes or a firm's offices, are more alike than a page and its
+// rewritten successor. So no score can tell them apart, but their labels do: each has a word or a number in the
+// place of the other's. As in the test for copies, two pages differ if each has a subject of its own.
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+)
+
+// A kinship is how the labels of two pages compare.
+type kinship uint8
+
+const (
+	unrelated kinship = iota // they have little in common
+	namesake                 // they have the same words
+	relative                 // one has a few words more
+	parent                   // the target has the name of the lost page's folder, so it may have taken that page in
+	sibling                  // each has its own number, or its own word among the same others
+)
+
+// A label is what a page is called. Its words are normalised, and numbers stand apart from their units.
+type label struct {
+	Title       string // without the words that most titles of the crawl have, such as the site's name
+	Name        string // of the URL
+	Folders     string
+	SharesTitle bool // another page of its crawl has the same title, or it has none
+}
+
+func (l *label) fields(c *codec) {
+	c.text(&l.Title)
+	c.text(&l.Name)
+	c.text(&l.Folders)
+	c.flag(&l.SharesTitle)
+}
+
+// sectionNumber matches the start of a title such as "3.2. Options", which changes when a chapter is added.
+var sectionNumber = regexp.MustCompile(`^(\d+\.)+\s`)
+
+// labelOf needs the counts of the page's terms to be loaded.
+func (w *profiler) labelOf(c *capture) label {
+	const fewestForTemplate = 3
+	var title []byte
+	for word := range bytes.FieldsSeq(w.words(sectionNumber.ReplaceAllString(c.Title, ""))) {
+		having := w.counts.get(appendWords(nil, singular(bytes.Clone(word)), labelSeed)[0]).own()
+		if having < fewestForTemplate || having < nearlyAll*float32(w.pages[c.Side]) {
+			title = append(append(title, word...), ' ')
+		}
+	}
+	folders, name := path.Split(c.stem())
+	for parameter := range strings.SplitSeq(c.Normal.Query, "&") {
+		_, value, _ := strings.Cut(parameter, "=")
+		name += " " + value
+	}
+	return label{
+		Title: partNumbers(title), Name: partNumbers(w.words(unescape(name))), Folders: string(w.words(unescape(folders))),
+		SharesTitle: len(title) == 0 || w.counts.get(xxh3.HashSeed(singular(w.words(c.Title)), phraseSeed)).own() > 1,
+	}
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isNumber(word string) bool { return isDigit(word[0]) }
+
+// partNumbers puts a space between digits and letters, so that "200mg" is "200 mg".
+func partNumbers(words []byte) string {
+	parted := make([]byte, 0, len(words)+4)
+	for i, c := range words {
+		if i > 0 && isDigit(c) != isDigit(words[i-1]) && c != ' ' && words[i-1] != ' ' {
+			parted = append(parted, ' ')
+		}
+		parted = append(parted, c)
+	}
+	return string(parted)
+}
+
+// A contrast is the words that only one of two labels has, for each of them, and how many they share.
+type contrast struct {
+	own    [2][]string
+	shared int
+}
+
+func contrastOf(a, b string) contrast {
+	c := contrast{own: [2][]string{nil, strings.Fields(b)}}
+	for word := range strings.FieldsSeq(a) {
+		if at := slices.IndexFunc(c.own[1], func(other string) bool { return isSameWord(word, other) }); at >= 0 {
+			c.own[1] = slices.Delete(c.own[1], at, at+1)
+			c.shared++
+		} else {
+			c.own[0] = append(c.own[0], word)
+		}
+	}
+	// "safeHTML" and "safe html" are one name, but "1 25" and "12 5" are not.
+	if joined := strings.Join(c.own[0], ""); joined == strings.Join(c.own[1], "") && !strings.ContainsAny(joined, "0123456789") {
+		c.own = [2][]string{}
+	}
+	return c
+}
+
+// isSameWord overlooks a plural, and the zeros before a number.
+func isSameWord(a, b string) bool {
+	const minStem = 3
+	if isNumber(a) {
+		return strings.TrimLeft(a, "0") == strings.TrimLeft(b, "0")
+	}
+	return a == b || min(len(a), len(b)) >= minStem && strings.TrimSuffix(a, "s") == strings.TrimSuffix(b, "s")
+}
+
+func (c contrast) isNone() bool { return len(c.own[0])+len(c.own[1]) == 0 }
+
+// each reports whether both sides have an own word that passes a test.
+func (c contrast) each(test func(side int, word string) bool) bool {
+	return slices.ContainsFunc(c.own[0], func(word string) bool { return test(0, word) }) &&
+		slices.ContainsFunc(c.own[1], func(word string) bool { return test(1, word) })
+}
+
+func (c contrast) swapsNumber() bool {
+	return c.each(func(_ int, word string) bool { return isNumber(word) })
+}
+
+// isSlight reports whether the labels are mostly the same.
+func (c contrast) isSlight() bool { return c.shared >= max(len(c.own[0]), len(c.own[1]), 1) }
+
+// swapsWord reports whether the labels are the same but for a word or two of each.
+func (c contrast) swapsWord() bool {
+	const mostSwapped = 2
+	return c.isSlight() && min(len(c.own[0]), len(c.own[1])) > 0 && max(len(c.own[0]), len(c.own[1])) <= mostSwapped
+}
+
+// audiences numbers the words by which shops part the same goods, often only in a folder's name.
+var audiences = map[string]int{
+	"men": 1, "mens": 1, "man": 1, "male": 1, "herren": 1, "homme": 1, "hombre": 1, "uomo": 1, "heren": 1,
+	"women": 2, "womens": 2, "woman": 2, "female": 2, "ladies": 2, "damen": 2, "femme": 2, "mujer": 2, "donna": 2, "dames": 2,
+	"boy": 4, "boys": 4, "girl": 8, "girls": 8, "kids": 4 | 8, "children": 4 | 8, "kinder": 4 | 8, "enfant": 4 | 8,
+}
+
+// audience returns a bit for each audience that the label names.
+func (l *label) audience() (bits int) {
+	for _, words := range [...]string{l.Title, l.Name, l.Folders} {
+		for word := range strings.FieldsSeq(words) {
+			bits |= audiences[word]
+		}
+	}
+	return bits
+}
+
+// mentions reports whether a word stands in the page's text, outside the site's template.
+func (p *profile) mentions(word string) bool {
+	term := uint32(appendWords(nil, []byte(word), textSeed)[0])
+	words := p.Vectors[textWords]
+	at := sort.Search(len(words)/entrySize, func(i int) bool { return words[i*entrySize:].term() >= term })
+	return at < len(words)/entrySize && words[at*entrySize:].term() == term
+}
+
+// kinshipOf compares the titles of two pages or, if one has none, the names of their URLs.
+func kinshipOf(lost, target *profile, g *guess) kinship {
+	if g.Evidence < thresholds[g.Basis].plausible {
+		return unrelated
+	}
+	pages := [2]*profile{lost, target}
+	was, now := &lost.Label, &target.Label
+	if a, b := was.audience(), now.audience(); a != 0 && b != 0 && a&b == 0 {
+		return sibling
+	}
+	names := contrastOf(was.Name, now.Name)
+	words := names
+	hasTitles := was.Title != "" && now.Title != ""
+	if hasTitles {
+		words = contrastOf(was.Title, now.Title)
+	}
+	// Ids say nothing, and neither do names when a title or a text is the page's alone.
+	namesCount := lost.NameDigits == 0 && target.NameDigits == 0
+	if !namesCount && !hasTitles && g.Basis != onURL {
+		return unrelated
+	}
+	if words.isNone() && namesCount && (was.SharesTitle || now.SharesTitle) {
+		words = names
+	}
+	isInFolders := func(side int, word string) bool {
+		return slices.Contains(strings.Fields(pages[side].Label.Folders), word)
+	}
+	isSubject := func(side int, word string) bool { return pages[side].mentions(word) && !pages[1-side].mentions(word) }
+	isRetitled := hasTitles && names.isNone() && !words.each(isInFolders)
+	isOwnText := g.Basis == onText && g.Taken >= most && !lost.SharesText && !target.SharesText
+	switch {
+	case words.isNone():
+		return namesake
+	case isRetitled:
+		return relative
+	case words.swapsNumber() && (hasTitles || !isOwnText):
+		return sibling
+	case min(g.Taken, g.Made) >= most && words.each(isSubject) && (hasTitles || words.isSlight()):
+		return sibling
+	case words.swapsWord() && (g.Basis != onText || lost.SharesText || target.SharesText):
+		return sibling
+	case now.Name != "" && strings.HasSuffix(" "+was.Folders, " "+now.Name):
+		return parent
+	case words.isSlight():
+		return relative
+	}
+	return unrelated
+}
