@@ -112,6 +112,7 @@ func TestOpenSearch(t *testing.T) {
 	address := startEngine(t, "opensearch", "/_cluster/health")
 	t.Run("exports", func(t *testing.T) { checkOpenSearchExports(t, address+"/pages") })
 	t.Run("pull and apply", func(t *testing.T) { checkPullAndApply(t, address) })
+	t.Run("memory", func(t *testing.T) { checkMemoryOfPullAndApply(t, address) })
 	t.Run("mappings and aliases", func(t *testing.T) { checkMappingsAndAliases(t, address) })
 	t.Run("only copy, pulled", func(t *testing.T) { checkOnlyCopy(t, address, pullScript) })
 	t.Run("only copy, crawled", func(t *testing.T) { checkOnlyCopy(t, address, crawlScript) })
