@@ -20,8 +20,8 @@ type FilterOptions struct {
 	Add []string // columns of the result, or "weight", each as COLUMN or COLUMN=NAME
 	All bool     // copy the dropped rows too
 
-	Cut     bool // cut the passages of a result of leaks, as those of spans are, rather than drop their rows
-	MinLeft *int // words without which a row that is cut is dropped; 1 by default
+	Cut bool // cut the passages of a result of leaks, as those of spans are, rather than drop their rows
+	CutConfig
 }
 
 // Filter copies the input of the finished result in config.Out without the dropped rows. It also heeds Memory, Workers
@@ -96,17 +96,21 @@ func (o FilterOptions) check(of *Summary) error {
 
 // passages returns what is to become of a result's passages, or nil if it is a result of run.
 func (o FilterOptions) passages(sources *result.Sources) (*output.Passages, error) {
-	p := &output.Passages{Cut: o.Cut || sources.Command == "spans", MinLeft: 1}
-	if o.MinLeft != nil {
-		p.MinLeft = *o.MinLeft
+	cuts, err := plan.ResolveCuts(o.CutConfig)
+	if err != nil {
+		return nil, err
 	}
+	p := &output.Passages{Cut: o.Cut || sources.Command == "spans", AtWords: o.Cut && sources.Command == "leaks", MinLeft: *cuts.MinLeft}
+	p.AtWords = p.AtWords || cuts.CutAt == plan.CutAtWord
 	switch {
-	case sources.Command == "" && (o.Cut || o.MinLeft != nil):
-		return nil, corpus.BadInputf("--cut and --min-left need a result of spans or leaks")
+	case sources.Command == "" && (o.Cut || o.CutConfig != CutConfig{}):
+		return nil, corpus.BadInputf("--cut, --cut-at and --min-left need a result of spans or leaks")
 	case sources.Command == "":
 		return nil, nil
-	case p.MinLeft < 0 || o.MinLeft != nil && !p.Cut:
-		return nil, corpus.BadInputf("--min-left is a number of words, and for a result of leaks needs --cut")
+	case o.CutAt != "" && sources.Command == "leaks":
+		return nil, corpus.BadInputf("--cut-at is for a result of spans; all of a leak must go, wherever it starts and ends")
+	case o.MinLeft != nil && !p.Cut:
+		return nil, corpus.BadInputf("--min-left needs --cut for a result of leaks")
 	case !p.Cut:
 		return p, nil
 	case len(sources.Text) != 1:

@@ -39,10 +39,10 @@ func TestLeaksOfEachKind(t *testing.T) {
 		{join(long[:10], w.words(30), long[10:20], w.words(30), long[20:30], w.words(30), long[30:]), "", false},
 		{join(other[:13]), "", true},
 		{join(other[:12]), "", false},
-		{"who wrote EMMA", "short", true},
+		{"who wrote EMMA", "", true}, // which may stand in a page by chance
 		{"who wrote", "", false},
 		{stock + " of cats", "", true}, // for papers' rule, the item that is only this phrase
-		{stock + " of topic3", "choice3", true},
+		{stock + " of topic3", "", true},
 	}
 	var docs []doc
 	var want, wantByNgram [][]string
@@ -60,8 +60,8 @@ func TestLeaksOfEachKind(t *testing.T) {
 	same(t, readColumns(t, filepath.Join(config.Out, "leaks"), "id", "reference_id", "start", "end"), want)
 	same(t, readColumns(t, filepath.Join(config.Out, "leaks"), "share")[:3], [][]string{{"1"}, {"1"}, {"0.925"}})
 	same(t, readColumns(t, filepath.Join(config.Out, "items"), "reference_id", "documents", "searched")[:4],
-		[][]string{{"long", "4", "true"}, {"other", "0", "true"}, {"short", "1", "true"}, {"stock", "0", "false"}})
-	if r := summary.Passages.References[0]; r.Items != 9 || r.Leaked != 3 || r.Unsearched != 1 {
+		[][]string{{"long", "4", "true"}, {"other", "0", "true"}, {"short", "0", "true"}, {"stock", "0", "true"}})
+	if r := summary.Passages.References[0]; r.Items != 9 || r.Leaked != 1 || r.Unsearched != 0 {
 		t.Errorf("the reference has %+v", r)
 	}
 

@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -15,13 +17,12 @@ func newFilter() *cobra.Command {
 	var config stages.Config
 	var options stages.FilterOptions
 	var asJSON bool
-	var minLeft int
 	cmd := &cobra.Command{
 		Use:   "filter DIR",
 		Short: "Write DIR/kept: the input of a finished result, without the dropped rows",
 		Long: `Filter copies each input file of a finished result to DIR/kept, in its own format and
 layout, without the dropped rows. It refuses if an input has changed since the run.
-For a result of spans, it cuts the passages out of the text.`,
+For a result of spans, it cuts the whole sentences, lines and blocks that lie inside a passage.`,
 		Example: `  batchdedup filter result/
   batchdedup filter result/ --out clean/ --add weight
   batchdedup filter result/ --out marked/ --all --add keep,duplicate_of`,
@@ -29,9 +30,6 @@ For a result of spans, it cuts the passages out of the text.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := limitHeap(config.Memory); err != nil {
 				return err
-			}
-			if cmd.Flags().Changed("min-left") {
-				options.MinLeft = &minLeft
 			}
 			screen := newDisplay()
 			config.Out = args[0]
@@ -59,9 +57,21 @@ For a result of spans, it cuts the passages out of the text.`,
 	flags.StringSliceVar(&options.Add, "add", nil, "Add these `COLUMNS` of the result, or weight. COLUMN=NAME renames one.")
 	flags.BoolVar(&options.All, "all", false, "Copy the dropped rows too. Use it with --add.")
 	flags.BoolVar(&options.Cut, "cut", false, "For a result of leaks, cut the passages out, rather than drop their rows.")
-	flags.IntVar(&minLeft, "min-left", 1, "Leave out a row that has fewer than `N` words after cutting.")
+	addCutFlags(flags, &options.CutConfig)
 	addResourceFlags(flags, &config.Memory, &config.Workers)
 	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	return cmd
+}
+
+func addCutFlags(flags flagSection, c *stages.CutConfig) {
+	flags.StringVar(&c.CutAt, "cut-at", "", "Start and end a cut at this `BOUNDARY`: sentence (default), which includes lines and blocks of code, or word.")
+	flags.Var(parsed(func(text string) error {
+		words, err := strconv.Atoi(text)
+		if err != nil {
+			return errors.New("want a whole number")
+		}
+		c.MinLeft = &words
+		return nil
+	}), "min-left", "Leave out a row that has fewer than `N` words after cutting (default 10).")
 }

@@ -71,7 +71,10 @@ func printPassages(w io.Writer, s *stages.Summary, out string) error {
 	fmt.Fprintf(&text, "%s %s in %s of %s documents (%.1f%% of the text), in %.1f s\n",
 		n(p.Found), s.Command, n(p.Documents), n(s.Kept), 100*float64(p.Bytes)/float64(max(s.Bytes, 1)), s.Seconds)
 	for _, r := range p.References {
-		fmt.Fprintf(&text, "  %s: %s of %s items\n", r.File, n(r.Leaked), n(r.Items))
+		fmt.Fprintf(&text, "  %s: %s of %s items, read from %s\n", r.File, n(r.Leaked), n(r.Items), strings.Join(r.Columns, ", "))
+		if r.Unsearched > 0 {
+			fmt.Fprintf(&text, "    %s of them have no words, and were not searched for\n", n(r.Unsearched))
+		}
 	}
 	fmt.Fprintf(&text, "They are in %s. Next:\n", store.Join(out, s.Command))
 	fmt.Fprintf(&text, "  batchdedup report %s   # see them in their documents\n", shellWord(out))

@@ -26,6 +26,12 @@ type SpansConfig struct {
 	Cut      string `json:"cut"`       // "later" copies, or "all"
 }
 
+// CutConfig has the flags that say how passages are cut out.
+type CutConfig struct {
+	CutAt   string `json:"cut_at"`   // "sentence", which also stands for lines and blocks, or "word"
+	MinLeft *int   `json:"min_left"` // a row that a cut leaves with fewer words is a stub, and is left out; 10 by default
+}
+
 // LeaksConfig has the flags of the job that finds the items of benchmarks.
 type LeaksConfig struct {
 	Reference     []string `json:"reference"` // files, folders or globs of items

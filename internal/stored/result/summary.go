@@ -88,9 +88,10 @@ type PassagesSummary struct {
 
 // A ReferenceSummary counts the items of one file of a benchmark.
 type ReferenceSummary struct {
-	File   string `json:"file"`
-	Items  int64  `json:"items"`
-	Leaked int64  `json:"leaked"` // items that some document holds
-	// Unsearched counts the items that have no words, or are only a stock phrase.
+	File    string   `json:"file"`
+	Columns []string `json:"columns"` // from which its items were read
+	Items   int64    `json:"items"`
+	Leaked  int64    `json:"leaked"` // items that some document holds
+	// Unsearched counts the items that have no words.
 	Unsearched int64 `json:"unsearched"`
 }

@@ -7,7 +7,10 @@ package leaks
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
+
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 )
 
 // A match is some words in a row that a document and an item have in common.
@@ -34,6 +37,7 @@ type aligner struct {
 	minShare float64 // zero if any anchor is a leak
 
 	document []uint32
+	ends     []int // of its fields or turns, in words
 	matches  []match
 	chain    []match
 	covered  []bool // of the current item's words
@@ -41,7 +45,8 @@ type aligner struct {
 }
 
 // align returns the occurrences in a document, by item. They are valid until the next call.
-func (a *aligner) align(document []uint32) []occurrence {
+func (a *aligner) align(document []uint32, ends []int) []occurrence {
+	a.ends = ends
 	a.document = document
 	a.matches = a.matches[:0]
 	for _, length := range a.lengths {
@@ -147,9 +152,55 @@ func (a *aligner) extend(at, place, length int) {
 	for agrees(end) {
 		end++
 	}
-	if !e.whole || end-first == int(e.end-e.start) {
+	if !e.whole || end-first == int(e.end-e.start) && (!e.isShort || a.isMeant(e, at+first, at+end)) {
 		a.matches = append(a.matches, match{owner, at + first, at + end, place + first})
 	}
+}
+
+// isMeant reports whether a short entry, which stands in the document from start up to end, does so by more than chance.
+// It does if it is nearly all of a field or a turn, or if its choices follow it.
+func (a *aligner) isMeant(e *entry, start, end int) bool {
+	field, _ := slices.BinarySearch(a.ends, end)
+	length := a.ends[field]
+	if field > 0 {
+		length -= a.ends[field-1]
+	}
+	isOwnField := 2*length <= 3*(end-start)
+	return isOwnField && (e.telling > 0 || !e.hasPassage) || a.choicesFollow(e, end)
+}
+
+// wordsAtChoice is how many words may stand beside each choice, such as "Option B".
+const wordsAtChoice = 3
+
+// choicesFollow reports whether enough of an entry's choices stand right after a word of the document, in any order.
+func (a *aligner) choicesFollow(e *entry, at int) bool {
+	choices, reach := 0, 0
+	for f := record.Fields(e.choices); len(f) > 0; choices++ {
+		reach += len(f.Field())/4 + wordsAtChoice
+	}
+	after := a.document[at:min(at+reach, len(a.document))]
+	found := 0
+	for f := record.Fields(e.choices); len(f) > 0; {
+		if hasWords(after, f.Field()) {
+			found++
+		}
+	}
+	return found >= 2 && float64(found) >= a.minShare*float64(choices)
+}
+
+// hasWords reports whether a document has some stored words in a row.
+func hasWords(document []uint32, stored []byte) bool {
+	length := len(stored) / 4
+	for start := 0; start+length <= len(document) && length > 0; start++ {
+		agreeing := 0
+		for agreeing < length && document[start+agreeing] == binary.LittleEndian.Uint32(stored[4*agreeing:]) {
+			agreeing++
+		}
+		if agreeing == length {
+			return true
+		}
+	}
+	return false
 }
 
 // agree reports whether a word of the document is the word of an item at a place. Either may be out of range.
@@ -174,12 +225,16 @@ func (a *aligner) judge(e *entry, matches []match) {
 	a.covered = append(a.covered[:0], make([]bool, e.end-e.start)...)
 	telling := 0
 	cover := func(at, place int) {
+		covered := &a.covered[place-int(e.start)]
+		if *covered && a.minShare > 0 { // the text around an item may well use its phrases again
+			return
+		}
 		o.start = min(o.start, at)
 		o.end = max(o.end, at+1)
-		if covered := &a.covered[place-int(e.start)]; !*covered && a.flags[place]&isTelling != 0 {
-			*covered = true
+		if !*covered && a.flags[place]&isTelling != 0 {
 			telling++
 		}
+		*covered = true
 	}
 	for _, m := range matches {
 		for i := range m.end - m.start {

@@ -1,18 +1,19 @@
 package leaks
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -25,14 +26,17 @@ var (
 
 // An item is one question of a benchmark, as it is stored.
 type item struct {
-	name  []byte // field(file) field(id)
-	text  []byte
-	words []byte // four bytes of each word's hash
+	name []byte // field(file) field(id)
+	text []byte
+	// The rest is words, as four bytes of each one's hash.
+	passage, question []byte
+	choices           []byte // a field for each
+	isDense           bool   // most of its words are single characters, as in Chinese
 }
 
 func decodeItem(f record.Fields) item {
-	it := item{name: f.Field(), text: f.Field()}
-	it.words = f
+	it := item{name: f.Field(), text: f.Field(), isDense: f.Byte() == 1, passage: f.Field(), question: f.Field()}
+	it.choices = f
 	return it
 }
 
@@ -61,15 +65,20 @@ func ReadItems(ctx context.Context, env *plan.Env, in *plan.Inputs) (*Items, err
 	if err != nil {
 		return nil, err
 	}
-	if len(read.Records(itemsFile)) == 0 {
-		return nil, corpus.BadInputf("--reference has no items")
+	var chunks []chunk
+	for i, note := range read.Notes {
+		if !note.HasWords {
+			return nil, corpus.BadInputf("the reference %s gives nothing to search for, as no item has a word in %s; "+
+				"name its columns with --reference-text", in.Items[i].Split.Parts[0].File.Name, strings.Join(in.Items[i].Names(), ", "))
+		}
+		chunks = append(chunks, note.Chunks...)
 	}
 	stock, err := stockStage.RunPartitioned(ctx, env, task.Hashes, task.None{}, phrasesFile.From(read.Pairs(phrasesFile)))
 	room := int64(tableOnCluster)
 	if runner := env.Runner(); !runner.External {
 		room = min(runner.Resident, maxTable)
 	}
-	batches := packChunks(slices.Concat(read.Notes...), room)
+	batches := packChunks(chunks, room)
 	return &Items{records: read.Records(itemsFile), stock: stock.Pairs(stockFile), batches: batches, splits: len(specs)}, err
 }
 
@@ -88,48 +97,95 @@ func packChunks(chunks []chunk, room int64) []shuffle.Range {
 	return batches
 }
 
-func itemsTask(env *plan.Env, t *task.Task, split plan.ItemSplit) (chunks []chunk, _ error) {
-	out := t.WriteRecords(itemsFile)
-	phrases := t.SortPairs(phrasesFile, t.Reserve(40))
-	limits := corpus.Limits{Memory: int64(max(t.Reserve(50), 8<<20)), Document: int64(max(t.Total()/48, 64<<10))}
-	var tokeniser passage.Tokeniser
-	var text, id, name, head, words []byte
-	var hashes []uint32
-	number := t.Keys.First
-	err := input.Read(t.Context(), split.Split, split.Columns(), limits, func(row *corpus.Row) error {
-		if row.Bad != nil {
-			return fmt.Errorf("the reference must be readable whole: %w", row.Bad)
-		}
-		text = corpus.AppendLines(text[:0], row.Values[:len(split.Text)])
-		id = strconv.AppendUint(id[:0], number-t.Keys.First, 10)
-		if split.ID.Name != "" {
-			id = row.Values[len(split.Text)].AppendText(id[:0])
-		}
-		name = record.AppendField(name[:0], []byte(split.Split.Parts[row.Part].File.Name))
-		name = record.AppendField(name, id)
-		head = record.AppendField(record.AppendField(head[:0], name), text)
+type readNote struct {
+	Chunks   []chunk `json:"chunks"`
+	HasWords bool    `json:"has_words"`
+}
 
-		hashes = shorten(hashes[:0], tokeniser.Hashes(text))
-		words = words[:0]
-		for _, hash := range hashes {
-			words = binary.LittleEndian.AppendUint32(words, hash)
+// An itemWriter stores the items of one file.
+type itemWriter struct {
+	out     *shuffle.RecordWriter
+	phrases *shuffle.PairSorter // nil if no phrase counts as stock
+	note    readNote
+
+	tokeniser                passage.Tokeniser
+	text, name, value, words []byte
+	hashes                   []uint32
+}
+
+func itemsTask(env *plan.Env, t *task.Task, split plan.ItemSplit) (readNote, error) {
+	w := &itemWriter{out: t.WriteRecords(itemsFile)}
+	if env.Leaks.Ngram == 0 {
+		w.phrases = t.SortPairs(phrasesFile, t.Reserve(40))
+	}
+	limits := corpus.Limits{Memory: int64(max(t.Reserve(50), 8<<20)), Document: int64(max(t.Total()/12, 64<<10))}
+	file, number := []byte(split.Split.Parts[0].File.Name), t.Keys.First
+	err := readParts(t.Context(), &split, limits, func(p *parts) {
+		if p.id == nil {
+			p.id = strconv.AppendUint(nil, number-t.Keys.First, 10)
 		}
-		out.Add(number, head, words)
-		if env.Leaks.Ngram == 0 {
-			digest := xxh3.Hash(words) // so that copies of an item count once
-			for at := 0; at+phraseWords <= len(hashes); at++ {
-				phrases.Add(hashPhrase(hashes[at:at+phraseWords]), digest)
-			}
-		}
-		if len(chunks) == 0 || chunks[len(chunks)-1].Bytes >= chunkBytes {
-			chunks = append(chunks, chunk{})
-		}
-		chunks[len(chunks)-1].Last = number
-		chunks[len(chunks)-1].Bytes += int64(itemCost + len(name) + wordCost*len(hashes))
+		w.name = record.AppendField(record.AppendField(w.name[:0], file), p.id)
+		w.add(number, p)
 		number++
-		return nil
 	})
-	return chunks, err
+	return w.note, err
+}
+
+// leastPassage is the number of words from which a passage is evidence without its question.
+const leastPassage = 25
+
+func (w *itemWriter) add(number uint64, p *parts) {
+	w.text = appendLines(w.text[:0], slices.Concat([][]byte{p.passage, p.question}, p.choices)...)
+	if len(w.tokeniser.Hashes(p.passage)) < leastPassage || len(w.tokeniser.Hashes(p.question)) == 0 {
+		p.question = appendLines(nil, p.passage, p.question)
+		p.passage = nil
+	}
+	if len(w.tokeniser.Hashes(p.question)) == 0 {
+		p.question = appendLines(nil, p.choices...)
+		p.choices = nil
+	}
+	normal := w.tokeniser.Normalise(p.question)
+	var isDense byte
+	if words := bytes.Count(normal, []byte{' '}); utf8.RuneCount(normal) < 3*words && len(normal) > 3*words {
+		isDense = 1
+	}
+	w.note.HasWords = w.note.HasWords || len(normal) > 0
+	w.value = append(record.AppendField(record.AppendField(w.value[:0], w.name), w.text), isDense)
+	size := itemCost + len(w.name)
+	for _, part := range [][]byte{p.passage, p.question} {
+		w.appendWords(part)
+		w.addPhrases()
+		size += itemCost + wordCost*len(w.hashes)
+	}
+	for _, choice := range p.choices {
+		w.appendWords(choice)
+		size += len(w.words) + 1
+	}
+	w.out.Add(number, w.value)
+
+	if len(w.note.Chunks) == 0 || w.note.Chunks[len(w.note.Chunks)-1].Bytes >= chunkBytes {
+		w.note.Chunks = append(w.note.Chunks, chunk{})
+	}
+	last := &w.note.Chunks[len(w.note.Chunks)-1]
+	last.Last = number
+	last.Bytes += int64(size)
+}
+
+// appendWords appends a field with the words of a text to the item's value, and leaves them in hashes and words.
+func (w *itemWriter) appendWords(text []byte) {
+	w.hashes = shorten(w.hashes[:0], w.tokeniser.Hashes(text))
+	w.words = w.words[:0]
+	for _, hash := range w.hashes {
+		w.words = binary.LittleEndian.AppendUint32(w.words, hash)
+	}
+	w.value = record.AppendField(w.value, w.words)
+}
+
+func (w *itemWriter) addPhrases() {
+	digest := xxh3.Hash(w.words) // so that a passage counts once, however many questions it has
+	for at := 0; at+phraseWords <= len(w.hashes) && w.phrases != nil; at++ {
+		w.phrases.Add(hashPhrase(w.hashes[at:at+phraseWords]), digest)
+	}
 }
 
 // shorten appends half of each hash, which is enough to compare two given words.

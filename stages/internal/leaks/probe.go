@@ -62,15 +62,19 @@ func probeTask(env *plan.Env, t *task.Task, args probeArgs) (mapper.Note, error)
 	aligner := &aligner{table: items, minShare: env.Leaks.MinShare}
 	var tokeniser passage.Tokeniser
 	var document []uint32
+	var ends []int
 	var buffer []byte
 	probe := func(r *mapper.Row) error {
-		text := tokeniser.Text(r)
-		document = shorten(document[:0], tokeniser.Hashes(text))
-		found := aligner.align(document)
+		document, ends = document[:0], ends[:0]
+		for field := range tokeniser.Fields(r) {
+			document = shorten(document, tokeniser.Hashes(field))
+			ends = append(ends, len(document))
+		}
+		found := aligner.align(document, ends)
 		if len(found) == 0 {
 			return nil
 		}
-		words := tokeniser.Locate(text)
+		words := tokeniser.Locate(tokeniser.Text(r))
 		for _, o := range found {
 			h := hit{item: o.entry.number, share: o.share, start: words[o.start].Start, end: words[o.end-1].End, name: o.entry.name}
 			buffer = h.append(buffer[:0])

@@ -3,9 +3,10 @@ package leaks
 // A table holds the words of a batch of items end to end, and finds an item by its anchors: phrases of which a
 // document must have one in order to hold it.
 //
-// An item is judged by its telling words, those that are part of some phrase which is not stock. One with enough
-// of them may stand in a document with changes, and each of its phrases that is not stock is an anchor. Any
-// other must stand there whole, and its anchor is its end, since items differ least in how they start.
+// An item's passage and its question are two entries, and either is a leak. An entry is judged by its telling words,
+// those that are part of some phrase which is not stock. One with enough of them may stand in a document with changes,
+// and each of its phrases that is not stock is an anchor. Any other must stand there whole, and its anchor is its end,
+// since items differ least in how they start. One that could stand there by chance needs more: see aligner.isMeant.
 
 import (
 	"cmp"
@@ -23,8 +24,8 @@ const (
 	phraseWords = 4
 	// evidence is the least number of telling words that make a leak of part of an item.
 	evidence = 10
-	// longStock is the length from which an item is looked for even if it has no telling word.
-	longStock = 13
+	// A whole item is no chance if it has leastWhole words, of which leastTelling are telling, or else longStock words.
+	leastWhole, leastTelling, longStock = 10, 7, 13
 	// maxRepeats is how many of one item's repeats of a phrase are anchors.
 	maxRepeats = 4
 
@@ -36,7 +37,7 @@ const (
 // wholeAnchors are the lengths of the anchors of items that must stand whole. Each costs a look at every word.
 var wholeAnchors = []int{13, 8, phraseWords, 3, 2, 1}
 
-// An entry is an item in a table.
+// An entry is the passage or the question of an item, in a table.
 type entry struct {
 	number     uint64
 	name       []byte
@@ -44,6 +45,11 @@ type entry struct {
 	telling    uint32
 	anchor     uint32 // the length of its anchors; zero if it is not looked for
 	whole      bool
+	isShort    bool // it may stand in a document by chance
+
+	isDense    bool // see item
+	hasPassage bool
+	choices    []byte
 }
 
 type wordFlags uint8
@@ -86,9 +92,19 @@ func loadTable(t *task.Task, batch shuffle.Range, ngram, memory int) (*table, er
 	count := 0
 	items := t.Shuffler().Records(task.Runs(t, itemsFile), batch, memory)
 	for items.Next() {
-		words := len(decodeItem(items.Value).words) / 4
-		x.entries = append(x.entries, entry{number: items.Key, start: uint32(count), end: uint32(count + words)})
-		count += words
+		it := decodeItem(items.Value)
+		name := slices.Clone(it.name)
+		add := func(e entry, words []byte) {
+			e.number, e.name, e.isDense = items.Key, name, it.isDense
+			e.start = uint32(count)
+			count += len(words) / 4
+			e.end = uint32(count)
+			x.entries = append(x.entries, e)
+		}
+		if len(it.passage) > 0 {
+			add(entry{}, it.passage)
+		}
+		add(entry{hasPassage: len(it.passage) > 0, choices: slices.Clone(it.choices)}, it.question)
 	}
 	x.words = make([]uint32, 0, count)
 	x.owners = make([]uint32, 0, count)
@@ -97,11 +113,14 @@ func loadTable(t *task.Task, batch shuffle.Range, ngram, memory int) (*table, er
 	x.slots = make([]uint32, 1<<bits.Len(uint(count/2+1)))
 	x.filter = make([]uint64, max(len(x.slots)/2, 1<<10))
 	again := t.Shuffler().Records(task.Runs(t, itemsFile), batch, memory)
-	for i := 0; i < len(x.entries) && again.Next(); i++ {
+	for again.Next() {
 		it := decodeItem(again.Value)
-		x.entries[i].name = slices.Clone(it.name)
-		for word := range slices.Chunk(it.words, 4) {
+		for word := range slices.Chunk(slices.Concat(it.passage, it.question), 4) {
 			x.words = append(x.words, binary.LittleEndian.Uint32(word))
+		}
+	}
+	for i, e := range x.entries {
+		for range e.end - e.start {
 			x.owners = append(x.owners, uint32(i))
 		}
 	}
@@ -140,14 +159,15 @@ func (x *table) anchor(e *entry, ngram int) {
 	length := int(e.end - e.start)
 	x.markTelling(e)
 	switch {
-	case length == 0, e.telling == 0 && length < longStock:
+	case length == 0:
 		return
 	case ngram > 0 && length >= ngram:
 		e.anchor = uint32(ngram)
-	case ngram == 0 && e.telling > evidence:
+	case ngram == 0 && e.weigh(e.telling) > evidence:
 		e.anchor = phraseWords
 	default:
 		e.whole = true
+		e.isShort = ngram == 0 && e.mayBeChance()
 		e.anchor = uint32(wholeAnchors[slices.IndexFunc(wholeAnchors, func(n int) bool { return n <= length })])
 	}
 	if !slices.Contains(x.lengths, int(e.anchor)) {
@@ -162,6 +182,22 @@ func (x *table) anchor(e *entry, ngram int) {
 			x.addAnchor(e, at)
 		}
 	}
+}
+
+// weigh returns how much some of an entry's words count. Two characters of Chinese say about as much as a word of English.
+func (e *entry) weigh(words uint32) uint32 {
+	if e.isDense {
+		return words / 2
+	}
+	return words
+}
+
+// mayBeChance reports whether a page that has all of an entry's words in a row may yet have nothing to do with it.
+func (e *entry) mayBeChance() bool {
+	length := e.weigh(e.end - e.start)
+	isAllOfItem := !e.hasPassage && len(e.choices) == 0
+	isTelling := length >= leastWhole && e.weigh(e.telling) >= leastTelling
+	return !isTelling && (length < longStock || !isAllOfItem)
 }
 
 func (x *table) markTelling(e *entry) {

@@ -45,6 +45,13 @@ func Write(
 		written.Files = append(written.Files, note.File)
 		references = append(references, note.References...)
 	}
+	columns := map[string][]string{}
+	for _, split := range in.Items {
+		columns[split.Split.Parts[0].File.Name] = split.Names()
+	}
+	for i := range references {
+		references[i].Columns = columns[references[i].File]
+	}
 	return written, references, err
 }
 
@@ -75,6 +82,7 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (passage.Note, e
 				return err
 			}
 		}
+		d.Cuts = corpus.MergeSpans(d.Cuts)
 		return nil
 	}
 	return passage.WriteTables(env, t, origin, columns, describe)

@@ -1,23 +1,23 @@
 package output
 
-// Whether a row is left with enough words, and whether a cut would join two, depends on its text. So a copy with
+// Whether a row is left with enough words, and where its sentences end, depends on its text. So a copy with
 // cuts reads each file's text column once more, in step with the copy itself.
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"iter"
 
-	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/stages/internal/cut"
 )
 
 // Passages says what a copy does with the passages of a result of spans or leaks.
 type Passages struct {
 	Cut     bool          `json:"cut"` // rather than dropping the rows that have any
 	Text    corpus.Column `json:"text"`
+	AtWords bool          `json:"at_words"` // cut the passages as they are, rather than whole sentences, lines and blocks
 	MinLeft int           `json:"min_left"` // words, without which a row that is cut is dropped
 }
 
@@ -27,10 +27,8 @@ type cutter struct {
 	next func() ([]byte, error, bool)
 	stop func()
 
-	splitter words.Splitter
-	cuts     []corpus.Cut
-	left     []byte
-	normal   []byte
+	cutter cut.Cutter
+	spans  []corpus.Span
 }
 
 func newCutter(ctx context.Context, p *Passages, file corpus.File, limits corpus.Limits) *cutter {
@@ -74,8 +72,8 @@ func (c *cutter) wrap(editor corpus.Editor, all bool) corpus.Editor {
 	return editor
 }
 
-// complete takes the edit of the file's next row, with its passages as cuts. It adds spaces where those need
-// them, and reports whether enough is left of the row.
+// complete takes the edit of the file's next row, with its passages as cuts. It replaces those by what is to go,
+// and reports whether enough is left of the row.
 func (c *cutter) complete(edit *corpus.Edit) (enough bool, _ error) {
 	text, err, _ := c.next()
 	if err != nil || len(edit.Cut) == 0 {
@@ -84,20 +82,24 @@ func (c *cutter) complete(edit *corpus.Edit) (enough bool, _ error) {
 	if edit.Cut[len(edit.Cut)-1].End > len(text) {
 		return false, corpus.BadInputf("a row's text is shorter than when its passages were found; run the job again")
 	}
-	c.cuts = append(c.cuts[:0], edit.Cut...)
-	c.left = append(c.left[:0], text[:c.cuts[0].Start]...)
-	for i := range c.cuts {
-		after := text[c.cuts[i].End:]
-		if i+1 < len(c.cuts) {
-			after = text[c.cuts[i].End:c.cuts[i+1].Start]
-		}
-		c.cuts[i].Space = c.splitter.Joins(c.left, after)
-		if c.cuts[i].Space {
-			c.left = append(c.left, ' ')
-		}
-		c.left = append(c.left, after...)
+	c.spans = c.spans[:0]
+	for _, passage := range edit.Cut {
+		c.spans = append(c.spans, passage.Span)
 	}
-	edit.Cut = c.cuts
-	c.normal, _ = c.splitter.Append(c.normal[:0], c.left)
-	return bytes.Count(c.normal, []byte{' '}) >= c.MinLeft, nil
+	edit.Cut, enough = c.Cuts(&c.cutter, text, c.spans)
+	return enough, nil
+}
+
+// Cuts returns what goes of a text that has some passages, and whether enough is left of it. It may change the passages.
+func (p *Passages) Cuts(cutter *cut.Cutter, text []byte, passages []corpus.Span) (_ []corpus.Cut, enough bool) {
+	if p.AtWords {
+		passages = corpus.MergeSpans(passages)
+	} else {
+		passages = cutter.Whole(text, passages)
+	}
+	if len(passages) == 0 {
+		return nil, true
+	}
+	cuts, wordsLeft := cutter.Apply(text, passages)
+	return cuts, wordsLeft >= p.MinLeft
 }

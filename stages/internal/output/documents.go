@@ -19,7 +19,7 @@ const (
 	ItemsFolder     = "items"
 )
 
-// cutsColumn holds a document's passages, as corpus.AppendSpans writes them.
+// cutsColumn holds a document's passages, as corpus.AppendSpans writes them. They are in order, and may overlap.
 const cutsColumn = "_cuts"
 
 // DocumentColumns returns those of the table documents, given the ones that name a row.

@@ -3,6 +3,8 @@
 package passage
 
 import (
+	"iter"
+
 	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -31,6 +33,22 @@ func (k *Tokeniser) Text(r *mapper.Row) []byte {
 	}
 	k.joined = corpus.AppendLines(k.joined[:0], r.Text)
 	return k.joined
+}
+
+// Fields yields the pieces that Text joins.
+func (k *Tokeniser) Fields(r *mapper.Row) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for i := 0; i < len(r.Fields) && r.Status != record.Skipped; i++ {
+			if len(r.Fields[i].Text) > 0 && !yield(r.Fields[i].Text) {
+				return
+			}
+			for _, item := range r.Fields[i].Items {
+				if !yield(item) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Normalise returns the words of a text, with a space after each.

@@ -18,8 +18,8 @@ import (
 // A Document is what a job has found in one row.
 type Document struct {
 	Passages int64
-	Cuts     []corpus.Span
-	Dropped  bool // by the result that is the job's input
+	Cuts     []corpus.Span // in order; they may overlap
+	Dropped  bool          // by the result that is the job's input
 }
 
 // Counts sum up the documents.
@@ -75,9 +75,8 @@ func WriteTables(env *plan.Env, t *task.Task, origin plan.Origin, columns []corp
 					return err
 				}
 			}
-			d.Cuts = corpus.MergeSpans(d.Cuts)
-			note.count(&d)
 			cuts = corpus.AppendSpans(cuts[:0], d.Cuts)
+			note.count(&d)
 			values = append(start(), corpus.Boolean(!d.Dropped), corpus.Int(d.Passages), corpus.Text(cuts))
 			values = append(values, row.Carry...)
 			return addDocument(values)
@@ -98,7 +97,7 @@ func (c *Counts) count(d *Document) {
 	if d.Dropped {
 		c.Dropped++
 	}
-	for _, cut := range d.Cuts {
+	for _, cut := range corpus.MergeSpans(d.Cuts) {
 		c.PassageBytes += int64(cut.End - cut.Start)
 	}
 }

@@ -10,21 +10,23 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 )
 
-// The values of --unit and --cut.
+// The values of --unit, --cut and --cut-at.
 const (
 	UnitWindow    = "window"
 	UnitLine      = "line"
 	UnitParagraph = "paragraph"
 	CutLater      = "later"
 	CutAll        = "all"
+	CutAtSentence = "sentence"
+	CutAtWord     = "word"
 )
 
 const (
 	defaultMinShare = 0.7
+	defaultMinLeft  = 10
 	// maxPassageFlag bounds --min-words, --min-count and --ngram.
 	maxPassageFlag = 1_000_000
 )
@@ -33,13 +35,6 @@ const (
 type LeaksPlan struct {
 	result.LeaksConfig
 	Files string `json:"files"`
-}
-
-// An ItemSplit is some items of a reference.
-type ItemSplit struct {
-	Split corpus.Split    `json:"split"`
-	Text  []corpus.Column `json:"text"`
-	ID    corpus.Column   `json:"id"` // without a name if items are named by their rows
 }
 
 // A RunResult is a finished result of run.
@@ -145,6 +140,19 @@ func resolveSpans(s result.SpansConfig) (*result.SpansConfig, error) {
 	return &s, nil
 }
 
+// ResolveCuts fills in the defaults of the flags that say how passages are cut out.
+func ResolveCuts(c result.CutConfig) (result.CutConfig, error) {
+	c.CutAt = cmp.Or(c.CutAt, CutAtSentence)
+	c.MinLeft = cmp.Or(c.MinLeft, new(defaultMinLeft))
+	switch {
+	case c.CutAt != CutAtSentence && c.CutAt != CutAtWord:
+		return c, corpus.BadInputf("--cut-at is sentence or word, not %q", c.CutAt)
+	case *c.MinLeft < 0:
+		return c, corpus.BadInputf("--min-left is a number of words, not %d", *c.MinLeft)
+	}
+	return c, nil
+}
+
 func resolveLeaks(ctx context.Context, c *Config, warn func(string)) (*LeaksPlan, []ItemSplit, error) {
 	l := &LeaksPlan{LeaksConfig: *c.Leaks}
 	switch {
@@ -159,62 +167,7 @@ func resolveLeaks(ctx context.Context, c *Config, warn func(string)) (*LeaksPlan
 	case l.Ngram == 0:
 		l.MinShare = cmp.Or(l.MinShare, defaultMinShare)
 	}
-	var items []ItemSplit
-	for _, reference := range l.Reference { // one by one, as each benchmark has columns of its own
-		more, err := splitReference(ctx, reference, c, warn)
-		if err != nil {
-			return nil, nil, err
-		}
-		items = append(items, more...)
-	}
+	items, err := splitReferences(ctx, c, warn)
 	l.Files = task.Digest(items)
-	return l, items, nil
-}
-
-// splitReference returns a split for each file, so that a task can number its rows.
-func splitReference(ctx context.Context, reference string, c *Config, warn func(string)) (items []ItemSplit, _ error) {
-	files, err := input.List(ctx, []string{reference}, []string{c.Out}, input.Warn(warn))
-	if err != nil {
-		return nil, err
-	}
-	offered, err := input.Columns(ctx, files)
-	if err != nil {
-		return nil, err
-	}
-	choose := &chooser{offered: offered, whose: "the reference " + reference}
-	names := c.Leaks.ReferenceText
-	if len(names) == 0 {
-		names = []string{cmp.Or(choose.first("text", "question", "prompt", "problem", "content"), "text")}
-	}
-	var item ItemSplit
-	item.Text, _ = choose.all("--reference-text", names, anyShape)
-	for i := range item.Text {
-		choose.checkText(item.Text[i], false)
-		keepSpelling(&item.Text[i])
-	}
-	if name := cmp.Or(c.Leaks.ReferenceID, choose.first("id", "_id", "task_id")); name != "" {
-		item.ID = choose.one("--reference-id", name, singleValue)
-		keepSpelling(&item.ID)
-	}
-	if choose.err != nil {
-		return nil, choose.err
-	}
-	for _, file := range files {
-		splits, err := input.Splits(ctx, []corpus.File{file}, item.Columns(), func(total int64) int64 { return total + 1 })
-		if err != nil {
-			return nil, err
-		}
-		for _, item.Split = range splits {
-			items = append(items, item)
-		}
-	}
-	return items, nil
-}
-
-// Columns returns what a reader is asked for: the texts, and then the id if there is one.
-func (s *ItemSplit) Columns() []corpus.Column {
-	if s.ID.Name == "" {
-		return s.Text
-	}
-	return append(slices.Clone(s.Text), s.ID)
+	return l, items, err
 }

@@ -38,17 +38,21 @@ func (l *locator) moveTo(position uint64) {
 type span struct {
 	number     uint64 // of its row
 	first, end uint64 // counted within the document
+	// seams has two uvarints for each place at which a window is not repeated, though all of its words are: the end
+	// of the repeated windows before it, and the start of those after. Text across a seam may stand nowhere else.
+	seams []byte
 }
 
 // append appends bytes that sort as a document's spans do.
 func (s span) append(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint64(dst, s.first)
 	dst = binary.AppendUvarint(dst, s.end)
-	return binary.AppendUvarint(dst, s.number)
+	dst = binary.AppendUvarint(dst, s.number)
+	return record.AppendField(dst, s.seams)
 }
 
 func decodeSpan(f *record.Fields) span {
-	return span{first: f.Uint64(), end: f.Uvarint(), number: f.Uvarint()}
+	return span{first: f.Uint64(), end: f.Uvarint(), number: f.Uvarint(), seams: f.Field()}
 }
 
 // joinTask merges the windows that touch, and files each span under the position at which its first window first stood.
@@ -79,8 +83,10 @@ func joinTask(env *plan.Env, t *task.Task, c code) (task.None, error) {
 		unit := position - document.start
 		if open.end == 0 || open.number != document.owner.number() || unit > open.end {
 			flush()
-			open = span{number: document.owner.number(), first: unit}
+			open = span{number: document.owner.number(), first: unit, seams: open.seams[:0]}
 			source = stood
+		} else if unit+window > open.end+1 {
+			open.seams = binary.AppendUvarint(binary.AppendUvarint(open.seams, open.end), unit)
 		}
 		open.end = unit + window
 	}

@@ -1,7 +1,8 @@
 package spans
 
 // An answer is filed under the row that has the span. It starts with the span and the question, so that the two
-// for each span come together, and goes on with start, end and words, or with the source's start and id.
+// for each span come together, and goes on with start, end, words and the stretches between its seams, or with
+// the source's start and id.
 
 import (
 	"encoding/binary"
@@ -44,6 +45,20 @@ func (l located) measure(first, end uint64) (bytes words.Range, count int) {
 	return words.Range{Start: l.blocks[first].Start, End: l.blocks[end-1].End}, count
 }
 
+// appendStretches appends the bytes of each stretch of a span between its seams, as corpus.AppendSpans does.
+func (l located) appendStretches(dst []byte, s span) []byte {
+	add := func(first, end uint64) {
+		bytes, _ := l.measure(first, end)
+		dst = corpus.AppendSpans(dst, []corpus.Span{corpus.Span(bytes)})
+	}
+	first := s.first
+	for seams := record.Fields(s.seams); len(seams) > 0; first = seams.Uvarint() {
+		add(first, seams.Uvarint())
+	}
+	add(first, s.end)
+	return dst
+}
+
 func locateTask(env *plan.Env, t *task.Task, source mapper.Source) (task.None, error) {
 	requests := t.ReadRecords(requestsFile, t.Reserve(10))
 	out := t.SortRecords(answersFile, t.Reserve(15))
@@ -69,6 +84,7 @@ func locateTask(env *plan.Env, t *task.Task, source mapper.Source) (task.None, e
 				answer = binary.AppendUvarint(answer, uint64(bytes.Start))
 				answer = binary.AppendUvarint(answer, uint64(bytes.End))
 				answer = binary.AppendUvarint(answer, uint64(count))
+				answer = units.appendStretches(answer, s)
 			} else {
 				unit := f.Uvarint()
 				bytes, _ := units.measure(unit, unit+1)
@@ -97,11 +113,11 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (passage.Note, e
 			decodeSpan(&f)
 			if question(f.Byte()) == askBytes {
 				start, end, count = int64(f.Uvarint()), int64(f.Uvarint()), int64(f.Uvarint())
+				d.Cuts = corpus.DecodeSpans(d.Cuts, f)
 				continue
 			}
 			sourceStart := int64(f.Uvarint())
 			allWords += count
-			d.Cuts = append(d.Cuts, corpus.Span{Start: int(start), End: int(end)})
 			if err := add(corpus.Int(start), corpus.Int(end), corpus.Int(count), f.Value(), corpus.Int(sourceStart)); err != nil {
 				return err
 			}

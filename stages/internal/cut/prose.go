@@ -1,0 +1,174 @@
+package cut
+
+// The boundaries of prose are those between sentences in Unicode's annex 29, less the ones that its rules are known
+// to get wrong: after an abbreviation, inside a URL, and at the end of a line that was only wrapped.
+//
+// Text that was taken from a page has often lost its line ends, so that a menu of a thousand words runs into the first
+// sentence. Such a run-on is divided before each word that may start a line, except near its ends, where a sentence may be.
+
+import (
+	"bytes"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/sentences"
+)
+
+// appendProseBoundaries appends the boundaries of a text, with its start and its end.
+func appendProseBoundaries(dst []boundary, text []byte) []boundary {
+	brackets := findBrackets(text)
+	var open []bracket
+	add := func(at int, isSure bool) {
+		for ; len(brackets) > 0 && int(brackets[0].at) < at; brackets = brackets[1:] {
+			if brackets[0].opens {
+				open = append(open, brackets[0])
+			} else {
+				open = open[:len(open)-1]
+			}
+		}
+		switch {
+		case len(open) == 0:
+			dst = append(dst, boundary{at: int32(at)})
+		case isSure && !open[len(open)-1].isFence:
+			dst = append(dst, boundary{int32(at), open[len(open)-1].at + 1})
+		}
+	}
+	start := 0
+	endUnit := func(end int) {
+		for at := start + runOnMargin; end-start > longestSentence && at < end-runOnMargin; at++ {
+			if text[at-1] == ' ' && mayStartLine(text[:at-1], text[at:]) {
+				add(at, false)
+			}
+		}
+		add(end, true)
+		start = end
+	}
+	dst = append(dst, boundary{})
+	for sentence := sentences.FromBytes(text); sentence.Next(); {
+		if at := sentence.Start(); at > 0 && len(bytes.TrimSpace(sentence.Value())) > 0 && isBoundary(text[:at], text[at:]) {
+			endUnit(at)
+		}
+	}
+	endUnit(len(text))
+	return dst
+}
+
+// These are in bytes. The longest sentence has about 170 words of English.
+const longestSentence, runOnMargin = 1000, 150
+
+// mayStartLine reports whether a space in a run-on may once have been the end of a line. In Thai, it ends a sentence.
+func mayStartLine(before, after []byte) bool {
+	last, _ := utf8.DecodeLastRune(before)
+	next, _ := utf8.DecodeRune(after)
+	return (isInWord(last) || unicode.IsMark(last)) && isInWord(next) && !unicode.IsLower(next)
+}
+
+// isBoundary reports whether a text that Unicode's rules divide in two has a sentence or a line on each side.
+func isBoundary(before, after []byte) bool {
+	sentence := bytes.TrimRightFunc(before, unicode.IsSpace)
+	gap := before[len(sentence):]
+	last, _ := utf8.DecodeLastRune(sentence)
+	switch bytes.Count(gap, []byte("\n")) {
+	case 0:
+		isSpaced := len(gap) > 0 || last >= utf8.RuneSelf // Chinese and Japanese have no space after a sentence
+		return isSpaced && !endsInAbbreviation(sentence)
+	case 1:
+		return !isWrapped(sentence, after)
+	}
+	return true
+}
+
+// endsInAbbreviation reports whether a full stop may be that of "Dr.", "e.g." or "2.", and not of a sentence.
+func endsInAbbreviation(sentence []byte) bool {
+	const longestTitle = 4 // "Prof"
+	rest, hasStop := bytes.CutSuffix(sentence, []byte("."))
+	word := rest[len(bytes.TrimRightFunc(rest, isInWord)):]
+	first, _ := utf8.DecodeRune(word)
+	last, _ := utf8.DecodeLastRune(word)
+	isTitle := unicode.IsUpper(first) && unicode.IsLower(last) && utf8.RuneCount(word) <= longestTitle
+	return hasStop && (utf8.RuneCount(word) == 1 || isTitle || string(word) == "vs" || string(word) == "cf")
+}
+
+// isWrapped reports whether a sentence goes on in the next line.
+func isWrapped(before, after []byte) bool {
+	const leastFullLine = 55 // characters; a shorter line has been ended on purpose
+	line := before[bytes.LastIndexByte(before, '\n')+1:]
+	last, _ := utf8.DecodeLastRune(bytes.TrimRight(line, `"')]”’»」』）`))
+	if unicode.Is(unicode.Sentence_Terminal, last) {
+		return endsInAbbreviation(line)
+	}
+	next, _ := utf8.DecodeRune(bytes.TrimLeft(after, " \t"))
+	isFull := utf8.RuneCount(line) >= leastFullLine && len(line) <= longestWrappedLine
+	startsItem := next == '-' || next == '*' || next == '•' || next == '|' || next == '#'
+	return last == ',' || unicode.IsLower(next) || isFull && !startsItem
+}
+
+// longestWrappedLine is the most bytes that an editor leaves on a line when it wraps text.
+const longestWrappedLine = 130
+
+// A bracket is one of a pair of brackets, quotes or fences.
+type bracket struct {
+	at      int32
+	opens   bool
+	isFence bool // of a block of code, which has no boundaries inside
+}
+
+// closers has the closing mark for each opening one.
+var closers = map[rune]rune{
+	'(': ')', '[': ']', '{': '}', '"': '"', '“': '”', '„': '“', '«': '»', '「': '」', '『': '』', '（': '）', '【': '】', '《': '》',
+}
+
+const (
+	bracketMarks = "()[]{}\"“”„«»「」『』（）【】《》`"
+	fence        = "```"
+	// maxUnclosed is how many marks that are never closed may stand inside a pair.
+	maxUnclosed = 8
+)
+
+// findBrackets returns the marks of a text that have a partner, in order. Pairs nest, and never cross.
+func findBrackets(text []byte) (paired []bracket) {
+	type opener struct {
+		at     int
+		closer rune
+	}
+	var open []opener
+	for at, size := 0, 0; at < len(text); at += size {
+		mark := rune(text[at])
+		size = 1
+		if mark >= utf8.RuneSelf {
+			mark, size = utf8.DecodeRune(text[at:])
+		}
+		if !isBracketMark[mark&0xff] {
+			continue
+		}
+		if bytes.HasPrefix(text[at:], []byte(fence)) {
+			size = len(fence)
+			if length := bytes.Index(text[at+size:], []byte(fence)); length >= 0 {
+				size += length + len(fence)
+				paired = append(paired, bracket{int32(at), true, true}, bracket{at: int32(at + size - 1)})
+			}
+			continue
+		}
+		partner := len(open) - 1
+		for partner >= 0 && open[partner].closer != mark && len(open)-partner <= maxUnclosed {
+			partner--
+		}
+		if partner >= 0 && open[partner].closer == mark {
+			paired = append(paired, bracket{at: int32(open[partner].at), opens: true}, bracket{at: int32(at)})
+			open = open[:partner]
+		} else if closer, opens := closers[mark]; opens {
+			open = append(open, opener{at, closer})
+		}
+	}
+	slices.SortFunc(paired, func(a, b bracket) int { return int(a.at - b.at) })
+	return paired
+}
+
+// isBracketMark is true for the low byte of each mark, which spares most characters a closer look.
+var isBracketMark = func() (table [256]bool) {
+	for _, mark := range bracketMarks {
+		table[mark&0xff] = true
+	}
+	return table
+}()
