@@ -19,6 +19,8 @@ type (
 	SpansConfig = result.SpansConfig
 	// LeaksConfig has the flags of the job that finds the items of benchmarks.
 	LeaksConfig = result.LeaksConfig
+	// CleanConfig has the flags of the job that removes leaks, duplicates and repeated passages.
+	CleanConfig = result.CleanConfig
 	// CutConfig has the flags that say how passages are cut out.
 	CutConfig = result.CutConfig
 	// Progress says how far a stage has come, in bytes of its input.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -48,7 +47,7 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 		return nil, err
 	}
 	c := output.Copy{Result: from.URL(""), Place: output.Published, Add: options.Add, All: options.All}
-	if c.Passages, err = options.passages(sources); err != nil {
+	if c.Passages, err = options.passages(summary, sources); err != nil {
 		return nil, err
 	}
 	publish := session.Out.Deliver
@@ -86,7 +85,7 @@ func (o FilterOptions) check(of *Summary) error {
 	switch {
 	case o.All && len(o.Add) == 0:
 		return corpus.BadInputf("--all without --add would copy the input as it is; mark the rows, as with --add keep,duplicate_of")
-	case of.Passages != nil && slices.ContainsFunc(o.Add, isWeight):
+	case of.Command != "" && slices.ContainsFunc(o.Add, isWeight):
 		return corpus.BadInputf("--add weight needs a result of run")
 	case of.Index != nil && slices.ContainsFunc(o.Add, isWeight):
 		return corpus.BadInputf("--add weight needs the result of a run without --index, as a night lacks the rows of earlier ones")
@@ -95,7 +94,10 @@ func (o FilterOptions) check(of *Summary) error {
 }
 
 // passages returns what is to become of a result's passages, or nil if it is a result of run.
-func (o FilterOptions) passages(sources *result.Sources) (*output.Passages, error) {
+func (o FilterOptions) passages(of *Summary, sources *result.Sources) (*output.Passages, error) {
+	if of.Clean != nil && !o.Cut && o.CutConfig == (CutConfig{}) {
+		return finalCuts(of.Clean, sources), nil
+	}
 	cuts, err := plan.ResolveCuts(o.CutConfig)
 	if err != nil {
 		return nil, err
@@ -103,7 +105,7 @@ func (o FilterOptions) passages(sources *result.Sources) (*output.Passages, erro
 	p := &output.Passages{Cut: o.Cut || sources.Command == "spans", AtWords: o.Cut && sources.Command == "leaks", MinLeft: *cuts.MinLeft}
 	p.AtWords = p.AtWords || cuts.CutAt == plan.CutAtWord
 	switch {
-	case sources.Command == "" && (o.Cut || o.CutConfig != CutConfig{}):
+	case of.Passages == nil && (o.Cut || o.CutConfig != CutConfig{}):
 		return nil, corpus.BadInputf("--cut, --cut-at and --min-left need a result of spans or leaks")
 	case sources.Command == "":
 		return nil, nil
@@ -113,14 +115,18 @@ func (o FilterOptions) passages(sources *result.Sources) (*output.Passages, erro
 		return nil, corpus.BadInputf("--min-left needs --cut for a result of leaks")
 	case !p.Cut:
 		return p, nil
-	case len(sources.Text) != 1:
-		return nil, corpus.BadInputf("passages can be cut from one column, but --text named %d", len(sources.Text))
+	case of.Settings.Features != "":
+		return nil, corpus.BadInputf("the input is HTML, from which leaks cannot be cut; leave out --cut, and their pages are dropped")
 	}
 	p.Text = sources.Text[0]
-	for file := range sources.All() {
-		if err := input.CheckCuttable(file, p.Text); err != nil {
-			return nil, err
-		}
+	return p, plan.CheckCuttable(sources.All(), sources.Text)
+}
+
+// copyInput writes the copy in a result that is a job's input, if the job needs that and it is not there.
+func copyInput(ctx context.Context, c *Config) error {
+	lacks, err := plan.LacksCopy(ctx, c)
+	if lacks && err == nil {
+		_, err = Filter(ctx, Config{Out: c.Inputs[0], Memory: c.Memory, Workers: c.Workers, Progress: c.Progress}, FilterOptions{})
 	}
-	return p, nil
+	return err
 }

@@ -61,6 +61,9 @@ func start(ctx context.Context, c Config, kind plan.Kind, where place) (*Job, er
 	if c.Out == "" {
 		return nil, corpus.BadInputf("--out is missing: name a folder for the result")
 	}
+	if err := copyInput(ctx, &c); err != nil {
+		return nil, err
+	}
 	session, err := openSession(ctx, &c, c.Out, c.Work)
 	if err != nil {
 		return nil, err

@@ -205,6 +205,33 @@ func runAsTasks(ctx context.Context, t *testing.T, config Config) {
 	}
 }
 
+func TestCleanHasOneAnswerOnAClusterAndAfterAKill(t *testing.T) {
+	docs := newWriter(1, 100_000).corpus(120)
+	c := Config{
+		Inputs: []string{writeDocs(t, t.TempDir(), docs, 3)}, Clean: &CleanConfig{CutConfig: CutConfig{CutAt: "word", MinLeft: new(0)}},
+		Spans: &SpansConfig{MinWords: 10}, Leaks: &LeaksConfig{Reference: []string{writeDocs(t, t.TempDir(), docs[:5], 1)}},
+	}
+	rowsOf := func(run func(Config)) [][]string {
+		c.Out = t.TempDir()
+		run(c)
+		verdicts := readColumns(t, filepath.Join(c.Out, "documents"), "id", "reason", "duplicate_of", "cut_bytes")
+		return append(verdicts, readColumns(t, filepath.Join(c.Out, "kept"), "id", "text")...)
+	}
+	want := rowsOf(func(c Config) {
+		if all := must(Run(t.Context(), c)).Clean.All; all.Leak.Rows == 0 || all.Duplicate.Rows == 0 || all.Cut.Rows == 0 {
+			t.Fatalf("a step has found nothing: %+v", all)
+		}
+	})
+	same(t, rowsOf(func(c Config) { runAsTasks(task.WithScale(t.Context(), task.Scale{Sizes: tiny.Sizes}), t, c) }), want)
+	same(t, rowsOf(func(c Config) {
+		ctx := task.WithScale(t.Context(), onDisk)
+		interrupt(ctx, t, c, "write-documents")
+		if must(Run(ctx, c)).TasksReused == 0 {
+			t.Error("it started again")
+		}
+	}), want)
+}
+
 func TestPassagesHaveOneAnswerOnAClusterAndAfterAKill(t *testing.T) {
 	docs := newWriter(1, 100_000).corpus(120)
 	input, items := writeDocs(t, t.TempDir(), docs, 3), writeDocs(t, t.TempDir(), docs[:30], 2)

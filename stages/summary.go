@@ -65,12 +65,22 @@ func summarise(env *plan.Env, d *draft, w *warnings) *Summary {
 	for _, report := range s.Stages {
 		s.TasksReused += report.Reused
 	}
+	s.Command = env.Kind.Command()
+	if s.Clean = d.clean; s.Clean != nil {
+		all := s.Clean.All
+		s.Kept = all.Kept.Rows
+		s.Dropped = all.In.Rows - all.Kept.Rows
+		s.Bytes = all.In.Bytes
+		s.DroppedBytes = all.In.Bytes - all.Kept.Bytes
+	}
 	if d.passages != nil {
-		s.Command = env.Kind.Passages()
 		s.Passages = d.passages
 		s.Dropped = d.passages.AlreadyDropped
 		s.Kept = s.Documents - s.Dropped
-		s.Settings.Config = sketch.Config{} // nothing is sketched
+		s.Settings.Config = sketch.Config{}       // nothing is sketched
+		if env.Columns.Settings.Kind().IsMarkup { // which a job on this result must know
+			s.Settings.Features = env.Columns.Settings.Features
+		}
 	}
 	if m := d.index; m != nil {
 		n := m.Last.Counts

@@ -17,7 +17,7 @@ import (
 // clusterWorkers is how many tasks a cluster is taken to run at once, unless --workers says.
 const clusterWorkers = 8
 
-// jobFlags are the flags of run, spans and leaks, which plan takes too.
+// jobFlags are the flags of run, spans, leaks and clean.
 type jobFlags struct {
 	stages.Config
 	inputsFrom string
@@ -49,10 +49,7 @@ func addInputFlags(cmd *cobra.Command, f *jobFlags) {
 	oneOf(cmd, "format", input.Formats()...)
 }
 
-func addJobFlags(cmd *cobra.Command, f *jobFlags) {
-	addInputFlags(cmd, f)
-	addMatchingFlags(cmd, &f.Settings.Config)
-
+func addVerdictFlags(cmd *cobra.Command, f *jobFlags) {
 	flags := section(cmd, "Verdicts")
 	flags.StringSliceVar(&f.Keep, "keep", nil,
 		"Choose which duplicate stays by these `RULES`: first, longest, shortest, canonical, indexable, COLUMN:asc, COLUMN:desc, "+
@@ -66,8 +63,14 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.done()
 	oneOf(cmd, "drop", dropModes...)
 	oneOf(cmd, "keep", "first", "longest", "shortest", "canonical", "indexable")
+}
 
-	flags = section(cmd, "Index")
+func addJobFlags(cmd *cobra.Command, f *jobFlags) {
+	addInputFlags(cmd, f)
+	addMatchingFlags(cmd, &f.Settings.Config)
+	addVerdictFlags(cmd, f)
+
+	flags := section(cmd, "Index")
 	flags.StringVar(&f.Index, "index", "", "Compare with earlier runs too, and add this input to their index in `FOLDER`.")
 	flags.StringVar(&f.Deleted, "deleted", "", "Remove from the index the ids in this `FILE`, which has one on each line.")
 	flags.BoolVar(&f.Snapshot, "snapshot", false, "Remove from the index each kept id that this input lacks.")
@@ -78,8 +81,7 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.StringVar(&f.Date, "date", "", "Record the input as seen at this `DATE`, time or column (default: now).")
 	addMaxChangeFlag(flags, &f.Config)
 	addDryRunFlag(flags, &f.Config)
-	flags.StringArrayVar(&f.Against, "against", nil, "Drop the copies of any document of this `INDEX`, which is only read. May be repeated.")
-	flags.StringVar(&f.Measure, "measure", "", "Use this `MEASURE` for --against: jaccard (default) or containment.")
+	addAgainstFlags(flags, f)
 	flags.done()
 	oneOf(cmd, "measure", "jaccard", "containment")
 
@@ -90,6 +92,11 @@ func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	flags.done()
 	addRunningFlags(cmd, f)
 	listFirst(cmd, "out", "text", "id", "threshold", "keep")
+}
+
+func addAgainstFlags(flags flagSection, f *jobFlags) {
+	flags.StringArrayVar(&f.Against, "against", nil, "Drop the copies of any document of this `INDEX`, which is only read. May be repeated.")
+	flags.StringVar(&f.Measure, "measure", "", "Use this `MEASURE` for --against: jaccard (default) or containment.")
 }
 
 func addResultFlags(flags flagSection, f *jobFlags) {

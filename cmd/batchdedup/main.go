@@ -52,7 +52,7 @@ Exit codes: 0 done, 1 failed, 2 bad flags or input, 3 stopped by a guard, 130 in
 	addLogFlags(root)
 	addStorageFlags(root)
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Find", newRun(), newSpans(), newLeaks(), newMoves())
+	addGroup(root, "Find", newRun(), newClean(), newSpans(), newLeaks(), newMoves())
 	addGroup(root, "Inspect", newReport(), newExplain(), newCompare(), newQuery())
 	addGroup(root, "Act on a result", newFilter(), newApply(), newExport())
 	addGroup(root, "Operate", newPlan(), newPull(), newIndex(), newTask(), newDescribe())

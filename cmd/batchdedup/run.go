@@ -48,6 +48,9 @@ func (f *jobFlags) execute(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := addReport(cmd.Context(), summary, f.Out, f.Memory); err != nil {
+		return err
+	}
 	if err := printSummary(cmd.OutOrStdout(), summary, f.Out, f.json); err != nil {
 		return errors.Join(err, stages.KeepWorkList(cmd.Context(), f.Config))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/stages"
 )
@@ -15,6 +16,9 @@ import (
 func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error {
 	if asJSON {
 		return printJSON(w, s)
+	}
+	if s.Clean != nil {
+		return printCleaning(w, s, out)
 	}
 	if s.Passages != nil {
 		return printPassages(w, s, out)
@@ -28,6 +32,7 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 		count int64
 		what  string
 	}{
+		{droppedEarlier(s), "of those were dropped by the result that is the input"},
 		{s.Matched, "of those are in an index of --against"},
 		{s.Spared, "spared: similar to a kept document, but no copy of it"},
 		{s.Empty, "empty, and kept"}, {s.Skipped, "skipped, and kept"}, {s.InvalidUTF8, "with invalid UTF-8"},
@@ -65,17 +70,33 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 	return err
 }
 
+func droppedEarlier(s *stages.Summary) int64 {
+	if s.Index != nil {
+		return 0
+	}
+	return s.Dropped - s.Duplicate - s.Matched
+}
+
+// describeLeaks says how each benchmark was read, and how much of it was found.
+func describeLeaks(w io.Writer, p *result.PassagesSummary) {
+	n := humanize.Comma
+	for _, r := range p.References {
+		fmt.Fprintf(w, "  %s: %s of %s items, read from %s\n", r.File, n(r.Leaked), n(r.Items), strings.Join(r.Columns, ", "))
+		if r.Unsearched > 0 {
+			fmt.Fprintf(w, "    %s of them have no words, and were not searched for\n", n(r.Unsearched))
+		}
+	}
+	if p.Protected > 0 {
+		fmt.Fprintf(w, "  %s documents with leaks stay, as they are held out or protected\n", n(p.Protected))
+	}
+}
+
 func printPassages(w io.Writer, s *stages.Summary, out string) error {
 	var text strings.Builder
 	p, n := s.Passages, humanize.Comma
 	fmt.Fprintf(&text, "%s %s in %s of %s documents (%.1f%% of the text), in %.1f s\n",
-		n(p.Found), s.Command, n(p.Documents), n(s.Kept), 100*float64(p.Bytes)/float64(max(s.Bytes, 1)), s.Seconds)
-	for _, r := range p.References {
-		fmt.Fprintf(&text, "  %s: %s of %s items, read from %s\n", r.File, n(r.Leaked), n(r.Items), strings.Join(r.Columns, ", "))
-		if r.Unsearched > 0 {
-			fmt.Fprintf(&text, "    %s of them have no words, and were not searched for\n", n(r.Unsearched))
-		}
-	}
+		n(p.Found), s.Command, n(p.Documents), n(s.Kept), 100*float64(p.Bytes)/float64(max(s.Bytes-s.DroppedBytes, 1)), s.Seconds)
+	describeLeaks(&text, p)
 	fmt.Fprintf(&text, "They are in %s. Next:\n", store.Join(out, s.Command))
 	fmt.Fprintf(&text, "  batchdedup report %s   # see them in their documents\n", shellWord(out))
 	fmt.Fprintf(&text, "  batchdedup filter %s   # write the input without them\n", shellWord(out))

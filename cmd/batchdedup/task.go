@@ -90,7 +90,10 @@ func newTask() *cobra.Command {
 		Use: "finish WORK", Short: "Publish the result and remove the scratch", Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, job *stages.Job, _ []string) error {
 		summary, err := job.Finish(ctx)
-		if err != nil {
+		if err := errors.Join(err, job.Close()); err != nil { // the report takes the lock itself
+			return err
+		}
+		if err := addReport(ctx, summary, job.Out(), memory); err != nil {
 			return err
 		}
 		return printSummary(cmd.OutOrStdout(), summary, job.Out(), asJSON)

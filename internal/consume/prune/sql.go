@@ -53,6 +53,9 @@ func (s *Statement) Close() { s.verdicts.close() }
 
 func (s *Statement) chooseNames(ctx context.Context) error {
 	v := s.verdicts
+	if v.summary.Command != "" {
+		return corpus.BadInputf("%s is a result of %s, and a statement needs one of run; use apply", v.folder.URL(""), v.summary.Command)
+	}
 	settings := v.summary.Settings
 	isAmbiguous := v.summary.RepeatedIDs+v.summary.NullIDs > 0
 	if v.index != nil {
@@ -136,7 +139,8 @@ func identifier(name string) string {
 }
 
 // eachPair calls visit with the values that name each dropped row, and then those that name its keeper.
-// A row that matches a reference has no keeper in the table, and stands as its own.
+// A row that matches a reference, or that an earlier result has dropped, has
+// no keeper in the table, and stands as its own.
 func (s *Statement) eachPair(ctx context.Context, visit func(...corpus.Value) error) error {
 	if s.verdicts.index == nil {
 		return s.verdicts.each(ctx, []string{"status", "id", "duplicate_of"}, func(values []corpus.Value) error {
@@ -146,7 +150,7 @@ func (s *Statement) eachPair(ctx context.Context, visit func(...corpus.Value) er
 					keeper, _ = corpus.Parse(keeper.Bytes, corpus.Int64)
 				}
 				return visit(id, keeper)
-			case record.Matched.String():
+			case record.Matched.String(), record.Removed.String():
 				return visit(id, id)
 			}
 			return nil

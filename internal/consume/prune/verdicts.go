@@ -37,8 +37,15 @@ func open(ctx context.Context, from string) (*verdicts, error) {
 		v.index, err = index.Open(ctx, from)
 		return v, err
 	}
-	if v.sources, err = v.folder.ReadSources(ctx, &v.summary); err != nil || v.summary.Index == nil {
-		return v, err
+	v.sources, err = v.folder.ReadAnySources(ctx, &v.summary)
+	switch clean := v.summary.Clean; {
+	case err != nil:
+		return nil, err
+	case v.sources.Command == "spans" || clean != nil && clean.Spans != nil:
+		return nil, corpus.BadInputf("%s cuts text out of rows, but only whole rows can be removed from a table; "+
+			"use the copy, or run clean with --steps leaks,duplicates", from)
+	case v.summary.Index == nil:
+		return v, nil
 	}
 	if v.index, err = worklist.IndexOfNight(ctx, from, &v.summary, false); v.index == nil && err == nil {
 		err = corpus.BadInputf("%s is a night of the index in %s, which is no longer there; give the index itself", from, v.summary.Index.Location)
@@ -171,7 +178,7 @@ func (v *verdicts) droppedInResult(ctx context.Context) (map[string]*roaring64.B
 	dropped := map[string]*roaring64.Bitmap{}
 	files := v.sources.Files
 	var row int64
-	return dropped, v.each(ctx, []string{"keep"}, func(values []corpus.Value) error {
+	return dropped, v.each(ctx, v.sources.KeepColumns(), func(values []corpus.Value) error {
 		for len(files) > 0 && row == files[0].Rows {
 			files = files[1:]
 			row = 0
@@ -179,7 +186,7 @@ func (v *verdicts) droppedInResult(ctx context.Context) (map[string]*roaring64.B
 		if len(files) == 0 {
 			return fmt.Errorf("%s has more verdicts than its input had rows", v.folder.URL(""))
 		}
-		if values[0].Int == 0 {
+		if !v.sources.Keeps(values) {
 			if dropped[files[0].Path] == nil {
 				dropped[files[0].Path] = roaring64.New()
 			}

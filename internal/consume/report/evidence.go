@@ -100,7 +100,7 @@ var whyNoKeeper = map[string]string{
 	"kept":    "It has similar documents, but none that is kept comes before it in keep order, or it is protected.",
 	"empty":   "It has nothing to compare.",
 	"skipped": "It was unreadable, superseded, an error page or no document, and so was not compared.",
-	"removed": "It was deleted, or is absent from a snapshot.",
+	"removed": "It was deleted, is absent from a snapshot, or had been dropped before this search.",
 }
 
 func (s *study) answerCards() (cards []card) {

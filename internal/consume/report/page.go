@@ -63,6 +63,7 @@ type card struct {
 	Passages []passage
 	Note     string
 	Decision *decision
+	Removes  bool // what is marked in its first document goes
 }
 
 type side struct{ Role, Name, Title string }

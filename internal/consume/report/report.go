@@ -46,7 +46,7 @@ type Outcome struct {
 	Warnings   []string    `json:"warnings,omitempty"` // why texts are missing
 }
 
-// Write writes the report of a finished result of run or moves.
+// Write writes the report of a finished result.
 func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 	resources, err := task.Share(config.Memory, config.Workers)
 	if err != nil {
@@ -85,10 +85,9 @@ func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 	case "moves":
 		p, err = movesPage(ctx, from, config.IDs)
 	case "spans", "leaks":
-		if len(config.IDs) > 0 {
-			return nil, corpus.BadInputf("--id does not apply to a result of %s; its table has every document's passages", summary.Command)
-		}
-		p, err = passagesPage(ctx, from)
+		p, err = passagesPage(ctx, from, config.IDs)
+	case "clean":
+		p, err = cleanPage(ctx, from, resources, config.IDs)
 	default:
 		p, err = runPage(ctx, from, resources, config.IDs)
 	}
@@ -166,7 +165,7 @@ func runPage(ctx context.Context, from folder, resources task.Resources, ids []s
 	for _, id := range ids {
 		s.ids[id] = true
 	}
-	sources, err := from.ReadSources(ctx, &s.Summary)
+	sources, err := from.ReadAnySources(ctx, &s.Summary)
 	if err != nil {
 		return nil, err
 	}

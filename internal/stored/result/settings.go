@@ -32,6 +32,12 @@ type CutConfig struct {
 	MinLeft *int   `json:"min_left"` // a row that a cut leaves with fewer words is a stub, and is left out; 10 by default
 }
 
+// CleanConfig has the flags of clean, beside those of the jobs that are its steps.
+type CleanConfig struct {
+	Steps []string `json:"steps"` // among "leaks", "duplicates" and "passages"; by default all that apply
+	CutConfig
+}
+
 // LeaksConfig has the flags of the job that finds the items of benchmarks.
 type LeaksConfig struct {
 	Reference     []string `json:"reference"` // files, folders or globs of items

@@ -16,12 +16,38 @@ const SourcesFile = "_sources.json"
 
 // Sources ties the rows of a result to the files that they were read from. Both lists are in input order.
 type Sources struct {
-	Command string          `json:"command,omitempty"` // spans or leaks; empty for run
+	Command string          `json:"command,omitempty"` // spans, leaks or clean; empty for run
 	Text    []corpus.Column `json:"text"`              // what was compared
-	Files   []Source        `json:"files,omitempty"`
-	Parts   []Part          `json:"parts"` // of the folder clusters, or documents
+	// Searched is where clean has looked for passages. For any other job, that is Text.
+	Searched []corpus.Column `json:"searched,omitempty"`
+	Files    []Source        `json:"files,omitempty"`
+	Parts    []Part          `json:"parts"` // of the folder clusters, or documents
 	// Followed is set after a night whose index holds the rows of this table, of which Files may be only a part.
 	Followed corpus.Table `json:"followed,omitzero"`
+}
+
+// PassageText returns the columns in whose text the result's passages lie.
+func (s *Sources) PassageText() []corpus.Column {
+	if s.Searched != nil {
+		return s.Searched
+	}
+	return s.Text
+}
+
+// CutsColumn holds a document's passages, as corpus.AppendSpans writes them. They are in order, and may overlap.
+const CutsColumn = "_cuts"
+
+// KeepColumns returns the columns of the parts that Keeps takes.
+func (s *Sources) KeepColumns() []string {
+	if s.Command == "leaks" {
+		return []string{"keep", CutsColumn}
+	}
+	return []string{"keep"}
+}
+
+// Keeps reports whether a result keeps a row. A result of leaks does not keep those from which there is a leak to cut.
+func (s *Sources) Keeps(values []corpus.Value) bool {
+	return values[0].Int != 0 && (s.Command != "leaks" || len(values[1].Bytes) == 0)
 }
 
 // All yields the input files.
@@ -69,12 +95,12 @@ type Part struct {
 func (f Folder) ReadSources(ctx context.Context, summary any) (*Sources, error) {
 	sources, err := f.ReadAnySources(ctx, summary)
 	if err == nil && sources.Command != "" {
-		return nil, corpus.BadInputf("%s is a result of %s, which only filter and report take; use the copy that filter writes", f.URL(""), sources.Command)
+		return nil, corpus.BadInputf("%s is a result of %s, and this command takes one of run; filter writes its copy, and report shows it", f.URL(""), sources.Command)
 	}
 	return sources, err
 }
 
-// ReadAnySources is ReadSources for a result of spans or leaks too.
+// ReadAnySources is ReadSources for a result of spans, leaks or clean too.
 func (f Folder) ReadAnySources(ctx context.Context, summary any) (*Sources, error) {
 	sources := new(Sources)
 	exists, err := f.ReadSummary(ctx, summary)

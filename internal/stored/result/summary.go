@@ -35,8 +35,9 @@ type Summary struct {
 
 	Index *IndexSummary `json:"index,omitempty"`
 
-	Command  string           `json:"command,omitempty"` // "spans" or "leaks"; empty for a job that finds duplicates
+	Command  string           `json:"command,omitempty"` // "spans", "leaks" or "clean"; empty for a job that finds duplicates
 	Passages *PassagesSummary `json:"passages,omitempty"`
+	Clean    *CleanSummary    `json:"clean,omitempty"`
 
 	Settings     Settings      `json:"settings"`
 	Options      Options       `json:"options"`
@@ -76,7 +77,9 @@ type PassagesSummary struct {
 	Documents int64 `json:"documents"`       // that have any
 	Words     int64 `json:"words,omitempty"` // in spans
 	Bytes     int64 `json:"bytes"`
-	// AlreadyDropped counts the rows that the result of run which was the input does not keep.
+	// Protected counts the documents that hold a leak, but stay as they are.
+	Protected int64 `json:"protected,omitempty"`
+	// AlreadyDropped counts the rows that the result which was the input does not keep.
 	AlreadyDropped int64 `json:"already_dropped"`
 
 	// One of these is set, with every default filled in.

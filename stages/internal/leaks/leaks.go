@@ -30,6 +30,7 @@ const (
 	stockFile      task.PairFile   = "stock"      // (hash of a phrase, 0)
 	unsearchedFile task.PairFile   = "unsearched" // (item's number, 0)
 	hitsFile       task.RecordFile = "hits"       // row's number: hit
+	protectedFile  task.PairFile   = "protected"  // (row's number, 0)
 	leakedFile     task.PairFile   = "leaked"     // (item's number, row's number)
 )
 

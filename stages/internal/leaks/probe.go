@@ -63,8 +63,14 @@ func probeTask(env *plan.Env, t *task.Task, args probeArgs) (mapper.Note, error)
 	var tokeniser passage.Tokeniser
 	var document []uint32
 	var ends []int
-	var buffer []byte
+	var buffer, page []byte
+	isMarkup := env.Columns.Settings.Kind().IsMarkup
 	probe := func(r *mapper.Row) error {
+		if isMarkup {
+			page = appendWithoutMarkup(page[:0], r.Fields[0].Text)
+			r.Fields[0].Text = page
+			r.Text[0].Bytes = page
+		}
 		document, ends = document[:0], ends[:0]
 		for field := range tokeniser.Fields(r) {
 			document = shorten(document, tokeniser.Hashes(field))

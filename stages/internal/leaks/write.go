@@ -24,9 +24,10 @@ type itemsNote struct {
 
 // Write stages the result, and counts the leaks of each file of the references.
 func Write(
-	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, items *Items, hits *Hits, dropped task.Pairs,
+	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, items *Items, hits *Hits, protected, dropped task.Pairs,
 ) (*passage.Written, []result.ReferenceSummary, error) {
-	specs, err := passage.WriteSpecs(ctx, env, writeStage.Name(), rows, hitsFile.From(hits.records), passage.DroppedFile.From(dropped))
+	specs, err := passage.WriteSpecs(ctx, env, writeStage.Name(), rows,
+		hitsFile.From(hits.records), protectedFile.From(protected), output.DroppedFile.From(dropped))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -39,7 +40,7 @@ func Write(
 	if err != nil {
 		return nil, nil, err
 	}
-	written, err := passage.Conclude(ctx, env, in, rows, found.Notes)
+	written, err := passage.Conclude(ctx, env, in, rows, found)
 	var references []result.ReferenceSummary
 	for _, note := range counted.Notes {
 		written.Files = append(written.Files, note.File)
@@ -55,10 +56,12 @@ func Write(
 	return written, references, err
 }
 
-// writeTask gives an item's best occurrence in a document a row, and has all of its occurrences cut.
+// writeTask gives an item's best occurrence in a document a row, and has all of its occurrences cut unless that is protected.
 func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (passage.Note, error) {
 	hits := t.ReadRecords(hitsFile, t.Reserve(30))
 	leaked := t.SortPairs(leakedFile, t.Reserve(20))
+	protected := t.ReadPairs(protectedFile, t.Reserve(5))
+	drops := output.NewDropWriter(t)
 	columns := []corpus.Column{
 		{Name: "reference", Type: corpus.String}, {Name: "reference_id", Type: corpus.String},
 		{Name: "start", Type: corpus.Int64}, {Name: "end", Type: corpus.Int64}, {Name: "share", Type: corpus.Float64},
@@ -83,9 +86,14 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (passage.Note, e
 			}
 		}
 		d.Cuts = corpus.MergeSpans(d.Cuts)
+		if d.IsProtected = protected.Seek(row.Number); d.IsProtected {
+			d.Cuts = d.Cuts[:0]
+		} else {
+			drops.Add(row.Number, output.Leak, nil)
+		}
 		return nil
 	}
-	return passage.WriteTables(env, t, origin, columns, describe)
+	return passage.WriteTables(env, t, plan.Leaks, origin, columns, describe)
 }
 
 func writeItemsTask(env *plan.Env, t *task.Task, _ task.None) (note itemsNote, err error) {

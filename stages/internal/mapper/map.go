@@ -15,7 +15,9 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
@@ -29,6 +31,7 @@ const (
 	featuresFile   task.BlobFile   = "features"
 	unsketchedFile task.PairFile   = "unsketched" // (position, status)
 	selectedFile   task.PairFile   = "selected"   // (row's number, position)
+	droppedFile    task.PairFile   = "dropped"    // (row's number, 0)
 	idsFile        task.RecordFile = "ids"        // hash of id: mention
 	digestsFile    task.PairFile   = "digests"    // the halves of an id's digest
 	tableFile      task.StreamFile = "table"      // Arrow, with a row for each row of a split
@@ -40,7 +43,8 @@ var (
 
 	// Stages are all of this package's.
 	Stages = []task.Handler[*plan.Env]{
-		mapStage, scanStage, listStage, lostStage, protectStage, identifyStage, censusStage, sumStage, siftStage, tallyStage,
+		mapStage, scanStage, catalogueStage,
+		listStage, lostStage, protectStage, identifyStage, censusStage, sumStage, siftStage, tallyStage,
 	}
 )
 
@@ -91,11 +95,18 @@ type Sketches struct {
 	InvalidUTF8 int64 // documents
 }
 
-// Map catalogues and sketches every row, under the row's number.
-func Map(ctx context.Context, env *plan.Env, in *plan.Inputs, boilerplate task.Pairs) (*Rows, *Sketches, error) {
+// Map catalogues and sketches every row, under the row's number. Rows that have been dropped already are only
+// catalogued, as removed.
+func Map(ctx context.Context, env *plan.Env, in *plan.Inputs, boilerplate, dropped task.Pairs) (*Rows, *Sketches, error) {
+	space := plan.BySplit(len(in.Splits))
+	parts, err := env.Runner().Partition(ctx, mapStage.Name(), space, space(len(in.Splits)), droppedFile.From(dropped))
+	if err != nil {
+		return nil, nil, err
+	}
 	specs := splitSpecs(in, catalogueAndSketch)
 	blobs := blobBytes(env, in)
 	for i := range specs {
+		specs[i].Inputs = parts[i].Inputs
 		specs[i].Add(plan.Ignoring(boilerplate))
 		specs[i].Args.Blobs = blobs
 	}
@@ -187,6 +198,10 @@ func sketchesOf(mapped task.Result[Note]) *Sketches {
 func mapTask(env *plan.Env, t *task.Task, args mapArgs) (Note, error) {
 	reader := NewReader(env, t, args.Split)
 	reader.sample = args.Sample
+	var dropped *shuffle.PairCursor
+	if len(task.Runs(t, droppedFile)) > 0 {
+		dropped = t.ReadPairs(droppedFile, t.Reserve(2))
+	}
 	var note Note
 	var sketches *sketchWriter
 	var catalogue *catalogueWriter
@@ -200,7 +215,9 @@ func mapTask(env *plan.Env, t *task.Task, args mapArgs) (Note, error) {
 		catalogue = newCatalogueWriter(reader, args.Pass, &note)
 	}
 	err := reader.Each(func(r *Row) error {
-		if sketches != nil {
+		if dropped != nil && dropped.Seek(r.Number) {
+			r.Status = record.Removed
+		} else if sketches != nil {
 			if err := sketches.add(r); err != nil {
 				return err
 			}

@@ -9,8 +9,8 @@ import (
 	"iter"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/cut"
 	"github.com/batchdedup/batchdedup/io/input"
-	"github.com/batchdedup/batchdedup/stages/internal/cut"
 )
 
 // Passages says what a copy does with the passages of a result of spans or leaks.

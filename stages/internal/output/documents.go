@@ -19,22 +19,16 @@ const (
 	ItemsFolder     = "items"
 )
 
-// cutsColumn holds a document's passages, as corpus.AppendSpans writes them. They are in order, and may overlap.
-const cutsColumn = "_cuts"
+// CardFile is the data card in a result of clean.
+const CardFile = "card.md"
 
 // DocumentColumns returns those of the table documents, given the ones that name a row.
 func DocumentColumns(env *plan.Env, place []corpus.Column) []corpus.Column {
-	own := []corpus.Column{{Name: "keep", Type: corpus.Bool}, {Name: env.Kind.Passages(), Type: corpus.Int64}, {Name: cutsColumn, Type: corpus.Binary}}
+	own := []corpus.Column{{Name: "keep", Type: corpus.Bool}, {Name: env.Kind.Command(), Type: corpus.Int64}, {Name: result.CutsColumn, Type: corpus.Binary}}
 	return input.DistinctNames(slices.Concat(place, own, env.Columns.Carry))
 }
 
-// Keeps yields the column keep of one part of a published result.
-func Keeps(ctx context.Context, location string, part result.Part, limits corpus.Limits) iter.Seq2[bool, error] {
-	return func(yield func(bool, error) bool) {
-		for values, err := range (verdictSource{location, Published, []result.Part{part}}).rows(ctx, []string{"keep"}, limits) {
-			if !yield(err == nil && values[0].Int != 0, err) {
-				return
-			}
-		}
-	}
+// PublishedRows yields some columns of one part of a published result, each row valid until the next.
+func PublishedRows(ctx context.Context, location string, part result.Part, names []string, limits corpus.Limits) iter.Seq2[[]corpus.Value, error] {
+	return verdictSource{location, Published, []result.Part{part}}.rows(ctx, names, limits)
 }

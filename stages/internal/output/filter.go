@@ -239,7 +239,7 @@ func (a *filterArgs) edits(ctx context.Context, extras *shuffle.PairCursor, limi
 	}
 	added := len(names)
 	if a.Passages != nil {
-		names = append(names, cutsColumn)
+		names = append(names, result.CutsColumn)
 	}
 	return func(yield func(corpus.Edit, error) bool) {
 		var spans []corpus.Span

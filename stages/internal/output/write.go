@@ -22,7 +22,7 @@ const (
 	pairsFolder    = "pairs"
 	changesFolder  = "changes"
 	restoredFolder = "_restored"
-	KeptFolder     = "kept"
+	KeptFolder     = plan.KeptFolder
 )
 
 const (
@@ -65,10 +65,13 @@ func Withdraw(ctx context.Context, runner *task.Runner, err error) bool {
 
 // Folders returns those of the output folder that a job writes to, and that others might have too.
 func Folders(p *plan.Plan) []string {
-	if job := p.Kind.Passages(); job != "" {
-		return []string{job, DocumentsFolder, ItemsFolder}
+	if p.Kind.FindsPassages() {
+		return []string{p.Kind.Command(), DocumentsFolder, ItemsFolder}
 	}
 	folders := []string{clustersFolder, result.SparedFolder}
+	if p.Kind == plan.Clean {
+		return append(folders, string(plan.Leaks), string(plan.Spans), DocumentsFolder, ItemsFolder, KeptFolder, CardFile)
+	}
 	if p.WritePairs {
 		folders = append(folders, pairsFolder)
 	}
@@ -85,6 +88,7 @@ func Folders(p *plan.Plan) []string {
 type Clusters struct {
 	Tally
 	Parts []result.Part
+	Drops Drops // only in clean
 }
 
 type writeNote struct {
@@ -107,7 +111,7 @@ func WriteClusters(ctx context.Context, env *plan.Env, rows *mapper.Rows, verdic
 		specs[i] = task.Spec[plan.Origin]{Part: parts[i], Args: split.Origin}
 	}
 	written, err := writeStage.Run(ctx, env, specs)
-	clusters := new(Clusters)
+	clusters := &Clusters{Drops: DropsOf(written)}
 	for i, note := range written.Notes {
 		clusters.add(note.Tally)
 		clusters.Parts = append(clusters.Parts, result.Part{File: note.File, Rows: rows.Splits[i].Rows})
@@ -119,6 +123,10 @@ func WriteClusters(ctx context.Context, env *plan.Env, rows *mapper.Rows, verdic
 func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (note writeNote, err error) {
 	verdicts := t.ReadRecords(verdictsFile, t.Reserve(33))
 	matches := t.ReadRecords(matchesFile, t.Reserve(17))
+	var drops *DropWriter
+	if env.Kind == plan.Clean {
+		drops = NewDropWriter(t)
+	}
 	var values []corpus.Value
 	note.File, err = StageTable(env, t, clustersFolder, env.Columns.Result(), func(add AddRow) error {
 		return mapper.ReadTable(env, t, origin, func(row *mapper.TableRow) error {
@@ -130,8 +138,11 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (note writeNote,
 				v.Overrule(matches.Value)
 			}
 			note.Tally.count(&v, row.Size)
+			if drops != nil && (v.Status == record.Duplicate || v.Status == record.Matched) {
+				drops.Add(row.Number, Duplicate, v.Of)
+			}
 			// A night's larger clusters may start in the index, so it counts those with its changes.
-			if v.Size == 1 || env.Index == nil && v.Cluster == row.Position {
+			if v.Size == 1 && v.Status != record.Removed || v.Size > 1 && env.Index == nil && v.Cluster == row.Position {
 				note.Tally.Clusters++
 			}
 			values = verdictValues(values, &row.ID, row.File, row.Row, &v)
@@ -147,7 +158,7 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (note writeNote,
 func WriteExtras(
 	ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, clusters *Clusters, verdicts *cluster.Verdicts,
 ) (files []result.File, _ error) {
-	sources := sourcesOf(env, in, rows, clusters.Parts)
+	sources := SourcesOf(env, in, rows, clusters.Parts)
 	for _, part := range clusters.Parts {
 		files = append(files, part.File)
 	}
@@ -157,8 +168,8 @@ func WriteExtras(
 	if err == nil && env.WritePairs {
 		pairFiles, err = writePairs(ctx, env, verdicts.Pairs)
 	}
-	if err == nil && verdicts.Counts.Spared > 0 {
-		sparedFiles, err = writeSpared(ctx, env, verdicts.Spared)
+	if err == nil {
+		sparedFiles, err = WriteSpared(ctx, env, verdicts)
 	}
 	if err == nil && env.WriteKept {
 		kept, err = Filter(ctx, env, sources, KeptCopy(env, Staged))
@@ -166,8 +177,20 @@ func WriteExtras(
 	return slices.Concat(files, []result.File{sourcesFile}, pairFiles, sparedFiles, kept.Files), err
 }
 
-func sourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) *result.Sources {
-	sources := &result.Sources{Text: env.Columns.Text, Parts: parts, Command: env.Kind.Passages()}
+// WriteSpared stages the table of the spared documents, if there are any.
+func WriteSpared(ctx context.Context, env *plan.Env, verdicts *cluster.Verdicts) ([]result.File, error) {
+	if verdicts.Counts.Spared == 0 {
+		return nil, nil
+	}
+	return writeSpared(ctx, env, verdicts.Spared)
+}
+
+// SourcesOf returns the record of the input's files, and of the parts of the table that has a row for each of their rows.
+func SourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) *result.Sources {
+	sources := &result.Sources{Text: env.Columns.Text, Parts: parts, Command: env.Kind.Command()}
+	if env.Clean != nil {
+		sources.Searched = env.Clean.Searched
+	}
 	if env.Follows != nil {
 		sources.Followed = env.Follows.Seen.Table
 	}
@@ -176,9 +199,4 @@ func sourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result
 		sources.Files = append(sources.Files, result.Source{File: file, Rows: rows.InFile[file.Path]})
 	}
 	return sources
-}
-
-// WriteSources stages the record of the input's files, and of the parts of the table that has a row for each of their rows.
-func WriteSources(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) (result.File, error) {
-	return env.Result.Stage(ctx, result.SourcesFile, sourcesOf(env, in, rows, parts).Write)
 }

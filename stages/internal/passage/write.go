@@ -1,7 +1,7 @@
 package passage
 
 // A job's result has a table of its passages, and the table documents, with a row for each row of the input.
-// Filter reads the latter.
+// Filter reads the latter. As a step of clean, a job writes only the first, and hands the cuts on.
 
 import (
 	"context"
@@ -19,12 +19,19 @@ import (
 type Document struct {
 	Passages int64
 	Cuts     []corpus.Span // in order; they may overlap
-	Dropped  bool          // by the result that is the job's input
+	Dropped  bool          // by the result that is the job's input, or by an earlier step
+	// IsProtected is set if the document has no cuts, whatever was found in it.
+	IsProtected bool
 }
+
+// CutsFile has the passages of the rows that have any, as corpus.AppendSpans writes them, by the rows' numbers.
+const CutsFile task.RecordFile = "cuts"
 
 // Counts sum up the documents.
 type Counts struct {
 	Dropped      int64 `json:"dropped,omitempty"`
+	DroppedBytes int64 `json:"dropped_bytes,omitempty"`
+	Protected    int64 `json:"protected,omitempty"` // documents that have a passage
 	Documents    int64 `json:"documents,omitempty"` // that have a passage
 	Passages     int64 `json:"passages,omitempty"`
 	Words        int64 `json:"words,omitempty"` // in the passages
@@ -55,13 +62,15 @@ func WriteSpecs(ctx context.Context, env *plan.Env, stage string, rows *mapper.R
 type Describer func(row *mapper.TableRow, d *Document, add func(values ...corpus.Value) error) error
 
 // WriteTables stages the task's part of both tables. The columns of the passages follow id, file and row.
-func WriteTables(env *plan.Env, t *task.Task, origin plan.Origin, columns []corpus.Column, describe Describer) (note Note, err error) {
-	dropped := t.ReadPairs(DroppedFile, t.Reserve(10))
+func WriteTables(
+	env *plan.Env, t *task.Task, job plan.Kind, origin plan.Origin, columns []corpus.Column, describe Describer,
+) (note Note, err error) {
+	dropped := t.ReadPairs(output.DroppedFile, t.Reserve(10))
 	place := []corpus.Column{{Name: "id", Type: env.Columns.ID.Type}, {Name: "file", Type: corpus.String}, {Name: "row", Type: corpus.Int64}}
 	var d Document
 	var values []corpus.Value
 	var cuts []byte
-	write := func(addPassage, addDocument output.AddRow) error {
+	write := func(addPassage output.AddRow, addDocument func(number uint64) error) error {
 		return mapper.ReadTable(env, t, origin, func(row *mapper.TableRow) error {
 			start := func() []corpus.Value { return append(values[:0], row.ID, corpus.Text(row.File), corpus.Int(row.Row)) }
 			d = Document{Cuts: d.Cuts[:0], Dropped: dropped.Seek(row.Number)}
@@ -76,26 +85,43 @@ func WriteTables(env *plan.Env, t *task.Task, origin plan.Origin, columns []corp
 				}
 			}
 			cuts = corpus.AppendSpans(cuts[:0], d.Cuts)
-			note.count(&d)
+			note.count(&d, row.Size)
 			values = append(start(), corpus.Boolean(!d.Dropped), corpus.Int(d.Passages), corpus.Text(cuts))
 			values = append(values, row.Carry...)
-			return addDocument(values)
+			return addDocument(row.Number)
 		})
 	}
-	note.DocumentsFile, err = output.StageTable(env, t, output.DocumentsFolder, output.DocumentColumns(env, place), func(addDocument output.AddRow) (err error) {
-		note.PassagesFile, err = output.StageTable(env, t, env.Kind.Passages(), slices.Concat(place, columns), func(addPassage output.AddRow) error {
+	stagePassages := func(addDocument func(number uint64) error) (err error) {
+		note.PassagesFile, err = output.StageTable(env, t, string(job), slices.Concat(place, columns), func(addPassage output.AddRow) error {
 			return write(addPassage, addDocument)
 		})
 		return err
+	}
+	if env.Kind == plan.Clean {
+		out := t.WriteRecords(CutsFile)
+		err = stagePassages(func(number uint64) error {
+			if len(cuts) > 0 {
+				out.Add(number, cuts)
+			}
+			return nil
+		})
+		return note, err
+	}
+	note.DocumentsFile, err = output.StageTable(env, t, output.DocumentsFolder, output.DocumentColumns(env, place), func(add output.AddRow) error {
+		return stagePassages(func(uint64) error { return add(values) })
 	})
 	return note, err
 }
 
-func (c *Counts) count(d *Document) {
+func (c *Counts) count(d *Document, size int64) {
 	c.Passages += d.Passages
 	c.Documents += min(d.Passages, 1)
 	if d.Dropped {
 		c.Dropped++
+		c.DroppedBytes += size
+	}
+	if d.IsProtected {
+		c.Protected++
 	}
 	for _, cut := range corpus.MergeSpans(d.Cuts) {
 		c.PassageBytes += int64(cut.End - cut.Start)
@@ -106,22 +132,34 @@ func (c *Counts) count(d *Document) {
 type Written struct {
 	Counts
 	Files []result.File
+
+	// These are for the later steps of clean.
+	Cuts  task.Records
+	Drops output.Drops
 }
 
 // Conclude stages the record of the job's sources, once the tables have been written.
-func Conclude(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, notes []Note) (*Written, error) {
-	w := new(Written)
+func Conclude(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, written task.Result[Note]) (*Written, error) {
+	w := &Written{Cuts: written.Records(CutsFile), Drops: output.DropsOf(written)}
 	var parts []result.Part
-	for i, note := range notes {
+	for i, note := range written.Notes {
 		w.Dropped += note.Dropped
+		w.DroppedBytes += note.DroppedBytes
+		w.Protected += note.Protected
 		w.Documents += note.Documents
 		w.Passages += note.Passages
 		w.Words += note.Words
 		w.PassageBytes += note.PassageBytes
-		w.Files = append(w.Files, note.DocumentsFile, note.PassagesFile)
+		w.Files = append(w.Files, note.PassagesFile)
 		parts = append(parts, result.Part{File: note.DocumentsFile, Rows: rows.Splits[i].Rows})
 	}
-	sources, err := output.WriteSources(ctx, env, in, rows, parts)
+	if env.Kind == plan.Clean {
+		return w, nil
+	}
+	for _, part := range parts {
+		w.Files = append(w.Files, part.File)
+	}
+	sources, err := env.Result.Stage(ctx, result.SourcesFile, output.SourcesOf(env, in, rows, parts).Write)
 	w.Files = append(w.Files, sources)
 	return w, err
 }

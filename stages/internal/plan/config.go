@@ -24,6 +24,8 @@ type Config struct {
 	// With one of these, the job looks for passages in documents rather than for duplicates of them.
 	Spans *result.SpansConfig
 	Leaks *result.LeaksConfig
+	// With this, the job is all three in turn. Spans and Leaks then hold the flags of its steps, and may be nil.
+	Clean *result.CleanConfig
 
 	Index         string   // match against the documents of earlier runs too, and add these to them
 	Deleted       string   // a file of ids to remove from the index

@@ -20,7 +20,8 @@ type Env struct {
 	IndexStore store.Store    // nil without --index
 	Scheme     *sketch.Scheme // see also SchemeFor
 
-	runner *task.Runner
+	runner   *task.Runner
+	passages *Env // see ForPassages
 
 	mutex     sync.Mutex
 	shared    any // see Shared
@@ -54,8 +55,21 @@ func NewEnv(ctx context.Context, p Plan, session *result.Session) (*Env, error) 
 	runner.Source = source
 	runner.Name = p.Run
 	runner.Sizes = p.Sizes
-	return &Env{Plan: p, Result: session.Out, IndexStore: source[ownPrefix], Scheme: scheme, runner: runner}, nil
+	env := &Env{Plan: p, Result: session.Out, IndexStore: source[ownPrefix], Scheme: scheme, runner: runner}
+	env.passages = env
+	if p.Clean != nil {
+		columns := *p.Columns
+		columns.Text = p.Clean.Searched
+		columns.Status = corpus.Column{} // a row that is skipped for its status stays in the copy, so it must be searched
+		p.Columns = &columns
+		env.passages = &Env{Plan: p, Result: session.Out, Scheme: scheme, runner: runner}
+	}
+	return env, nil
 }
+
+// ForPassages returns the environment in which to read the text that is searched for passages. In clean, that is not
+// always the text that is compared for duplicates.
+func (e *Env) ForPassages() *Env { return e.passages }
 
 // Runner returns what runs the job's stages.
 func (e *Env) Runner() *task.Runner { return e.runner }

@@ -9,6 +9,7 @@ const (
 	Night      Kind = "night"    // does so together with the documents of an index, and adds the input to it
 	Spans      Kind = "spans"    // finds repeated passages
 	Leaks      Kind = "leaks"    // finds the items of benchmarks
+	Clean      Kind = "clean"    // removes leaks, duplicates and repeated passages, and writes one copy
 	Rollback   Kind = "rollback" // undoes the last night of an index
 	Rebuild    Kind = "rebuild"  // judges the documents of an index again, under other settings
 )
@@ -16,6 +17,8 @@ const (
 // KindOf returns the kind of job that a config with input describes.
 func KindOf(c *Config) Kind {
 	switch {
+	case c.Clean != nil:
+		return Clean
 	case c.Spans != nil:
 		return Spans
 	case c.Leaks != nil:
@@ -29,9 +32,9 @@ func KindOf(c *Config) Kind {
 // FindsPassages reports whether the job looks inside documents, rather than for duplicates of them.
 func (k Kind) FindsPassages() bool { return k == Spans || k == Leaks }
 
-// Passages returns the name that a result gives to the passages which the job finds. It is empty if the job finds none.
-func (k Kind) Passages() string {
-	if k.FindsPassages() {
+// Command returns the name by which a result says what kind of job it is of. It is empty if its table is that of clusters.
+func (k Kind) Command() string {
+	if k.FindsPassages() || k == Clean {
 		return string(k)
 	}
 	return ""

@@ -46,13 +46,13 @@ func BySplit(splits int) task.Space {
 func ByPosition(base, next int64) task.Space {
 	return func(n int) []shuffle.Range {
 		if n == 1 || base == 0 || base == next {
-			return cut(0, next, n)
+			return evenRanges(0, next, n)
 		}
-		return append(cut(0, base, n/2), cut(base, next, n-n/2)...)
+		return append(evenRanges(0, base, n/2), evenRanges(base, next, n-n/2)...)
 	}
 }
 
-func cut(from, to int64, n int) (ranges []shuffle.Range) {
+func evenRanges(from, to int64, n int) (ranges []shuffle.Range) {
 	step := (to-from)/int64(max(n, 1)) + 1
 	for ; from < to; from += step {
 		ranges = append(ranges, shuffle.Range{First: uint64(from), Last: uint64(min(from+step, to) - 1)})

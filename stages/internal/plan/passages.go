@@ -10,7 +10,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/io/cut"
 )
 
 // The values of --unit, --cut and --cut-at.
@@ -26,7 +26,6 @@ const (
 
 const (
 	defaultMinShare = 0.7
-	defaultMinLeft  = 10
 	// maxPassageFlag bounds --min-words, --min-count and --ngram.
 	maxPassageFlag = 1_000_000
 )
@@ -37,86 +36,47 @@ type LeaksPlan struct {
 	Files string `json:"files"`
 }
 
-// A RunResult is a finished result of run.
-type RunResult struct {
-	Location string `json:"location"`
-	Job      string `json:"job"`
-}
-
-// takeRunResult lets a job for passages take a result of run as its input. It then enters that result's files
-// in the inputs, and returns the flags with the result's columns as their defaults.
-func takeRunResult(ctx context.Context, c *Config, p *Plan, in *Inputs) (*Config, error) {
-	if !p.Kind.FindsPassages() || len(c.Inputs) != 1 {
-		return c, nil
-	}
-	s, err := store.Open(ctx, c.Inputs[0])
-	if err != nil {
-		return nil, err
-	}
-	if _, err := s.Stat(ctx, result.SourcesFile); err != nil {
-		return c, nil //nolint:nilerr // it is no result, and listing it will say if it is nothing else either
-	}
-	var summary result.Summary
-	sources, err := result.Folder{Store: s}.ReadSources(ctx, &summary)
-	if err != nil {
-		return nil, err
-	}
-	if c.Format != "" || c.TableVersion != nil || c.Catalog != "" {
-		return nil, corpus.BadInputf("%s is a result, whose input has been chosen: leave out --format, --table-version and --catalog", c.Inputs[0])
-	}
-	p.After = &RunResult{s.URL(""), summary.Job}
-	in.Files = slices.Collect(sources.All())
-	in.Verdicts = sources.Parts
-	flags := *c
-	flags.ID = cmp.Or(c.ID, summary.Settings.ID)
-	if len(c.Text) == 0 {
-		flags.Text = summary.Settings.Text
-	}
-	if summary.Settings.Kind().IsMarkup && slices.Equal(flags.Text, summary.Settings.Text) {
-		return nil, errHTML
-	}
-	return &flags, nil
-}
-
-var errHTML = corpus.BadInputf("the input is HTML, in which passages can be neither located nor cut; " +
-	"extract the pages' text first, and name its column with --text")
+var errHTML = corpus.BadInputf("the input is HTML, from which passages cannot be cut; extract the pages' text first, and name its column with --text")
 
 func resolvePassages(ctx context.Context, c *Config, p *Plan, in *Inputs, warn func(string)) (err error) {
-	if !p.Kind.FindsPassages() {
-		return nil
-	}
-	if err := checkPassageFlags(c); err != nil {
-		return err
-	}
-	if p.Columns.Settings.Kind().IsMarkup {
+	switch {
+	case p.Kind == Spans && p.Columns.Settings.Kind().IsMarkup:
 		return errHTML
-	}
-	if p.Kind == Spans {
+	case p.Kind == Spans:
 		p.Spans, err = resolveSpans(*c.Spans)
-		return err
+	case p.Kind == Leaks:
+		p.Leaks, in.Items, err = resolveLeaks(ctx, c, warn)
 	}
-	p.Leaks, in.Items, err = resolveLeaks(ctx, c, warn)
 	return err
 }
 
-// checkPassageFlags refuses what only run would heed.
-func checkPassageFlags(c *Config) error {
-	var none result.Settings
-	for name, values := range flagsOf(&c.Settings, &none) {
-		heeded := slices.Contains([]string{"text", "id", "carry"}, name) || c.Spans != nil && (name == "keep" || name == "scope")
-		if values[0].isSet() && !heeded {
-			return corpus.BadInputf("--%s is a flag of run, and does not apply here", name)
-		}
-	}
+// checkFlagsApply refuses the flags that a job would not heed.
+func checkFlagsApply(kind Kind, c *Config) error {
 	switch {
+	case kind == Clean:
+		return checkCleanFlags(c)
+	case !kind.FindsPassages():
+		return nil
 	case c.Spans != nil && c.Leaks != nil:
-		return corpus.BadInputf("a job looks for either spans or leaks")
+		return corpus.BadInputf("a job looks for either spans or leaks; clean does both")
 	case c.Index != "" || len(c.Against) > 0 || c.WritePairs || c.WriteKept || c.MaxDrop != nil || c.Measure != "":
 		return corpus.BadInputf("--index, --against, --measure, --write-pairs, --write-kept and --max-drop are flags of run, and do not apply here")
-	case c.Leaks != nil && (c.Protect != "" || len(c.ProtectWhere) > 0):
-		return corpus.BadInputf("--protect and --protect-where do not apply to leaks")
+	}
+	if flag := flagOfDuplicates(c, kind == Spans); flag != "" {
+		return corpus.BadInputf("--%s is a flag of run, and does not apply here", flag)
 	}
 	return nil
+}
+
+// flagOfDuplicates returns a setting that is given, but that only a search for duplicates would heed, if there is one.
+func flagOfDuplicates(c *Config, findsSpans bool) string {
+	for name, values := range flagsOf(&c.Settings, new(result.Settings)) {
+		heeded := slices.Contains([]string{"text", "id", "carry"}, name) || findsSpans && (name == "keep" || name == "scope")
+		if values[0].isSet() && !heeded {
+			return name
+		}
+	}
+	return ""
 }
 
 func resolveSpans(s result.SpansConfig) (*result.SpansConfig, error) {
@@ -143,7 +103,7 @@ func resolveSpans(s result.SpansConfig) (*result.SpansConfig, error) {
 // ResolveCuts fills in the defaults of the flags that say how passages are cut out.
 func ResolveCuts(c result.CutConfig) (result.CutConfig, error) {
 	c.CutAt = cmp.Or(c.CutAt, CutAtSentence)
-	c.MinLeft = cmp.Or(c.MinLeft, new(defaultMinLeft))
+	c.MinLeft = cmp.Or(c.MinLeft, new(cut.DefaultMinLeft))
 	switch {
 	case c.CutAt != CutAtSentence && c.CutAt != CutAtWord:
 		return c, corpus.BadInputf("--cut-at is sentence or word, not %q", c.CutAt)

@@ -14,7 +14,7 @@ import (
 )
 
 // version changes whenever work files do, so that no other release's are reused.
-const version = 5
+const version = 6
 
 // A Plan is what every task of a job knows. Tasks of an earlier run are reused only if its plan had
 // the same Identity and inputs.
@@ -57,7 +57,8 @@ type Identity struct {
 
 	Spans *result.SpansConfig `json:"spans,omitempty"`
 	Leaks *LeaksPlan          `json:"leaks,omitempty"`
-	After *RunResult          `json:"after,omitempty"` // the result whose kept rows are the input
+	Clean *CleanPlan          `json:"clean,omitempty"`
+	After *InputResult        `json:"after,omitempty"` // the result whose kept rows are the input
 
 	Index    *IndexState      `json:"index"`
 	DryRun   bool             `json:"dry_run,omitempty"`

@@ -24,10 +24,14 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 	p := newPlan(c, sizes)
 	p.Kind = kind
 	in := new(Inputs)
+	if err := checkFlagsApply(kind, c); err != nil {
+		return nil, nil, err
+	}
+	given := c
 	if err := openIndexes(ctx, c, p, in); err != nil {
 		return nil, nil, err
 	}
-	c, err := takeRunResult(ctx, c, p, in)
+	c, err := takeResult(ctx, c, p, in)
 	if err == nil && p.After == nil {
 		in.Files, err = listFiles(ctx, c, p, warn)
 	}
@@ -48,10 +52,14 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 	if p.Columns, err = chooseColumns(ctx, kind, c, in, survey.Columns, warn); err != nil {
 		return nil, nil, err
 	}
+	p.Given.HasNewConditions = p.Given.HasNewConditions && len(given.ProtectWhere) > 0
 	if protectsHeldOut {
 		p.findHeldOut(in.Files, survey.Columns)
 	}
 	if err := resolvePassages(ctx, c, p, in, warn); err != nil {
+		return nil, nil, err
+	}
+	if err := resolveClean(ctx, c, p, in, survey.Columns, warn); err != nil {
 		return nil, nil, err
 	}
 	if p.Protect, err = findList(ctx, "--protect", c.Protect); err != nil {

@@ -126,7 +126,7 @@ func (id Identity) differsFrom(now Identity) string {
 	if task.Digest(id.Columns.Protect) != task.Digest(now.Columns.Protect) {
 		return "--protect-where has changed"
 	}
-	if task.Digest([]any{id.Spans, id.Leaks, id.After}) != task.Digest([]any{now.Spans, now.Leaks, now.After}) {
+	if task.Digest([]any{id.Spans, id.Leaks, id.Clean, id.After}) != task.Digest([]any{now.Spans, now.Leaks, now.Clean, now.After}) {
 		return "it looked for other passages"
 	}
 	if task.Digest(id) != task.Digest(now) {

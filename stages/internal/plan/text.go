@@ -79,6 +79,7 @@ func (c *Columns) chooseText(choose *chooser, kind Kind, names []string) (exact 
 	}
 	for i, name := range names {
 		column, isChat := input.AsChat(choose.offered, cmp.Or(choose.first(name), name))
+		chat := column.Name
 		switch {
 		case isChat && kind.FindsPassages(): // which are located in the turns as they stand
 			column = choose.one("--text", input.ChatText(column), anyShape)
@@ -88,7 +89,11 @@ func (c *Columns) chooseText(choose *chooser, kind Kind, names []string) (exact 
 		column.Optional = isDefault && i > 0
 		keepSpelling(&column)
 		c.Text = append(c.Text, column)
-		exact = append(exact, column.Name)
+		if isChat {
+			exact = append(exact, chat)
+		} else {
+			exact = append(exact, column.Name)
+		}
 	}
 	return exact
 }

@@ -69,11 +69,7 @@ func locateTask(env *plan.Env, t *task.Task, source mapper.Source) (task.None, e
 			return nil
 		}
 		units := c.locate(c.Text(r))
-		id := *r.ID
-		if !env.Columns.HasID() {
-			_, place := plan.SplitOf(r.Number)
-			id = corpus.Text(plan.AppendRowName(nil, r.File, source.Origin.RowInFile(r.File, r.RowInPart, place)))
-		}
+		id, _ := source.Place(env, r)
 		for request := range requests.Values() {
 			f := record.Fields(request)
 			s := decodeSpan(&f)
@@ -103,7 +99,7 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (passage.Note, e
 		{Name: "source_id", Type: env.Columns.ID.Type}, {Name: "source_start", Type: corpus.Int64},
 	}
 	var allWords int64
-	note, err := passage.WriteTables(env, t, origin, columns, func(row *mapper.TableRow, d *passage.Document, add func(...corpus.Value) error) error {
+	note, err := passage.WriteTables(env, t, plan.Spans, origin, columns, func(row *mapper.TableRow, d *passage.Document, add func(...corpus.Value) error) error {
 		if !answers.Seek(row.Number) {
 			return nil
 		}

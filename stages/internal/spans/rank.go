@@ -10,7 +10,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
-	"github.com/batchdedup/batchdedup/stages/internal/passage"
+	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
@@ -75,7 +75,7 @@ func Rank(ctx context.Context, env *plan.Env, sizes task.Records, protected, dro
 	spec := task.Spec[task.None]{Part: task.Part{Keys: shuffle.All()}}
 	spec.Add(sizesFile.From(sizes))
 	spec.Add(protectedFile.From(protected))
-	spec.Add(passage.DroppedFile.From(dropped))
+	spec.Add(output.DroppedFile.From(dropped))
 	ranked, err := rankStage.Run(ctx, env, []task.Spec[task.None]{spec})
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ const markSize = 8
 func rankTask(env *plan.Env, t *task.Task, _ task.None) (layout Layout, _ error) {
 	sizes := t.ReadRecords(sizesFile, t.Reserve(15))
 	protected := t.ReadPairs(protectedFile, t.Reserve(5))
-	dropped := t.ReadPairs(passage.DroppedFile, t.Reserve(5))
+	dropped := t.ReadPairs(output.DroppedFile, t.Reserve(5))
 	starts := t.SortPairs(startsFile, t.Reserve(15))
 	owners := t.SortPairs(ownersFile, t.Reserve(15))
 	var lastBreak uint64

@@ -21,6 +21,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
+	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -85,22 +86,18 @@ func Locate(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Ro
 func readingSpecs(
 	ctx context.Context, env *plan.Env, stage string, in *plan.Inputs, rows *mapper.Rows, input task.Input,
 ) (specs []task.Spec[mapper.Source], _ error) {
-	parts, err := env.Runner().Partition(ctx, stage, rows.Space(), rows.Space()(len(rows.Splits)), input)
-	if err != nil {
-		return nil, err
-	}
-	for i, spec := range mapper.Sources(in, rows) {
-		if !parts[i].IsEmpty() {
-			spec.Inputs = parts[i].Inputs
+	all, hasInput, err := mapper.SourcesWith(ctx, env, stage, in, rows, input)
+	for i, spec := range all {
+		if hasInput[i] {
 			specs = append(specs, spec)
 		}
 	}
-	return specs, nil
+	return specs, err
 }
 
 // Write stages the result.
 func Write(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, answers task.Records, dropped task.Pairs) (*passage.Written, error) {
-	specs, err := passage.WriteSpecs(ctx, env, writeStage.Name(), rows, answersFile.From(answers), passage.DroppedFile.From(dropped))
+	specs, err := passage.WriteSpecs(ctx, env, writeStage.Name(), rows, answersFile.From(answers), output.DroppedFile.From(dropped))
 	if err != nil {
 		return nil, err
 	}
@@ -108,5 +105,5 @@ func Write(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Row
 	if err != nil {
 		return nil, err
 	}
-	return passage.Conclude(ctx, env, in, rows, written.Notes)
+	return passage.Conclude(ctx, env, in, rows, written)
 }

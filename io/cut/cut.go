@@ -17,6 +17,9 @@ import (
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
+// DefaultMinLeft is the number of words below which a text that was cut is a stub.
+const DefaultMinLeft = 10
+
 // A boundary is a place between two units. The space after a unit belongs to it.
 type boundary struct {
 	at int32
