@@ -79,7 +79,7 @@ func TestEveryCommandStaysInsideItsMemory(t *testing.T) {
 	lines := []string{
 		"plan table", "plan spans table", "plan leaks table --reference items.txt",
 		"run table --out run", "report run", "filter run --out copy", "export run --to ids", "explain run https://site.example/9",
-		"spans table --out spans", "filter spans", "leaks table --reference items.txt --out leaks",
+		"clean table --reference items.txt --out clean", "spans table --out spans", "filter spans", "leaks table --reference items.txt --out leaks",
 		"run table --index index --out night", "query --index index items.txt", "export index --to ids",
 		"index rebuild index --threshold 0.9 --out rebuilt", "index rollback index --out undone", "index compact index",
 		"moves --old old.txt --new new.txt --out moved", "export moved --to nginx", "apply run",

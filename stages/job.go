@@ -81,6 +81,7 @@ func start(ctx context.Context, c Config, kind plan.Kind, where place) (*Job, er
 	}
 	p.Out = session.Out.URL("")
 	j.inputs = inputs
+	session.Runner.SetAside(int64(len(inputs.Files)) * corpus.FileMemory)
 	if j.env, err = plan.NewEnv(ctx, *p, session); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package stages
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -73,4 +74,22 @@ func TestLeaksOfEachKind(t *testing.T) {
 		row[1] = fmt.Sprint(row[1] != "0")
 	}
 	same(t, got, wantByNgram)
+}
+
+func TestLeaksAmongFewDistinctWords(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	grid := func(cells int) string {
+		var text strings.Builder
+		for range cells {
+			fmt.Fprint(&text, random.IntN(2), " ")
+		}
+		return text.String()
+	}
+	items := []doc{{id: "planted", text: grid(400)}, {id: "absent", text: grid(400)}}
+	edited := items[0].text[:300] + "7 " + items[0].text[302:]
+	docs := []doc{{id: "unrelated", text: grid(50_000)}, {id: "leak", text: grid(1000) + edited + grid(1000)}}
+	config := Config{Inputs: []string{writeDocs(t, t.TempDir(), docs, 1)}, Out: t.TempDir()}
+	config.Leaks = &LeaksConfig{Reference: []string{writeDocs(t, t.TempDir(), items, 1)}}
+	must(Run(t.Context(), config))
+	same(t, readColumns(t, filepath.Join(config.Out, "leaks"), "id", "reference_id"), [][]string{{"leak", "planted"}})
 }

@@ -60,7 +60,7 @@ func (t Table) HasLog() bool { return t.Format == Delta || t.Format == Iceberg }
 // A Part is a run of consecutive rows of one file. Start and End are in the format's own unit,
 // such as row groups or bytes; the first part of a file starts at 0.
 type Part struct {
-	File  File  `json:"file"`
+	File  *File `json:"file"`
 	Start int64 `json:"start"`
 	End   int64 `json:"end"`
 }

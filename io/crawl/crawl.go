@@ -90,7 +90,7 @@ func (s *Source) Read(ctx context.Context, limits corpus.Limits, each func(*Row)
 			part = in.Part
 			number = 0
 		}
-		row = Row{File: &s.Split.Parts[part].File, Number: number, Skipped: in.Skipped, Bad: in.Bad}
+		row = Row{File: s.Split.Parts[part].File, Number: number, Skipped: in.Skipped, Bad: in.Bad}
 		if s.Split.Parts[part].Start > 0 {
 			row.Number = -1
 		}
@@ -105,7 +105,7 @@ func (s *Source) Read(ctx context.Context, limits corpus.Limits, each func(*Row)
 }
 
 func (s *Source) readSheet(ctx context.Context, limits corpus.Limits, each func(*Row) error) error {
-	row := Row{File: &s.Split.Parts[0].File}
+	row := Row{File: s.Split.Parts[0].File}
 	seen := 0
 	return ReadCells(ctx, *row.File, s.Format, s.Sheet, limits, func(number int, cells []string) error {
 		seen++

@@ -21,8 +21,7 @@ const (
 )
 
 var (
-	sampleLimits = corpus.Limits{Memory: 1 << 30, Document: 1 << 28}
-	errEnough    = errors.New("the sample is complete")
+	errEnough = errors.New("the sample is complete")
 )
 
 // Options say how to read an input.
@@ -136,7 +135,7 @@ func sampleTable(ctx context.Context, files []corpus.File, offered []corpus.Colu
 	if err != nil || len(splits) == 0 {
 		return s, ctx.Err()
 	}
-	_ = input.Read(ctx, splits[0], wanted, sampleLimits, func(row *corpus.Row) error {
+	_ = input.Read(ctx, splits[0], wanted, corpus.ProcessLimits(), func(row *corpus.Row) error {
 		cells := make([]string, len(offered))
 		for i, place := range places {
 			cells[place] = string(TextOf(&row.Values[i]))
@@ -174,7 +173,7 @@ func (p *sheetPlanner) add(ctx context.Context, file corpus.File, format sheetio
 	if err != nil {
 		return err
 	}
-	source.Split = corpus.Split{Parts: []corpus.Part{{File: file}}, Bytes: file.Size}
+	source.Split = corpus.Split{Parts: []corpus.Part{{File: &file}}, Bytes: file.Size}
 	source.Format = format
 	source.Sheet = sheet
 	source.HeaderRows = headerRows
@@ -187,7 +186,7 @@ func (p *sheetPlanner) add(ctx context.Context, file corpus.File, format sheetio
 func sampleSheet(ctx context.Context, file corpus.File, format sheetio.Format) (s *sample, sheet int, err error) {
 	for ; ; sheet++ {
 		s = &sample{}
-		err = ReadCells(ctx, file, format, sheet, sampleLimits, func(_ int, cells []string) error { return s.add(cells) })
+		err = ReadCells(ctx, file, format, sheet, corpus.ProcessLimits(), func(_ int, cells []string) error { return s.add(cells) })
 		if errors.Is(err, sheetio.ErrNoSheet) {
 			return nil, 0, corpus.BadInputf("%s has no sheet with a column of URLs", file.Name)
 		}
@@ -209,7 +208,7 @@ func sampleSheet(ctx context.Context, file corpus.File, format sheetio.Format) (
 // addIndex adds the sitemaps that an index names. Nothing is downloaded, so they must lie beside it.
 func (p *sheetPlanner) addIndex(ctx context.Context, index corpus.File) error {
 	var addresses []string
-	err := ReadCells(ctx, index, sheetio.SitemapIndex, 0, sampleLimits, func(_ int, cells []string) error {
+	err := ReadCells(ctx, index, sheetio.SitemapIndex, 0, corpus.ProcessLimits(), func(_ int, cells []string) error {
 		addresses = append(addresses, cells[0])
 		return nil
 	})

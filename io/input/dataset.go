@@ -58,19 +58,16 @@ func datasetValues(file corpus.File) (columns []corpus.Column, values [][]byte) 
 // Other tables show it by their names, as test.jsonl does beside train.jsonl.
 func HeldOutFiles(files []corpus.File) map[string]bool {
 	heldOut := map[string]bool{}
-	var loose []corpus.File
+	isLoose := func(file corpus.File) bool { return file.Table.Format == "" && is(file.Format, ownColumns) }
+	hasTrain := slices.ContainsFunc(files, func(file corpus.File) bool { return isLoose(file) && dataset.SplitOf(file.Relative) == "train" })
 	for _, file := range files {
-		if _, values := datasetValues(file); len(values) > 0 && dataset.IsHeldOut(string(values[0])) {
-			heldOut[file.Name] = true
-		} else if file.Table.Format == "" && is(file.Format, ownColumns) {
-			loose = append(loose, file)
+		split := ""
+		if _, values := datasetValues(file); len(values) > 0 {
+			split = string(values[0])
+		} else if hasTrain && isLoose(file) {
+			split = dataset.SplitOf(file.Relative)
 		}
-	}
-	if !slices.ContainsFunc(loose, func(file corpus.File) bool { return dataset.SplitOf(file.Relative) == "train" }) {
-		return heldOut
-	}
-	for _, file := range loose {
-		if dataset.IsHeldOut(dataset.SplitOf(file.Relative)) {
+		if dataset.IsHeldOut(split) {
 			heldOut[file.Name] = true
 		}
 	}

@@ -225,14 +225,14 @@ func TestChangedFileIsRefused(t *testing.T) {
 		return corpus.Edit{}, os.WriteFile(path, []byte("{\"text\":\"bc\"}\n"), 0o666)
 	}})
 	wantInputError(t, err, "a.jsonl", "changed")
-	split := corpus.Split{Parts: []corpus.Part{{File: file, End: file.Size}}}
+	split := corpus.Split{Parts: []corpus.Part{{File: &file, End: file.Size}}}
 	wantInputError(t, input.Read(t.Context(), split, nil, roomy, nil), "a.jsonl", "changed")
 }
 
 func TestCallersFailureIsNotTheFilesFault(t *testing.T) {
 	file := fileAt(write(t, t.TempDir(), "a.wet", record("conversion", "text/plain", "a")))
 	full := errors.New("disk full")
-	err := input.Read(t.Context(), corpus.Split{Parts: []corpus.Part{{File: file}}}, nil, roomy, func(*corpus.Row) error { return full })
+	err := input.Read(t.Context(), corpus.Split{Parts: []corpus.Part{{File: &file}}}, nil, roomy, func(*corpus.Row) error { return full })
 	if err != full { //nolint:errorlint // it must not be wrapped in an InputError
 		t.Errorf("got %v", err)
 	}

@@ -74,7 +74,7 @@ func sampleLabels(ctx context.Context, files []corpus.File, text corpus.Column) 
 		return nil
 	}
 	for _, file := range files[:min(len(files), fewestLabelRows)] {
-		start := corpus.Split{Parts: []corpus.Part{{File: file, End: file.Size}}}
+		start := corpus.Split{Parts: []corpus.Part{{File: &file, End: file.Size}}}
 		if Read(ctx, start, columns, corpus.ProcessLimits(), add) != nil {
 			break
 		}

@@ -31,8 +31,8 @@ func Read(ctx context.Context, split corpus.Split, columns []corpus.Column, limi
 	projected := newProjection(columns)
 	row := corpus.Row{Values: make([]corpus.Value, len(columns))}
 	for p, part := range split.Parts {
-		err := withUnchanged(ctx, part.File, func(s *session) error {
-			fixed, err := partitionValues(part.File, columns)
+		err := withUnchanged(ctx, *part.File, func(s *session) error {
+			fixed, err := partitionValues(*part.File, columns)
 			if err != nil {
 				return err
 			}

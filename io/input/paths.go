@@ -2,6 +2,7 @@ package input
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path"
@@ -56,6 +57,33 @@ func canonical(location string) string {
 		return resolved
 	}
 	return filepath.Join(canonical(filepath.Dir(location)), filepath.Base(location))
+}
+
+// FoldersAndGlobs returns those of the patterns that do not name one of the files, in a form that holds from any folder.
+func FoldersAndGlobs(patterns []string, files []corpus.File) []string {
+	left := map[string]bool{}
+	for _, pattern := range patterns {
+		left[pattern] = true
+	}
+	for i := range files {
+		delete(left, files[i].Name)
+	}
+	found := slices.Sorted(maps.Keys(left))
+	for i, pattern := range found {
+		found[i] = canonical(pattern)
+	}
+	return found
+}
+
+// Covers reports whether listing a pattern from FoldersAndGlobs would find a file.
+func Covers(pattern, file string) bool {
+	pattern, file = filepath.ToSlash(pattern), filepath.ToSlash(canonical(file))
+	if relative, isInside := strings.CutPrefix(file, pattern+"/"); isInside {
+		return !isClutter(relative, "")
+	}
+	base, glob := splitGlob(pattern)
+	relative, isInside := strings.CutPrefix(file, base)
+	return isInside && glob != "" && matches(glob, relative) && !isClutter(relative, glob)
 }
 
 // place joins the patterns' files and settles each one's Relative. With several patterns, that is

@@ -60,7 +60,7 @@ func (s *Survey) Splits(ctx context.Context, files []corpus.File, columns []corp
 			}
 			split := &splits[len(splits)-1]
 			if p == 0 || len(split.Parts) == 0 {
-				split.Parts = append(split.Parts, corpus.Part{File: file, Start: piece.Start})
+				split.Parts = append(split.Parts, corpus.Part{File: &files[f], Start: piece.Start})
 			}
 			split.Parts[len(split.Parts)-1].End = piece.End
 			split.Bytes += piece.Bytes
@@ -114,7 +114,7 @@ func relay(
 	n := min((content.Size+size-1)/size, mostRelayedParts)
 	size = content.Size / n
 	for i := range n {
-		part := corpus.Part{File: file, Start: i * size, End: (i + 1) * size}
+		part := corpus.Part{File: &file, Start: i * size, End: (i + 1) * size}
 		splits = append(splits, corpus.Split{Parts: []corpus.Part{part}, Bytes: size, Relayed: true})
 	}
 	splits[n-1].Parts[0].End = math.MaxInt64 // as the size is a guess

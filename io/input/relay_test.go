@@ -156,7 +156,7 @@ func TestDamageIsReportedAlikeWhenRelayed(t *testing.T) {
 			dir := t.TempDir()
 			sound := map[bool]string{true: packed, false: content}[file[0] != 'W']
 			splits, columns := cutFor(t, write(t, dir, name, sound), 2) // as planning reads only the start of a large file
-			whole := corpus.Part{File: fileAt(write(t, dir, name, file)), End: int64(len(file))}
+			whole := corpus.Part{File: new(fileAt(write(t, dir, name, file))), End: int64(len(file))}
 			for i := range splits {
 				splits[i].Parts[0].File = whole.File
 			}

@@ -73,7 +73,7 @@ func trace(t *testing.T, config Config, columns ...string) map[string]string {
 	_, err := Run(t.Context(), config)
 	if err == nil {
 		err = result.ReadTable(t.Context(), filepath.Join(config.Out, movesFolder), append([]string{"old_url"}, columns...),
-			resultLimits, func(values []corpus.Value) error {
+			corpus.ProcessLimits(), func(values []corpus.Value) error {
 				var cells []string
 				for _, v := range slices.DeleteFunc(slices.Clone(values), func(v corpus.Value) bool { return v.IsNull() }) {
 					cells = append(cells, strings.ReplaceAll(string(v.AppendText(nil)), host, ""))

@@ -28,8 +28,6 @@ const (
 	freshReview  = "review.new.csv"
 )
 
-var resultLimits = corpus.Limits{Memory: 1 << 28, Document: 1 << 24}
-
 // A Move is the verdict on one URL.
 type Move struct {
 	Old, Verdict, New string
@@ -71,7 +69,7 @@ func (r *Result) lacks(ctx context.Context, name string) bool {
 }
 
 func (r *Result) readTable(ctx context.Context, folder string, columns []string, each func([]corpus.Value)) error {
-	return result.ReadTable(ctx, store.Join(r.dir, folder), columns, resultLimits, func(values []corpus.Value) error {
+	return result.ReadTable(ctx, store.Join(r.dir, folder), columns, corpus.ProcessLimits(), func(values []corpus.Value) error {
 		each(values)
 		return ctx.Err()
 	})

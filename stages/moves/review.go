@@ -79,7 +79,7 @@ func (r *review) read(ctx context.Context) error {
 	r.guesses = map[uint64]uint64{}
 	var header []string
 	rows := 0
-	err = crawl.ReadCells(ctx, files[0], sheetio.Delimited, 0, resultLimits, func(_ int, cells []string) error {
+	err = crawl.ReadCells(ctx, files[0], sheetio.Delimited, 0, corpus.ProcessLimits(), func(_ int, cells []string) error {
 		rows++
 		if names := asHeader(cells); names != nil {
 			header = names

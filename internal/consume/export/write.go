@@ -93,6 +93,9 @@ func (o *Options) writeFile(ctx context.Context, r *requests, limit int, summary
 
 // Create writes the one file Out, whole or not at all.
 func (o *Options) Create(ctx context.Context, write func(io.Writer) error) error {
+	if err := result.CheckOutsideInput(ctx, o.From, o.Out); err != nil {
+		return err
+	}
 	w, err := result.Kind{Name: "an export"}.Create(ctx, o.Out)
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -65,7 +64,7 @@ func (v *verdicts) table() corpus.Table {
 		return v.index.Follows.Seen.Table
 	}
 	if v.sources != nil {
-		if of, isTable := input.SoleTable(slices.Collect(v.sources.All())); isTable {
+		if of, isTable := input.SoleTable(v.sources.List()); isTable {
 			return of
 		}
 	}
@@ -94,7 +93,7 @@ func (v *verdicts) removal(ctx context.Context) (r table.Removal, err error) {
 			"clean files with batchdedup filter, or a search engine with --to URL", v.folder.URL(""))
 	default:
 		r.Table = v.table()
-		r.Files = slices.Collect(v.sources.All())
+		r.Files = v.sources.List()
 	}
 	dropped, err := v.droppedInResult(ctx)
 	r.Rows = map[int]*roaring64.Bitmap{}

@@ -77,7 +77,7 @@ func newInputs(sources *result.Sources, summary *result.Summary, limits corpus.L
 		in.starts = append(in.starts, in.rows()+file.Rows)
 	}
 	// A row of the window costs its keys. A probe brings other samples and candidates, each held twice.
-	heap := min(resources.Heap(), usualHeap)
+	heap := min(max(resources.Heap()-int64(len(sources.Files))*corpus.FileMemory, resources.Heap()/4), usualHeap)
 	in.probes = int(min(max(heap/2/(16*in.meanSize), 2), maxProbes))
 	in.openWindow(max(min(windowBytes/in.meanSize, heap/1024), windowBlocks))
 	return in
@@ -156,7 +156,7 @@ func (in *inputs) read(ctx context.Context, spans []span, begin func(span int) f
 }
 
 func (in *inputs) readSpan(ctx context.Context, s span, each func(*record)) error {
-	file, first := in.Files[s.file].File, in.starts[s.file]
+	file, first := *in.Files[s.file].File, in.starts[s.file]
 	if err := checkUnchanged(ctx, file); err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (in *inputs) readSpan(ctx context.Context, s span, each func(*record)) erro
 	}
 	fields := input.NewFields(in.Text, in.settings.Kind())
 	r := record{position: s.start}
-	split := corpus.Split{Parts: []corpus.Part{{File: file, Start: s.start - first, End: s.end - first}}}
+	split := corpus.Split{Parts: []corpus.Part{{File: &file, Start: s.start - first, End: s.end - first}}}
 	if !in.seekable(s.file) {
 		whole, err := input.Splits(ctx, []corpus.File{file}, nil, func(total int64) int64 { return total + 1 })
 		if len(whole) == 0 {

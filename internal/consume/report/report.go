@@ -7,13 +7,10 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -21,7 +18,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/sketch"
 )
@@ -64,21 +60,23 @@ func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 	if finished, err := from.ReadSummary(ctx, &summary); err != nil || !finished {
 		return nil, cmp.Or(err, corpus.BadInputf("%s holds no finished result of batchdedup run or moves", s.URL("")))
 	}
-	to, name := s, Name
 	if info, err := os.Stat(config.Out); strings.HasSuffix(config.Out, "/") || err == nil && info.IsDir() {
 		config.Out = store.Join(config.Out, Name)
 	}
+	file := cmp.Or(config.Out, store.Join(config.Result, Name))
 	if config.Out != "" {
-		to, name, err = input.Locate(ctx, config.Out)
+		err = result.CheckOutsideInput(ctx, config.Result, file)
 	} else {
 		err = session.Lock(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := checkOurs(ctx, to, name); err != nil {
+	out, err := result.Kind{Name: "a report", Start: preamble}.Create(ctx, file)
+	if err != nil {
 		return nil, err
 	}
+	defer out.Abort()
 
 	var p *page
 	switch summary.Command {
@@ -98,9 +96,12 @@ func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome := &Outcome{cmp.Or(config.Out, store.Join(config.Result, Name)), len(html), p.thresholds, p.Missing}
+	outcome := &Outcome{file, len(html), p.thresholds, p.Missing}
 	if config.Out != "" {
-		return outcome, store.WriteFile(ctx, to, name, html)
+		if _, err := out.Write(html); err != nil {
+			return nil, err
+		}
+		return outcome, out.Commit(ctx)
 	}
 	staged, err := from.Stage(ctx, Name, func(w io.Writer) error {
 		_, err := w.Write(html)
@@ -110,19 +111,6 @@ func Write(ctx context.Context, config Config) (_ *Outcome, err error) {
 		return nil, err
 	}
 	return outcome, from.Replace(ctx, Name, []result.File{staged}) // which enters it in the ledger, so that the next result removes it
-}
-
-// checkOurs refuses to replace anything but an earlier report.
-func checkOurs(ctx context.Context, s store.Store, name string) error {
-	start := make([]byte, len(preamble))
-	_, err := s.ReadAt(ctx, name, start, 0)
-	if errors.Is(err, fs.ErrNotExist) || bytes.Equal(start, []byte(preamble)) {
-		return nil
-	}
-	if _, statErr := s.Stat(ctx, name); statErr != nil {
-		return cmp.Or(err, statErr)
-	}
-	return corpus.BadInputf("%s exists, and is not a report; name another file with --out", s.URL(name))
 }
 
 // A folder is a finished result.

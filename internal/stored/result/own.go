@@ -134,6 +134,26 @@ func (f Folder) checkOwn(ctx context.Context) error {
 	return err
 }
 
+// CheckOutsideInput refuses to write a file where the job that made a result would read it, if it were run again.
+func CheckOutsideInput(ctx context.Context, result, file string) error {
+	s, err := store.Open(ctx, result)
+	if err != nil {
+		return err
+	}
+	sources, err := Folder{s}.readSources(ctx, false)
+	if errors.Is(err, fs.ErrNotExist) { // as in an index
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, pattern := range sources.Patterns {
+		if input.Covers(pattern, file) {
+			return corpus.BadInputf("%s would lie in the input %s, and the next job would read it; write somewhere else", file, pattern)
+		}
+	}
+	return nil
+}
+
 func errForeign(location string) error {
 	return corpus.BadInputf("%s was not written here by this command; move it away, or write to another folder", location)
 }

@@ -2,9 +2,15 @@ package result
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"iter"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -22,6 +28,8 @@ type Sources struct {
 	Searched []corpus.Column `json:"searched,omitempty"`
 	Files    []Source        `json:"files,omitempty"`
 	Parts    []Part          `json:"parts"` // of the folder clusters, or documents
+	// Patterns are the folders and globs among the inputs, in which a later job would find any new file.
+	Patterns []string `json:"patterns,omitempty"`
 	// Followed is set after a night whose index holds the rows of this table, of which Files may be only a part.
 	Followed corpus.Table `json:"followed,omitzero"`
 }
@@ -54,11 +62,55 @@ func (s *Sources) Keeps(values []corpus.Value) bool {
 func (s *Sources) All() iter.Seq[corpus.File] {
 	return func(yield func(corpus.File) bool) {
 		for _, source := range s.Files {
-			if !yield(source.File) {
+			if !yield(*source.File) {
 				return
 			}
 		}
 	}
+}
+
+// List returns the input files.
+func (s *Sources) List() []corpus.File {
+	return slices.AppendSeq(make([]corpus.File, 0, len(s.Files)), s.All())
+}
+
+// read decodes the sources, a file at a time. It stops before the files, unless they are wanted.
+func (s *Sources) read(r io.Reader, wantsFiles bool) error {
+	in := json.NewDecoder(r)
+	others := map[string]json.RawMessage{}
+	_, err := in.Token()
+	for err == nil && in.More() {
+		var key json.Token
+		if key, err = in.Token(); key == "files" && !wantsFiles {
+			break
+		} else if key == "files" {
+			err = s.readFiles(in)
+		} else if err == nil {
+			var value json.RawMessage
+			err = in.Decode(&value)
+			others[fmt.Sprint(key)] = value
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(task.Encode(others), s)
+}
+
+func (s *Sources) readFiles(in *json.Decoder) error {
+	if start, err := in.Token(); start == nil { // an earlier release wrote no files as null
+		return err
+	}
+	for before := (*corpus.File)(nil); in.More(); before = s.Files[len(s.Files)-1].File {
+		source := Source{File: new(corpus.File)}
+		if err := in.Decode(&source); err != nil {
+			return err
+		}
+		source.Compact(before)
+		s.Files = append(s.Files, source)
+	}
+	_, err := in.Token()
+	return err
 }
 
 // Write writes the sources as JSON, a file at a time, as there may be many.
@@ -81,7 +133,7 @@ func (s *Sources) Write(w io.Writer) error {
 
 // A Source is an input file.
 type Source struct {
-	corpus.File
+	*corpus.File
 	Rows int64 `json:"rows"`
 }
 
@@ -102,15 +154,26 @@ func (f Folder) ReadSources(ctx context.Context, summary any) (*Sources, error) 
 
 // ReadAnySources is ReadSources for a result of spans, leaks or clean too.
 func (f Folder) ReadAnySources(ctx context.Context, summary any) (*Sources, error) {
-	sources := new(Sources)
-	exists, err := f.ReadSummary(ctx, summary)
-	if exists && err == nil {
-		if exists, err = f.ReadJSON(ctx, SourcesFile, sources); !exists && err == nil {
-			err = corpus.BadInputf("%s is not a result of batchdedup run; one of moves exports to nginx, apache, netlify or csv", f.URL(""))
-		}
+	if finished, err := f.ReadSummary(ctx, summary); err != nil || !finished {
+		return nil, cmp.Or(err, corpus.BadInputf("%s holds no finished result of batchdedup run", f.URL("")))
 	}
-	if !exists && err == nil {
-		err = corpus.BadInputf("%s holds no finished result of batchdedup run", f.URL(""))
+	sources, err := f.readSources(ctx, true)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = corpus.BadInputf("%s is not a result of batchdedup run; one of moves exports to nginx, apache, netlify or csv", f.URL(""))
+	}
+	return sources, err
+}
+
+func (f Folder) readSources(ctx context.Context, wantsFiles bool) (*Sources, error) {
+	entry, err := f.Stat(ctx, SourcesFile)
+	if err != nil {
+		return nil, err
+	}
+	sources := new(Sources)
+	err = sources.read(task.Open(ctx, f, entry), wantsFiles)
+	_, isMalformed := errors.AsType[*json.SyntaxError](err)
+	if isMalformed || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = corpus.BadInputf("%s is not as batchdedup wrote it: %w", f.URL(SourcesFile), err)
 	}
 	return sources, err
 }

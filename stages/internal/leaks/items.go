@@ -190,6 +190,7 @@ func (w *itemWriter) addPhrases() {
 
 // shorten appends half of each hash, which is enough to compare two given words.
 func shorten(dst []uint32, hashes []uint64) []uint32 {
+	dst = slices.Grow(dst, len(hashes))
 	for _, hash := range hashes {
 		dst = append(dst, uint32(hash))
 	}

@@ -72,6 +72,8 @@ type table struct {
 
 	slots  []uint32
 	filter []uint64 // a bit for each of many more slots, which spares most looks at those
+
+	scratch []uint32 // for building the table
 }
 
 const phraseBase = 0x9e3779b97f4a7c15
@@ -164,7 +166,7 @@ func (x *table) anchor(e *entry, ngram int) {
 	case ngram > 0 && length >= ngram:
 		e.anchor = uint32(ngram)
 	case ngram == 0 && e.weigh(e.telling) > evidence:
-		e.anchor = phraseWords
+		e.anchor = uint32(anchorLength(x.words[e.start:e.end], &x.scratch))
 	default:
 		e.whole = true
 		e.isShort = ngram == 0 && e.mayBeChance()

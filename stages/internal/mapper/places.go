@@ -27,7 +27,7 @@ func (r *Reader) place(read *corpus.Row) (err error) {
 		return nil
 	}
 	if r.row.RowInPart == 0 {
-		file := &r.split.Parts[read.Part].File
+		file := r.split.Parts[read.Part].File
 		r.placer.origin = index.OriginOf(file)
 		if r.placer.positions, err = input.OriginPositions(r.task.Context(), *file); err != nil {
 			return err

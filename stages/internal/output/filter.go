@@ -195,11 +195,11 @@ func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, _ 
 		}}
 		file, err := env.Result.Stage(t.Context(), path.Join(args.Folder, source.Relative), func(w io.Writer) error {
 			if cuts {
-				cutter := newCutter(t.Context(), args.Passages, source.File, limits)
+				cutter := newCutter(t.Context(), args.Passages, *source.File, limits)
 				defer cutter.stop()
 				editor = cutter.wrap(editor, args.All)
 			}
-			return input.Copy(t.Context(), source.File, w, limits, counting(editor, &note.Rows))
+			return input.Copy(t.Context(), *source.File, w, limits, counting(editor, &note.Rows))
 		})
 		switch {
 		case errors.Is(err, input.ErrDropped):

@@ -187,7 +187,7 @@ func WriteSpared(ctx context.Context, env *plan.Env, verdicts *cluster.Verdicts)
 
 // SourcesOf returns the record of the input's files, and of the parts of the table that has a row for each of their rows.
 func SourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) *result.Sources {
-	sources := &result.Sources{Text: env.Columns.Text, Parts: parts, Command: env.Kind.Command()}
+	sources := &result.Sources{Text: env.Columns.Text, Parts: parts, Command: env.Kind.Command(), Patterns: in.Patterns}
 	if env.Clean != nil {
 		sources.Searched = env.Clean.Searched
 	}
@@ -195,8 +195,8 @@ func SourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result
 		sources.Followed = env.Follows.Seen.Table
 	}
 	sources.Files = slices.Grow(sources.Files, len(in.Files))
-	for _, file := range in.Files {
-		sources.Files = append(sources.Files, result.Source{File: file, Rows: rows.InFile[file.Path]})
+	for i, file := range in.Files {
+		sources.Files = append(sources.Files, result.Source{File: &in.Files[i], Rows: rows.InFile[file.Path]})
 	}
 	return sources
 }

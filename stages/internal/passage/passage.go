@@ -3,7 +3,9 @@
 package passage
 
 import (
+	"bytes"
 	"iter"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
@@ -64,8 +66,11 @@ func (k *Tokeniser) Hashes(text []byte) []uint64 {
 	return k.hashes
 }
 
-// Locate returns where each word of a text stands.
+// Locate returns where each word of a text stands. It ends the life of what Normalise has returned.
 func (k *Tokeniser) Locate(text []byte) []words.Range {
+	if len(text) > 1<<20 { // so that the list grows only once
+		k.ranges = slices.Grow(k.ranges[:0], bytes.Count(k.Normalise(text), []byte{' '}))
+	}
 	k.ranges = k.splitter.Locate(k.ranges[:0], text)
 	return k.ranges
 }

@@ -94,7 +94,8 @@ func takeResult(ctx context.Context, c *Config, p *Plan, in *Inputs) (*Config, e
 		return flags, nil
 	}
 	p.After = &InputResult{f.folder.URL(""), f.summary.Job, f.sources.Command}
-	in.Files = slices.Collect(f.sources.All())
+	in.Files = f.sources.List()
+	in.Patterns = f.sources.Patterns
 	in.Verdicts = f.sources.Parts
 	return flags, nil
 }

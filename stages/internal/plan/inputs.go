@@ -23,8 +23,9 @@ import (
 type Inputs struct {
 	Files    []corpus.File  `json:"files"`
 	Splits   []corpus.Split `json:"splits"`
-	Lost     []LostRows     `json:"lost,omitempty"` // what a table that the index follows no longer has
-	Index    *Index         `json:"index"`          // as the night found it; nil without --index
+	Patterns []string       `json:"patterns,omitempty"` // see result.Sources
+	Lost     []LostRows     `json:"lost,omitempty"`     // what a table that the index follows no longer has
+	Index    *Index         `json:"index"`              // as the night found it; nil without --index
 	Against  []*Index       `json:"against"`
 	Items    []ItemSplit    `json:"items,omitempty"`    // the reference of leaks
 	Verdicts []result.Part  `json:"verdicts,omitempty"` // of the result whose kept rows are the input
@@ -127,8 +128,8 @@ func loadInputs(ctx context.Context, work store.Store, expected []corpus.File) (
 		}
 		if i < len(expected) && *file == expected[i] {
 			*file = expected[i]
-		} else if i > 0 && file.Table == in.Files[i-1].Table {
-			file.Table = in.Files[i-1].Table
+		} else if i > 0 {
+			file.Compact(&in.Files[i-1])
 		}
 	}
 	for range head.Splits {
@@ -138,7 +139,7 @@ func loadInputs(ctx context.Context, work store.Store, expected []corpus.File) (
 		}
 		split := corpus.Split{Bytes: saved.Bytes, Relayed: saved.Relayed}
 		for _, part := range saved.Parts {
-			split.Parts = append(split.Parts, corpus.Part{File: in.Files[part[0]], Start: part[1], End: part[2]})
+			split.Parts = append(split.Parts, corpus.Part{File: &in.Files[part[0]], Start: part[1], End: part[2]})
 		}
 		in.Splits = append(in.Splits, split)
 	}

@@ -34,6 +34,7 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 	c, err := takeResult(ctx, c, p, in)
 	if err == nil && p.After == nil {
 		in.Files, err = listFiles(ctx, c, p, warn)
+		in.Patterns = input.FoldersAndGlobs(c.Inputs, in.Files)
 	}
 	if err != nil {
 		return nil, nil, err

@@ -64,7 +64,7 @@ func holdsStatuses(ctx context.Context, files []corpus.File, column corpus.Colum
 		return nil
 	}
 	for _, file := range files {
-		whole := corpus.Split{Parts: []corpus.Part{{File: file, End: file.Size}}}
+		whole := corpus.Split{Parts: []corpus.Part{{File: &file, End: file.Size}}}
 		if input.Read(ctx, whole, []corpus.Column{column}, corpus.ProcessLimits(), count) != nil {
 			break
 		}

@@ -40,9 +40,9 @@ func (l located) measure(first, end uint64) (bytes words.Range, count int) {
 		return words.Range{Start: l.words[first].Start, End: l.words[end-1].End}, int(end - first)
 	}
 	for _, b := range l.blocks[first:end] {
-		count += b.words
+		count += int(b.words)
 	}
-	return words.Range{Start: l.blocks[first].Start, End: l.blocks[end-1].End}, count
+	return words.Range{Start: int(l.blocks[first].start), End: int(l.blocks[end-1].end)}, count
 }
 
 // appendStretches appends the bytes of each stretch of a span between its seams, as corpus.AppendSpans does.

@@ -3,6 +3,7 @@ package spans
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -21,9 +22,7 @@ type cutter struct {
 
 // A block is a line or a paragraph that has words.
 type block struct {
-	words.Range
-	words int
-	hash  xxh3.Uint128
+	start, end, words uint32 // which is enough, as a document has at most 1 GiB
 }
 
 // width returns how many units make a window.
@@ -39,17 +38,24 @@ func (c *cutter) count(text []byte) int {
 	if c.Unit == plan.UnitWindow {
 		return bytes.Count(c.Normalise(text), []byte{' '})
 	}
-	return len(c.cutBlocks(text))
+	count := 0
+	c.eachBlock(text, func(block, []byte) { count++ })
+	return count
 }
 
-// cutBlocks returns the lines or paragraphs of a text, without the line ends that follow them.
+// cutBlocks returns the blocks of a text.
 func (c *cutter) cutBlocks(text []byte) []block {
-	c.blocks = c.blocks[:0]
+	c.blocks = slices.Grow(c.blocks[:0], min(bytes.Count(text, []byte{'\n'}), len(text)/2)+1)
+	c.eachBlock(text, func(b block, _ []byte) { c.blocks = append(c.blocks, b) })
+	return c.blocks
+}
+
+// eachBlock calls do with the lines or paragraphs of a text, without the line ends that follow them, and with their words.
+func (c *cutter) eachBlock(text []byte, do func(b block, normal []byte)) {
 	var open words.Range // empty between blocks
 	end := func() {
-		normal := c.Normalise(text[open.Start:open.End])
-		if len(normal) > 0 {
-			c.blocks = append(c.blocks, block{open, bytes.Count(normal, []byte{' '}), xxh3.Hash128(normal)})
+		if normal := c.Normalise(text[open.Start:open.End]); len(normal) > 0 {
+			do(block{uint32(open.Start), uint32(open.End), uint32(bytes.Count(normal, []byte{' '}))}, normal)
 		}
 		open = words.Range{}
 	}
@@ -68,17 +74,19 @@ func (c *cutter) cutBlocks(text []byte) []block {
 		at += len(line)
 	}
 	end()
-	return c.blocks
 }
 
 // eachWindow calls do with the first unit of each window of a text, and a hash of at least 122 bits.
 func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64)) {
 	if c.Unit != plan.UnitWindow {
-		for i, b := range c.cutBlocks(text) {
-			if b.words >= c.MinWords {
-				do(i, b.hash.Hi, b.hash.Lo)
+		unit := 0
+		c.eachBlock(text, func(b block, normal []byte) {
+			if int(b.words) >= c.MinWords {
+				hash := xxh3.Hash128(normal)
+				do(unit, hash.Hi, hash.Lo)
 			}
-		}
+			unit++
+		})
 		return
 	}
 	hashes := c.Hashes(text)
