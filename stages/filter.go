@@ -3,6 +3,8 @@ package stages
 import (
 	"cmp"
 	"context"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -23,8 +25,8 @@ type FilterOptions struct {
 	CutConfig
 }
 
-// Filter copies the input of the finished result in config.Out without the dropped rows. It also heeds Memory, Workers
-// and Progress. It returns the result's summary, which for spans or leaks counts the rows of the copy as kept.
+// Filter copies the input of the finished result in config.Out without the dropped rows. It also heeds Memory, Workers,
+// Overwrite and Progress. It returns the result's summary, which for spans or leaks counts the rows of the copy as kept.
 func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summary, err error) {
 	from, err := store.Open(ctx, config.Out)
 	if err != nil {
@@ -50,7 +52,8 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 	if c.Passages, err = options.passages(summary, sources); err != nil {
 		return nil, err
 	}
-	publish := session.Out.Deliver
+	var earlier []string
+	publish := func(ctx context.Context, files []result.File) error { return session.Out.Deliver(ctx, files, earlier) }
 	if options.Out == "" {
 		c.Folder = output.KeptFolder
 		publish = func(ctx context.Context, files []result.File) error {
@@ -58,7 +61,7 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 		}
 		err = session.Out.CheckFree(ctx, c.Folder)
 	} else {
-		err = session.Out.CheckDeliverable(ctx)
+		earlier, err = session.Out.CheckDeliverable(ctx, replaceable(config.Overwrite, session.Out, sources))
 	}
 	if err != nil {
 		return nil, err
@@ -78,6 +81,32 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 		},
 		Publish: publish,
 	})
+}
+
+// datasetFiles are those that the copy of a Hugging Face dataset has beside its rows.
+var datasetFiles = []string{"README.md", "state.json", "dataset_info.json", "dataset_dict.json"}
+
+// replaceable returns the test for the files that --overwrite may replace. A copy leaves no mark of ours, so those
+// are the files that a copy of the sources would have, unless the folder holds the sources themselves.
+func replaceable(overwrite bool, out result.Folder, sources *result.Sources) func(name string) bool {
+	names := map[string]bool{}
+	isDataset := false
+	for file := range sources.All() {
+		if !overwrite || isSameFile(out.URL(file.Relative), file.Path) {
+			return func(string) bool { return false }
+		}
+		names[file.Relative] = true
+		isDataset = isDataset || file.Table.Format == corpus.HuggingFace
+	}
+	return func(name string) bool {
+		return names[name] || isDataset && slices.Contains(datasetFiles, path.Base(name))
+	}
+}
+
+func isSameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return a == b || errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 func (o FilterOptions) check(of *Summary) error {

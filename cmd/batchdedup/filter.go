@@ -54,6 +54,7 @@ For a result of spans, it cuts the whole sentences, lines and blocks that lie in
 	}
 	flags := section(cmd, "Flags")
 	flags.StringVar(&options.Out, "out", "", "Write the copy to this new or empty `FOLDER` (default: DIR/kept).")
+	flags.BoolVar(&config.Overwrite, "overwrite", false, "Replace an earlier copy of the same input in --out.")
 	flags.StringSliceVar(&options.Add, "add", nil, "Add these `COLUMNS` of the result, or weight. COLUMN=NAME renames one.")
 	flags.BoolVar(&options.All, "all", false, "Copy the dropped rows too. Use it with --add.")
 	flags.BoolVar(&options.Cut, "cut", false, "For a result of leaks, cut the passages out, rather than drop their rows.")

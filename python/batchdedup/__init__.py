@@ -1,11 +1,12 @@
 """Find near-duplicate documents in very large corpora.
 
-`dedup` cleans a data frame. Each other function runs the command of its name, and its keywords are that
-command's flags, with underscores for hyphens: `batchdedup run --help` lists those of `run`.
+`dedup` and `clean` take a data frame, and return one. Each other function runs the command of its name. Its keywords
+are that command's flags, with underscores for hyphens: `help(batchdedup.run)` lists those of `run`.
 """
 
 from ._commands import (
     apply,
+    clean,
     compare,
     explain,
     export,
@@ -39,6 +40,7 @@ __all__ = [
     "InputError",
     "Result",
     "apply",
+    "clean",
     "compare",
     "dedup",
     "explain",

@@ -87,13 +87,13 @@ def flag_arguments(command: str, flags: Mapping[str, Flag]) -> list[str]:
     return arguments
 
 
-def call(command: str, positional: Sequence[Value], flags: Mapping[str, Flag], stdin: bytes = b"") -> dict[str, Any]:
+def call(command: str, positional: Sequence[Value], flags: Mapping[str, Any], stdin: bytes = b"") -> dict[str, Any]:
     """Runs a command that prints one line of JSON, and returns that."""
     return dict(json.loads(output(command, positional, flags, stdin)))
 
 
 def output(
-    command: str, positional: Sequence[Value], flags: Mapping[str, Flag], stdin: bytes = b"", *, as_json: bool = True
+    command: str, positional: Sequence[Value], flags: Mapping[str, Any], stdin: bytes = b"", *, as_json: bool = True
 ) -> bytes:
     """Runs a command, and returns its standard output."""
     arguments = [binary(), *command.split(), "--log-format=json", *flag_arguments(command, flags)]

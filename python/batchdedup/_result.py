@@ -38,6 +38,16 @@ class Result:
         return self.table("clusters")
 
     @property
+    def documents(self) -> "Dataset":
+        """What becomes of each input row, from `clean`, `spans` or `leaks`."""
+        return self.table("documents")
+
+    @property
+    def kept(self) -> str:
+        """The folder of the copy that `clean` or `filter` has written."""
+        return self.out.rstrip("/") + "/kept"
+
+    @property
     def spared(self) -> "Dataset":
         """The documents that resemble a kept one but are no copy of it, if the summary counts any."""
         return self.table("spared")

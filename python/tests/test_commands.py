@@ -74,8 +74,8 @@ def test_failures_and_warnings_have_the_real_message():
     assert raised.value.exit_code == 2
     with pytest.raises(batchdedup.InputError, match="want a number above 0"):
         batchdedup.run(SAMPLE, "result", threshold=-1)
-    with pytest.warns(batchdedup.BatchdedupWarning, match="protects none") as warned:
-        batchdedup.run(SAMPLE, "result", protect_where="text=absent")
+    with pytest.warns(batchdedup.BatchdedupWarning, match="alike|unrelated") as warned:
+        batchdedup.run(SAMPLE, "result", features="chars", width=3)
     assert warned[0].filename == __file__
 
 

@@ -85,8 +85,8 @@ def test_mistakes():
         batchdedup.dedup(table, treshold=0.5)
     with pytest.raises(TypeError, match="use batchdedup.run"):
         batchdedup.dedup(table, index="index")
-    with pytest.raises(TypeError, match="not list"):
-        batchdedup.dedup([BASIL])
+    with pytest.raises(TypeError, match="not str"):
+        batchdedup.dedup(BASIL)
     with pytest.raises(batchdedup.InputError, match="'text' cannot be read as one type"):
         batchdedup.dedup(pd.DataFrame({"text": [BASIL, 3]}))
     with pytest.raises(batchdedup.GuardError):

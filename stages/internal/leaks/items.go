@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,6 +132,9 @@ func itemsTask(env *plan.Env, t *task.Task, split plan.ItemSplit) (readNote, err
 	return w.note, err
 }
 
+// choiceLabel matches the letter before a choice, as in "(B) three", which a page need not have.
+var choiceLabel = regexp.MustCompile(`^\s*(\([A-Ja-j]\)|[A-J]([).] |[．、]))`)
+
 // leastPassage is the number of words from which a passage is evidence without its question.
 const leastPassage = 25
 
@@ -158,7 +162,7 @@ func (w *itemWriter) add(number uint64, p *parts) {
 		size += itemCost + wordCost*len(w.hashes)
 	}
 	for _, choice := range p.choices {
-		w.appendWords(choice)
+		w.appendWords(choice[len(choiceLabel.Find(choice)):])
 		size += len(w.words) + 1
 	}
 	w.out.Add(number, w.value)

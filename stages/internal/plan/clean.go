@@ -117,11 +117,12 @@ func CheckCuttable(files iter.Seq[corpus.File], text []corpus.Column) error {
 }
 
 // DuplicatesFlags returns the settings by which duplicates are found and dropped, as they would be typed.
+// The bands and rows stand for --recall.
 func DuplicatesFlags(s *result.Settings) string {
 	var flags []string
 	for name, values := range flagsOf(s, s) {
 		switch value := values[0]; {
-		case !value.isSet() || name == "text" || name == "id" || name == "carry":
+		case !value.isSet() || slices.Contains([]string{"text", "id", "carry", "recall"}, name):
 		case value.Kind() == reflect.Bool:
 			flags = append(flags, "--"+name)
 		default:

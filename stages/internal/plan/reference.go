@@ -43,8 +43,8 @@ func (s *ItemSplit) Names() (names []string) {
 
 // These are the usual names of the parts of an item, the likeliest first.
 var (
-	questionNames = strings.Fields("question stem prompt problem instruction query input inputs ctx goal sentence hypothesis turns text content")
-	passageNames  = strings.Fields("passage context article story paragraph body premise text content input")
+	questionNames = strings.Fields("question question_stem stem prompt problem instruction query input inputs ctx goal sentence sentence2 hypothesis turns text content")
+	passageNames  = strings.Fields("passage context article story paragraph body premise sentence1 text content input")
 	choicesNames  = strings.Fields("choices choices.text options options.text endings mc1_targets.choices")
 	// oneChoice matches the name of a column that holds one choice, such as B, option2 or answer_c.
 	oneChoice = regexp.MustCompile(`(?i)^([a-e]|op[a-e]|(option|choice|ending|sol|answer)[ _]?[0-9a-e])$`)
