@@ -115,16 +115,16 @@ def manual(package: Path) -> list[Page]:
 
 
 def linux(packages: Path, folder: Path) -> Path:
-    """Write the site of two releases of Linux. As for Git, a page has moved if a new one has most of its lines."""
+    """Write the site of two releases of Linux. A page has moved if it is now under arch/, or a new one has most of its lines."""
     old, new = (manual(packages / package) for package in RELEASES[0])
     was, now = ({page["url"]: set(page["text"].splitlines()) - {""} for page in pages} for pages in (old, new))
     added = sorted(now.keys() - was.keys())
+    under_arch = {url.replace("/arch/", "/"): url for url in added if "/arch/" in url}
     targets = {}
     for url in sorted(was.keys() - now.keys()):
         shares = {other: len(was[url] & now[other]) / max(len(was[url]), len(now[other])) for other in added}
-        # Of equal sources, such as those that only include a generated table, the one with the nearest path counts.
-        best = max(added, key=lambda other: (shares[other], len(set(url.split("/")) & set(other.split("/")))))
-        targets[url] = best if shares[best] > 0.5 else ""
+        best = max(added, key=shares.__getitem__)
+        targets[url] = under_arch.get(url, best if shares[best] > 0.5 else "")
     return write_site(folder, old, new, targets)
 
 

@@ -29,6 +29,9 @@ const (
 	onText
 )
 
+// ownTitle is the least evidence of a title that one page of each crawl has, whatever has become of the site's name in it.
+const ownTitle = 0.6
+
 // maxShortID is the most digits of a number that two pages may well share by chance.
 const maxShortID = 3
 
@@ -42,6 +45,8 @@ type guess struct {
 	Kinship      kinship
 	SameStem     bool    // the URLs differ only in an ending such as .html or /index.php
 	KeepsSection bool    // the URLs have the same first folder
+	KeepsCore    bool    // the names are the same apart from what the site adds to many, or have the same id
+	SharesText   bool    // one of the pages has mostly the text of a family
 	Titles       float32 // the cosine of the titles
 	Taken        float32 // the share of the lost page's passages that the target has
 	Made         float32 // the share of the target's passages that the lost page had
@@ -59,6 +64,8 @@ func (g *guess) fields(c *codec) {
 	codeNumber(c, &g.Rule)
 	codeNumber(c, &g.Kinship)
 	c.flag(&g.SameStem)
+	c.flag(&g.KeepsCore)
+	c.flag(&g.SharesText)
 	c.flag(&g.KeepsSection)
 	for _, measure := range [...]*float32{
 		&g.Evidence, &g.Name, &g.Path, &g.Titles, &g.Taken, &g.Made, &g.Mismatch, &g.Neighbours, &g.SameSection, &g.Precedent,
@@ -142,12 +149,21 @@ func compare(lost, target *profile) guess {
 	}
 	g.SameStem = lost.Stem == target.Stem && lost.Number != target.Number && g.Evidence >= thresholds[g.Basis].likely
 	g.KeepsSection = lost.Section == target.Section
+	g.SharesText = lost.SharesText || target.SharesText
+	g.Rule = rewriting(lost, target)
 	g.Kinship = kinshipOf(lost, target, &g)
+	if g.Basis == onURL && g.Name < nearlyAll && g.Kinship != sibling && keepsCore(&lost.Label, &target.Label) {
+		g.KeepsCore = true
+		g.Kinship = namesake
+		g.Rule = mix(lost.Section) ^ target.Section | 1
+	}
+	if g.Basis == onTitle && g.Kinship == namesake && !lost.Label.SharesTitle && !target.Label.SharesTitle {
+		g.Evidence = max(g.Evidence, ownTitle)
+	}
 	g.Mismatch = mismatch(lost, target)
 	if target.NoIndex { // an indexable twin comes first
 		g.Mismatch = max(g.Mismatch, alreadyThere)
 	}
-	g.Rule = rewriting(lost, target)
 	return g
 }
 

@@ -108,7 +108,7 @@ func (g *guess) mayAbsorb() bool {
 // hasNamesake reports whether another target has the lost page's name too, and no text or folder tells which is meant.
 func (g *guess) hasNamesake(other *guess) bool {
 	return g.Basis != onText && !g.SameStem && other.Name >= sameName && other.Mismatch <= g.Mismatch &&
-		other.Kinship != sibling && (other.Path >= g.Path || other.KeepsSection && !g.KeepsSection)
+		other.Kinship != sibling && (other.Path > g.Path || other.KeepsSection && !g.KeepsSection)
 }
 
 // mayShare reports whether the target may succeed the lost page as well as one that is more like it.
@@ -118,8 +118,14 @@ func (g *guess) mayShare() bool {
 
 // followsPattern reports whether the target is where the moves of other pages lead one to expect it.
 func (g *guess) followsPattern() bool {
+	if g.KeepsCore && g.Precedent >= precedent(fewestForPattern) {
+		return true
+	}
 	return g.Name >= nearlyAll && (g.Neighbours >= most || g.Precedent >= most)
 }
+
+// isOwnText reports whether the target has text of the lost page's that no other page has.
+func (g *guess) isOwnText() bool { return g.Basis == onText && !g.SharesText }
 
 // judge ranks the guesses, keeps the best two, and says what they amount to.
 func (a *answer) judge() (verdict, reason string) {
@@ -140,7 +146,9 @@ func (a *answer) judge() (verdict, reason string) {
 	if len(a.Guesses) > 1 {
 		second = a.Guesses[1]
 	}
-	near := !second.isClearlyWorse(best.doubt())
+	// In a family of pages all score alike, and the one with the lost page's very name is meant.
+	isInFamily := second.Kinship == sibling || second.Kinship == relative && best.Kinship == namesake
+	near := !second.isClearlyWorse(best.doubt()) && (best.Kinship != namesake || !isInFamily)
 	least := thresholds[best.Basis]
 	switch {
 	case best.Evidence < least.plausible && !best.followsPattern():
@@ -151,7 +159,7 @@ func (a *answer) judge() (verdict, reason string) {
 		return Review, "in another language"
 	case best.NoIndex:
 		return Review, "the best guess is noindex"
-	case best.Kinship == sibling:
+	case best.Kinship == sibling, best.Kinship == relative && isInFamily && !best.isOwnText():
 		return Review, "a sibling with another number or word in its name"
 	case best.score() < least.likely && !best.followsPattern():
 		return Review, "weak resemblance"
@@ -197,6 +205,15 @@ func (a answer) confidentGuess() *guess {
 	a.Guesses = slices.Clone(a.Guesses)
 	if verdict, _ := a.judge(); verdict != Moved {
 		return nil
+	}
+	return &a.Guesses[0]
+}
+
+// exampleGuess returns the target from which the site's rewriting rules are learned, or nil. A URL that keeps
+// its core is not believed alone, but many that do so in one way bear each other out.
+func (a *answer) exampleGuess() *guess {
+	if g := a.confidentGuess(); g != nil || len(a.Guesses) == 0 || !a.Guesses[0].KeepsCore {
+		return g
 	}
 	return &a.Guesses[0]
 }

@@ -3,9 +3,11 @@ package moves
 // A site is mostly reorganised by a few rules, such as "/blog/2019/05/x becomes /news/x". A rule is taken
 // to be the words that a move removes from a URL and those that it adds, with any number in a folder
 // standing for all. The rules of confident moves are counted, and a guess that follows a frequent one gains.
+// A rule that only keeps a name's core is taken to be the two first folders.
 // Memory is the maxRules most frequent.
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -14,7 +16,38 @@ import (
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
-const maxRules = 4096
+const (
+	maxRules = 4096
+	// fewestForPattern is how many other URLs must keep their core in the same way for one to be believed.
+	fewestForPattern = 5
+)
+
+// coreOf returns the words of a name that are the page's own, and its id. What a site's software adds, as in
+// blue-vase_detail_4711, shows by being in many URLs of one crawl and in few of the other.
+func (w *profiler) coreOf(name []byte) (core, id string) {
+	const fewestAdded, timesAsMany = 10, 5
+	var own []byte
+	for word := range bytes.FieldsSeq(name) {
+		having := w.countOf(word)
+		digits := bytes.TrimLeft(word, "abcdefghijklmnopqrstuvwxyz")
+		isID := len(digits) > maxShortID && len(word)-len(digits) <= 2 && len(bytes.Trim(digits, "0123456789")) == 0
+		switch {
+		case isID && having.own() == 1:
+			id = string(digits)
+		case having.own() < fewestAdded || having.own() < timesAsMany*having.other():
+			own = append(append(own, word...), ' ')
+		}
+	}
+	return string(own), id
+}
+
+// keepsCore reports whether two names have the same id or, unless each has another, the same core.
+func keepsCore(was, now *label) bool {
+	if was.ID != "" && now.ID != "" {
+		return was.ID == now.ID
+	}
+	return was.Core != "" && was.Core == now.Core
+}
 
 // rewriting returns a hash of the rule that turns one URL into another, or 0 if they have no word in common.
 func rewriting(lost, target *profile) uint64 {

@@ -179,7 +179,7 @@ func (m *matcher) finishBatch(batch []*search, requests []request) {
 			s.guesses = s.guesses[:last]
 		}
 		a := answer{Page: s.page, Finding: s.Finding, NotText: s.NotText, Guesses: s.guesses}
-		if g := a.confidentGuess(); g != nil && g.Rule != 0 {
+		if g := a.exampleGuess(); g != nil && g.Rule != 0 {
 			m.examples.Add(g.Rule, s.Number)
 		}
 		m.shortlists.Add(s.Folder, m.codec.encode(&a))

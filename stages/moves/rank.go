@@ -54,6 +54,7 @@ func rankTask(_ *task.Runner, t *task.Task, rules []rule) (task.None, error) {
 // addSupport tells each guess how far the moves of other pages agree with it. A page's own move does not count.
 func (a *answer) addSupport(went destinations, followers map[uint64]int) {
 	own := a.confidentGuess()
+	example := a.exampleGuess()
 	for i := range a.Guesses {
 		g := &a.Guesses[i]
 		neighbours := went.moves
@@ -69,7 +70,7 @@ func (a *answer) addSupport(went destinations, followers map[uint64]int) {
 		if own != nil && own.Section == g.Section {
 			inSection--
 		}
-		if own != nil && own.Rule == g.Rule {
+		if example != nil && example.Rule == g.Rule {
 			following--
 		}
 		g.Neighbours = float32(max(agreeing, 0)) / float32(neighbours+1)

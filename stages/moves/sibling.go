@@ -21,6 +21,7 @@ type kinship uint8
 const (
 	unrelated kinship = iota // they have little in common
 	namesake                 // they have the same words
+	retitled                 // the titles differ, but the URLs have the same name
 	relative                 // one has a few words more
 	parent                   // the target has the name of the lost page's folder, so it may have taken that page in
 	sibling                  // each has its own number, or its own word among the same others
@@ -31,13 +32,17 @@ type label struct {
 	Title       string // without the words that most titles of the crawl have, such as the site's name
 	Name        string // of the URL
 	Folders     string
-	SharesTitle bool // another page of its crawl has the same title, or it has none
+	Core        string // the name without ids, and without the words that many URLs of this crawl have and few of the other
+	ID          string // a long number in the name that no other page of its crawl has
+	SharesTitle bool   // another page of its crawl has the same title, or it has none
 }
 
 func (l *label) fields(c *codec) {
 	c.text(&l.Title)
 	c.text(&l.Name)
 	c.text(&l.Folders)
+	c.text(&l.Core)
+	c.text(&l.ID)
 	c.flag(&l.SharesTitle)
 }
 
@@ -49,7 +54,7 @@ func (w *profiler) labelOf(c *capture) label {
 	const fewestForTemplate = 3
 	var title []byte
 	for word := range bytes.FieldsSeq(w.words(sectionNumber.ReplaceAllString(c.Title, ""))) {
-		having := w.counts.get(appendWords(nil, singular(bytes.Clone(word)), labelSeed)[0]).own()
+		having := w.countOf(word).own()
 		if having < fewestForTemplate || having < nearlyAll*float32(w.pages[c.Side]) {
 			title = append(append(title, word...), ' ')
 		}
@@ -59,10 +64,18 @@ func (w *profiler) labelOf(c *capture) label {
 		_, value, _ := strings.Cut(parameter, "=")
 		name += " " + value
 	}
+	nameWords := w.words(unescape(name))
+	core, id := w.coreOf(nameWords)
 	return label{
-		Title: partNumbers(title), Name: partNumbers(w.words(unescape(name))), Folders: string(w.words(unescape(folders))),
+		Core: core, ID: id,
+		Title: partNumbers(title), Name: partNumbers(nameWords), Folders: string(w.words(unescape(folders))),
 		SharesTitle: len(title) == 0 || w.counts.get(xxh3.HashSeed(singular(w.words(c.Title)), phraseSeed)).own() > 1,
 	}
+}
+
+// countOf returns how many pages have a word in their title or URL.
+func (w *profiler) countOf(word []byte) count {
+	return w.counts.get(appendWords(nil, singular(bytes.Clone(word)), labelSeed)[0])
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
@@ -161,11 +174,11 @@ func (p *profile) mentions(word string) bool {
 
 // kinshipOf compares the titles of two pages or, if one has none, the names of their URLs.
 func kinshipOf(lost, target *profile, g *guess) kinship {
-	if g.Evidence < thresholds[g.Basis].plausible {
-		return unrelated
-	}
 	pages := [2]*profile{lost, target}
 	was, now := &lost.Label, &target.Label
+	if g.Evidence < thresholds[g.Basis].plausible/2 {
+		return unrelated
+	}
 	if a, b := was.audience(), now.audience(); a != 0 && b != 0 && a&b == 0 {
 		return sibling
 	}
@@ -188,17 +201,17 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 	}
 	isSubject := func(side int, word string) bool { return pages[side].mentions(word) && !pages[1-side].mentions(word) }
 	isRetitled := hasTitles && names.isNone() && !words.each(isInFolders)
-	isOwnText := g.Basis == onText && g.Taken >= most && !lost.SharesText && !target.SharesText
+	isOwnText := g.isOwnText() && g.Taken >= most
 	switch {
 	case words.isNone():
 		return namesake
 	case isRetitled:
-		return relative
+		return retitled
 	case words.swapsNumber() && (hasTitles || !isOwnText):
 		return sibling
 	case min(g.Taken, g.Made) >= most && words.each(isSubject) && (hasTitles || words.isSlight()):
 		return sibling
-	case words.swapsWord() && (g.Basis != onText || lost.SharesText || target.SharesText):
+	case words.swapsWord() && !g.isOwnText():
 		return sibling
 	case now.Name != "" && strings.HasSuffix(" "+was.Folders, " "+now.Name):
 		return parent
