@@ -67,17 +67,26 @@ func TestReportSavesDecisionsForExport(t *testing.T) {
 	writeFile(dir+"/out/review.csv", "old_url,verdict,new_url,note\n"+site+"/old/en/1/v0,moved,/by-hand,asked Sales\n")
 	b := openReport(t, dir+"/out", "--id", site+"/old/en/2/v0")
 	b.expect(`all("article").some((card) => card.textContent.includes("Corrected in review.csv: moved to “` + site + `/by-hand"))`)
-	b.do(chromedp.SetValue(chromedp.CSS(".list:not(.closed) .decision input"), site+"/in-page"))
-	b.expect(`all(".decision input")[0].dispatchEvent(new Event("input", {bubbles: true}))`)
-	saved := must(chromedp.Run(b.ctx, chromedp.Evaluate[string](`{
-		let saved;
-		Blob = class extends Blob { constructor(parts) { super(parts); saved = parts.join("") } };
-		HTMLAnchorElement.prototype.click = () => {};
-		document.querySelector("#save").click();
-		saved }`)))
+	b.expect(`all("article").some((card) => card.textContent.includes("It gets no rule: review.csv sends it to"))`)
+	decide := func(card int, target string) string {
+		b.do(chromedp.WaitReady(chromedp.CSS("#save[data-ready]")))
+		return must(chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf(`{
+			const input = [...document.querySelectorAll(".decision input")].at(%d);
+			input.value = %q;
+			input.dispatchEvent(new Event("input", {bubbles: true}));
+			let saved;
+			Blob = class extends Blob { constructor(parts) { super(parts); saved = parts.join("") } };
+			HTMLAnchorElement.prototype.click = () => {};
+			document.querySelector("#save").click();
+			saved }`, card, target))))
+	}
+	decide(0, site+"/in-page")
+	b.do(chromedp.Reload())
+	saved := decide(-1, "/after-reload")
 	writeFile(dir+"/out/review.csv", saved)
-	rules := string(output(t, command("export", dir+"/out", "--to", "csv")))
-	if !strings.Contains(saved, "asked Sales") || !strings.Contains(rules, "/by-hand") || !strings.Contains(rules, "/in-page") {
+	rules := string(output(t, command("export", dir+"/out", "--to", "csv", "--allow-unknown-targets")))
+	if !strings.Contains(saved, "asked Sales") || !strings.Contains(rules, "/after-reload") ||
+		!strings.Contains(rules, "/by-hand") || !strings.Contains(rules, "/in-page") {
 		t.Errorf("the page saved\n%s\nand export wrote\n%s", saved, rules)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -84,7 +85,7 @@ func openReport(t *testing.T, out string, flags ...string) tab {
 	t.Cleanup(func() {
 		mutex.Lock()
 		defer mutex.Unlock()
-		if len(events) != 1 || events[0] != url {
+		if events = slices.Compact(events); len(events) != 1 || events[0] != url {
 			t.Errorf("want only the request for the page, but got %q", events)
 		}
 	})

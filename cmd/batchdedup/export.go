@@ -42,7 +42,7 @@ For a result of moves it writes a web server's redirects, with the corrections i
 			o.From = args[0]
 			o.Stdout = cmd.OutOrStdout()
 			redirects := slices.Contains(redirect.Formats(), o.To)
-			foreign := []string{"gone", "gone-to", "target", "patterns", "status", "drop-query"}
+			foreign := []string{"gone", "gone-to", "target", "allow-unknown-targets", "patterns", "status", "drop-query"}
 			if redirects {
 				foreign = []string{"action", "collection", "field", "key", "have", "since"}
 			}
@@ -149,14 +149,14 @@ func exportVerdicts(cmd *cobra.Command, o export.Options, asJSON bool) error {
 }
 
 func exportRedirects(cmd *cobra.Command, o export.Options, options redirect.Options, asJSON bool) error {
-	rules, err := redirect.Read(cmd.Context(), o.From, options)
+	rules, err := readRules(cmd, o.From, options)
 	if err != nil {
 		return err
 	}
 	if o.Out == "" {
-		err = rules.Write(o.Stdout)
+		err = rules.Write(cmd.Context(), o.Stdout)
 	} else {
-		err = o.Create(cmd.Context(), func(w io.Writer) error { return rules.Write(w) })
+		err = o.Create(cmd.Context(), func(w io.Writer) error { return rules.Write(cmd.Context(), w) })
 	}
 	if err != nil {
 		return err

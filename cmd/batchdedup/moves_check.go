@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -23,7 +24,7 @@ if any URL fails. Give it the same --target, --gone, --gone-to and --allow-unkno
 		Example: "  batchdedup moves check result/ --site https://example.org --all",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			rules, err := redirect.Read(cmd.Context(), args[0], options)
+			rules, err := readRules(cmd, args[0], options)
 			if err != nil {
 				return err
 			}
@@ -42,10 +43,17 @@ if any URL fails. Give it the same --target, --gone, --gone-to and --allow-unkno
 	flags.Float64Var(&check.Rate, "rate", 20, "Send at most `N` requests a second.")
 	flags.BoolVar(&check.All, "all", false, "Ask for every old URL, with or without a rule.")
 	addTargetFlags(flags, &options)
+	addMemoryFlag(flags)
 	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	_ = cmd.MarkFlagRequired("site")
 	return cmd
+}
+
+// readRules builds a result's rules within the heap that --memory has set.
+func readRules(cmd *cobra.Command, dir string, o redirect.Options) (*redirect.Rules, error) {
+	o.HeapLimit = debug.SetMemoryLimit(-1)
+	return redirect.Read(cmd.Context(), dir, o)
 }
 
 // addTargetFlags adds the flags that say where old URLs lead, which export and moves check share.

@@ -92,6 +92,9 @@ func Read(src corpus.Source, format Format, sheet int, limit corpus.Limits, each
 	if start, _ := in.Peek(len(stream.BOM)); string(start) == stream.BOM {
 		_, _ = in.Discard(len(stream.BOM))
 	}
+	if head, _ := in.Peek(headSize); bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n') {
+		in = bufio.NewReaderSize(macintoshLines{in}, headSize)
+	}
 	switch format {
 	case Delimited:
 		return readDelimited(src, in, each)
@@ -101,6 +104,19 @@ func Read(src corpus.Source, format Format, sheet int, limit corpus.Limits, each
 		return readLog(src, in, each)
 	}
 	return readList(src, in, each)
+}
+
+// macintoshLines reads a file whose lines end in a carriage return as if they ended in a line feed.
+type macintoshLines struct{ io.Reader }
+
+func (m macintoshLines) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	for i, c := range p[:n] {
+		if c == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 // maxRow is the size in bytes of the longest line, row or element.

@@ -88,6 +88,26 @@ func TestEveryKindOfListGivesTheSameMoves(t *testing.T) {
 	}
 }
 
+func TestSitePatternsAreLearnedFromURLs(t *testing.T) {
+	var old, now string
+	want := map[string]string{}
+	for n := range 12 {
+		for was, is := range map[string]string{
+			fmt.Sprint("/node/", 1000+n): fmt.Sprintf("/articles/%d-%s", 1000+n, slug(n)),
+			fmt.Sprintf("/index.php?option=com_content&view=article&id=%d:%.6s", 2000+n, slug(50+n)): "/news/" + slug(50 + n)[:6],
+		} {
+			old += host + was + "\n"
+			now += host + is + "\n"
+			want[was] = "moved " + is
+		}
+	}
+	dir := t.TempDir()
+	config := Config{Old: []string{writeFile(t, dir, "old.txt", old)}, New: []string{writeFile(t, dir, "new.txt", now)}}
+	if diff := cmp.Diff(want, trace(t, config, "verdict", "new_url")); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestExportInAnotherLanguage(t *testing.T) {
 	dir := t.TempDir()
 	const header = "Pagina;Soort;Antwoord;Toestand;Kop;Robotregel;Omleiding\n"

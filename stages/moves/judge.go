@@ -106,14 +106,14 @@ func (g *guess) mayAbsorb() bool {
 }
 
 // hasNamesake reports whether another target has the lost page's name too, and no text or folder tells which is meant.
-func (g *guess) hasNamesake(other *guess) bool {
+func (g *guess) hasNamesake(other guess) bool {
 	return g.Basis != onText && !g.SameStem && other.Name >= sameName && other.Mismatch <= g.Mismatch &&
 		other.Kinship != sibling && (other.Path > g.Path || other.KeepsSection && !g.KeepsSection)
 }
 
 // mayShare reports whether the target may succeed the lost page as well as one that is more like it.
 func (g *guess) mayShare() bool {
-	return g.mayAbsorb() || g.Name >= sameName && g.score() >= thresholds[g.Basis].likely
+	return g.mayAbsorb() || g.Name >= nearlyAll && g.Kinship != relative && g.score() >= thresholds[g.Basis].likely
 }
 
 // followsPattern reports whether the target is where the moves of other pages lead one to expect it.
@@ -141,6 +141,7 @@ func (a *answer) judge() (verdict, reason string) {
 	if !best.NoIndex {
 		a.Guesses = slices.DeleteFunc(a.Guesses, func(g guess) bool { return g.NoIndex })
 	}
+	hasNamesake := slices.ContainsFunc(a.Guesses[1:], best.hasNamesake)
 	a.Guesses = a.Guesses[:min(len(a.Guesses), 2)]
 	second := guess{Basis: best.Basis}
 	if len(a.Guesses) > 1 {
@@ -165,7 +166,7 @@ func (a *answer) judge() (verdict, reason string) {
 		return Review, "weak resemblance"
 	case near:
 		return Review, "close call"
-	case best.hasNamesake(&second):
+	case hasNamesake:
 		return Review, "two pages have its name"
 	case best.FirstSeen <= a.Page.LastSeen && !best.mayAbsorb():
 		return Review, "resembles a page that was there before"
@@ -188,6 +189,8 @@ func (g *guess) describe() string {
 		return "part of it is here"
 	case g.SameStem:
 		return "same path, but for its ending"
+	case g.KeepsCore:
+		return "its URL has changed as many others have"
 	case g.followsPattern():
 		return "same name, where its neighbours went"
 	case g.Basis == onText:

@@ -78,6 +78,7 @@ func TestWhatCouldHarmIsLeftForReview(t *testing.T) {
 		"a 302 in both":     {"/a,302,,/login,", "/a,302,,/login,", map[string]string{}},
 		"a 307 that was":    {"/a,307,,/b,\n/b,200,Basil,,", "/b,200,Basil,,", map[string]string{"/a": "review"}},
 		"a 302 that is new": {"/a,200,Basil,,", "/a,302,,/b,\n/b,200,Basil,,", map[string]string{"/a": "review"}},
+		"no page seen":      {"/a,503,,,\n/b,301,,,\n/c,403,,,", "/c,403,,,", map[string]string{"/a": "review", "/b": "review"}},
 		"another site": {"https://partner.example/cart,200,Cart,,\n/v,200,Our film,,", "https://films.example/v,200,Our film,,",
 			map[string]string{"https://partner.example/cart": "review", "/v": "review"}},
 		"robots.txt":     {"/robots.txt,200,,,", "/toys/robots,200,Robots,,", map[string]string{"/robots.txt": "review"}},
@@ -155,7 +156,7 @@ func TestOnlyChangedRowsOverruleANewRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The first releases wrote no column for the job's own verdict.
-	for _, review := range []string{edited, strings.Replace(edited, suggestedColumn, "note", 1)} {
+	for _, review := range []string{edited, strings.ReplaceAll(edited, "\n", "\r"), strings.Replace(edited, suggestedColumn, "note", 1)} {
 		writeFile(t, config.Out, reviewFile, review)
 		got, err := readBack(t, config.Out)
 		if err != nil {

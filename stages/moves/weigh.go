@@ -140,6 +140,11 @@ func weighTask(_ *task.Runner, t *task.Task, args weighArgs) (weighNote, error) 
 			p := w.profile(h.was)
 			p.Finding = w.findingOf(h)
 			w.lost.Add(p.Number, w.codec.encode(p))
+		case h.now.redirectsForNow(): // the new site has an answer of its own, which no rule may make permanent
+			w.live.Add(h.now.Number, []byte(h.now.URL))
+			if h.was != nil {
+				w.stayed.Add(h.now.Number, w.codec.encode(&stay{h.was.URL, h.now.URL}))
+			}
 		default:
 			w.carryRedirect(h)
 		}
@@ -204,11 +209,8 @@ func (s *stay) fields(c *codec) {
 	c.text(&s.New)
 }
 
-// carryRedirect lists a URL that was only a redirect. Where it leads now is known once all pages are judged.
+// carryRedirect lists a URL that was no page, such as a redirect. Where it leads now is known once all pages are judged.
 func (w *weigher) carryRedirect(h history) {
-	if h.now.redirectsForNow() {
-		return // the new site has an answer of its own, which a rule would make permanent
-	}
 	for _, c := range [...]*capture{h.listed, h.was} {
 		if c == nil || c.Redirect.URL == "" {
 			continue
@@ -222,5 +224,11 @@ func (w *weigher) carryRedirect(h history) {
 		}
 		w.carried.Add(c.Number, w.codec.encode(&a))
 		return
+	}
+	// The old crawl saw a redirect to an unknown place, a locked page or a passing fault, and the new site has nothing there.
+	if h.was != nil && !isMissing(h.was.Status) && (h.now == nil || isMissing(h.now.Status)) {
+		a := answer{Page: h.was.page, Finding: finding{Absence: neverAnswered, Visits: h.visits}, Verdict: Review}
+		a.Reason = fmt.Sprintf("answered %d in the old crawl", h.was.Status)
+		w.carried.Add(h.was.Number, w.codec.encode(&a))
 	}
 }

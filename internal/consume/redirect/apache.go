@@ -71,7 +71,7 @@ func htaccess(r *Rules, w *bufio.Writer) {
 func writeRewrites(r *Rules, w *bufio.Writer) {
 	r.drop(unprintable)
 	var rewrites []rewrite
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		rewrites = append(rewrites, r.rewritesOf(each)...)
 	}
 	slices.SortFunc(rewrites, func(a, b rewrite) int { return compareKeys(a.key, b.key) })
@@ -197,7 +197,7 @@ func (r *Rules) writeTrie(w *bufio.Writer, request string, rewrites []rewrite) {
 	}
 	start, groups := branches(rewrites)
 	skipIf(w, request+" !"+keyExpression(start), trieSize(rewrites)-1)
-	for _, group := range groups {
+	for _, group := range untilInterrupted(r, groups) {
 		r.writeTrie(w, request, group)
 	}
 }

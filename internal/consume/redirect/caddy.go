@@ -53,7 +53,7 @@ func caddy(r *Rules, w *bufio.Writer) {
 
 // writeCaddyEntries writes the rules that take any query, or the others.
 func (r *Rules) writeCaddyEntries(w *bufio.Writer, anyQuery bool) {
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		if each.anyQuery != anyQuery {
 			continue
 		}

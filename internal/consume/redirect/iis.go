@@ -78,7 +78,7 @@ func iis(r *Rules, w *bufio.Writer) {
 		size += len(text) + 1
 	}
 	redirect := iisAction{Type: "Redirect", RedirectType: iisRedirectTypes[r.options.Status]}
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		action := redirect
 		action.URL = weburl.Escape(each.target) // which escapes the braces that would name a variable
 		action.AppendQueryString = new(r.keepsQuery(each))

@@ -26,7 +26,7 @@ func netlify(r *Rules, w *bufio.Writer) {
 		}
 		return ""
 	}
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		from := origin(each.host) + cmp.Or(addressOf(each.old).path, "/")
 		status := strconv.Itoa(r.status(each))
 		if each.query != "" {
@@ -53,7 +53,7 @@ func (r *Rules) csvWriter(w *bufio.Writer) func(cells ...string) {
 func table(r *Rules, w *bufio.Writer) {
 	row := r.csvWriter(w)
 	row("old_url", "new_url", "status")
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		row(each.old, each.target, strconv.Itoa(r.status(each)))
 	}
 }
@@ -72,7 +72,7 @@ func cloudflare(r *Rules, w *bufio.Writer) {
 	})
 	row := r.csvWriter(w)
 	status := strconv.Itoa(r.options.Status)
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		// Preserving the visitor's query replaces the target's own.
 		preserves := r.keepsQuery(each) && addressOf(each.target).query == ""
 		row(each.host+cmp.Or(addressOf(each.old).path, "/"), weburl.Escape(each.target), status,
@@ -95,7 +95,7 @@ func wordPress(r *Rules, w *bufio.Writer) {
 	r.sortSpecificFirst()
 	row := r.csvWriter(w)
 	row("source", "target", "regex", "code")
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		row(addressOf(each.old).requestURI(), weburl.Escape(each.target), "0", strconv.Itoa(r.status(each)))
 	}
 	for _, p := range r.patterns {

@@ -1,6 +1,8 @@
 package redirect
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -58,6 +60,22 @@ func TestRuleOfASecondHostNamesIt(t *testing.T) {
 func TestRulesThatDoNotFitAreRefused(t *testing.T) {
 	if _, err := rulesOf(Options{HeapLimit: 400}, "/a moved /c", "/b moved /c"); err == nil || !strings.Contains(err.Error(), "--memory") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestInterruptedExportWritesNoRule(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	result := lines{"/basil moved /b"}
+	for _, format := range Formats() {
+		r, _ := rulesOf(Options{Format: format}, result...)
+		var out strings.Builder
+		if err := r.Write(ctx, &out); !errors.Is(err, context.Canceled) || strings.Contains(out.String(), "basil") {
+			t.Errorf("%s: %v\n%s", format, err, &out)
+		}
+	}
+	if err := newRules(result, Options{}).build(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("building gives %v", err)
 	}
 }
 

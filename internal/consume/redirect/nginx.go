@@ -103,13 +103,13 @@ func (r *Rules) compareEntries(a, b nginxEntry) int {
 func nginx(r *Rules, w *bufio.Writer) {
 	r.drop(unprintable)
 	var entries []nginxEntry
-	for _, each := range r.list {
+	for _, each := range untilInterrupted(r, r.list) {
 		entries = append(entries, nginxEntries(each)...)
 	}
 	slices.SortStableFunc(entries, r.compareEntries)
 	tooLong := map[*rule]string{}
 	longest, length := 0, 0
-	for i, e := range entries {
+	for i, e := range untilInterrupted(r, entries) {
 		if i > 0 && r.compareEntries(entries[i-1], e) != 0 {
 			length = 0
 		}
@@ -144,7 +144,7 @@ func nginx(r *Rules, w *bufio.Writer) {
 func (r *Rules) writeMap(w *bufio.Writer, variables string, entries []nginxEntry, anyQuery bool) {
 	fmt.Fprintf(w, "\nmap %s {\n", variables)
 	lines := ""
-	for i, e := range entries {
+	for i, e := range untilInterrupted(r, entries) {
 		if e.of.anyQuery != anyQuery {
 			continue
 		}

@@ -6,9 +6,11 @@ package redirect
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"net/http"
 	"slices"
@@ -101,10 +103,11 @@ type Rules struct {
 
 	options Options
 	model
-	source  source
-	hosts   hosts
-	unruled []*rule // the listed URLs that get no rule
-	leftOut int
+	source      source
+	hosts       hosts
+	unruled     []*rule      // the listed URLs that get no rule
+	interrupted func() error // of the context of Write
+	leftOut     int
 	// onLeftOut is set by a survey, which takes note of every fault and stops at none.
 	onLeftOut func(old, why string)
 	list      []*rule // in the order of their old URLs
@@ -147,7 +150,8 @@ func Survey(ctx context.Context, found *moves.Result) (map[string]string, error)
 }
 
 // Write writes the rules in the format of their options, and counts them.
-func (r *Rules) Write(w io.Writer) error {
+func (r *Rules) Write(ctx context.Context, w io.Writer) error {
+	r.interrupted = ctx.Err
 	out := bufio.NewWriter(w)
 	format := formats[r.options.Format]
 	format.write(r, out)
@@ -163,7 +167,7 @@ func (r *Rules) Write(w io.Writer) error {
 		r.warn("there are %d rules, and %s; --patterns may make them fewer", r.written, format.pastLimit)
 	}
 	r.warnOfUnnamed()
-	return out.Flush()
+	return cmp.Or(ctx.Err(), out.Flush())
 }
 
 func (r *Rules) warn(format string, args ...any) {
@@ -191,9 +195,23 @@ func (r *Rules) warnOfUnnamed() {
 	}
 }
 
+// untilInterrupted ranges over what is to be written, and ends early if Write is interrupted.
+func untilInterrupted[T any](r *Rules, items []T) iter.Seq2[int, T] {
+	return func(yield func(int, T) bool) {
+		for i, item := range items {
+			if r.interrupted() != nil || !yield(i, item) {
+				return
+			}
+		}
+	}
+}
+
 // drop leaves out the rules for which fault gives a reason.
 func (r *Rules) drop(fault func(*rule) string) {
 	r.list = slices.DeleteFunc(r.list, func(each *rule) bool {
+		if r.interrupted() != nil {
+			return true
+		}
 		why := fault(each)
 		if why != "" {
 			r.leaveOut(each, why)

@@ -14,7 +14,7 @@ func export(o Options, lines ...string) (text string, warnings []string, err err
 	r, err := rulesOf(o, lines...)
 	var out strings.Builder
 	if err == nil {
-		err = r.Write(&out)
+		err = r.Write(context.Background(), &out)
 	}
 	return strings.ReplaceAll(out.String(), host, ""), r.Warnings, err
 }

@@ -4,7 +4,11 @@ package report
 // with any columns and rows that the user has added, and the script changes only the cells that are decided.
 
 import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -32,10 +36,12 @@ type review struct {
 	rowsByURL map[string][]int
 }
 
-// JSON is the review as the script reads it.
+// JSON is the review as the script reads it: gzipped, and in the base 64 of URLs, which needs no escapes in HTML.
 func (r *review) JSON() (string, error) {
-	text, err := json.Marshal(r)
-	return string(text), err
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	err := cmp.Or(json.NewEncoder(w).Encode(r), w.Close())
+	return base64.RawURLEncoding.EncodeToString(packed.Bytes()), err
 }
 
 // A decision is the part of a card in which a move is settled.

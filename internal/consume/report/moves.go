@@ -7,13 +7,18 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/batchdedup/batchdedup/internal/consume/redirect"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/stages/moves"
 )
 
 // movesOfVerdict bounds each list, so that a browser can still open the page.
-const movesOfVerdict = 5000
+const movesOfVerdict = 800
+
+// visitsColumn is the place of the visits among the columns that are read.
+const visitsColumn = 7
 
 // askedFor is the key of the list that --id fills, beside those of the verdicts.
 const askedFor = "asked"
@@ -32,11 +37,54 @@ type movesRead struct {
 	edited  int64
 }
 
-// readMoves samples the moves as export would write them. The doubtful come first: moves with the lowest
-// scores, and the others with the highest.
-func readMoves(ctx context.Context, from folder, corrected []moves.Move, r *review, ids []string) (*movesRead, error) {
+// A settlement is what export would make of a result.
+type settlement struct {
+	moves     []moves.Move      // with the corrections of review.csv
+	faults    map[string]string // why an old URL gets no rule in spite of its verdict
+	live      map[string]bool   // by key, the unsettled old URLs that still answer
+	warnings  []string
+	hasVisits bool
+}
+
+func readSettlement(ctx context.Context, from folder) (*settlement, error) {
+	found, err := moves.Open(ctx, from.URL(""))
+	if err != nil {
+		return nil, err
+	}
+	s := &settlement{live: map[string]bool{}}
+	if s.faults, err = redirect.Survey(ctx, found); err != nil {
+		return nil, err
+	}
+	err = found.Moves(ctx, func(message string) { s.warnings = append(s.warnings, message) }, func(m moves.Move) {
+		s.moves = append(s.moves, m)
+		if m.Verdict == moves.Review {
+			s.live[urlKey(m.Old)] = false
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, found.Live(ctx, func(url string) {
+		if _, isUnsettled := s.live[urlKey(url)]; isUnsettled {
+			s.live[urlKey(url)] = true
+		}
+	})
+}
+
+// listOf returns the verdict under which a move is counted. One that export leaves out is still to review.
+func (s *settlement) listOf(m moves.Move) string {
+	if s.faults[m.Old] != "" {
+		return moves.Review
+	}
+	return m.Verdict
+}
+
+// readMoves samples the moves as export would write them. The most visited come first, and then the doubtful:
+// moves with the lowest scores, and the others with the highest.
+func readMoves(ctx context.Context, from folder, settled *settlement, r *review, ids []string) (*movesRead, error) {
+	corrected := settled.moves
 	read := &movesRead{samples: map[string]*sample[move]{}, counts: map[string]int64{}}
-	for _, key := range []string{askedFor, moves.Review, moves.Moved, moves.Gone} {
+	for _, key := range []string{askedFor, moves.Review, moves.Moved, moves.Gone, moves.Leave} {
 		read.samples[key] = &sample[move]{size: movesOfVerdict}
 	}
 	unseen := map[string]string{}
@@ -54,6 +102,9 @@ func readMoves(ctx context.Context, from folder, corrected []moves.Move, r *revi
 		if m.Verdict == moves.Moved {
 			order = -order
 		}
+		if settled.hasVisits {
+			order = order/2 - float64(values[visitsColumn].Int)
+		}
 		if isEdited(m, values) {
 			read.edited++
 			order = math.Inf(-1)
@@ -61,17 +112,20 @@ func readMoves(ctx context.Context, from folder, corrected []moves.Move, r *revi
 		if !values[2].IsNull() {
 			read.scores[percentOf(values[3].Float)]++
 		}
-		read.counts[m.Verdict]++
-		key := m.Verdict
+		key := settled.listOf(m)
+		read.counts[key]++
 		if _, asked := unseen[urlKey(m.Old)]; asked {
 			delete(unseen, urlKey(m.Old))
 			key = askedFor
 		}
 		if s := read.samples[key]; s != nil {
-			s.offer(rank{order, draw(position)}, func() move { return move{position, moveCard(m, values, r)} })
+			s.offer(rank{order, draw(position)}, func() move { return move{position, settled.card(m, values, r)} })
 		}
 	}
 	columns := []string{"old_url", "verdict", "new_url", "score", "runner_up_url", "runner_up_score", "reason"}
+	if settled.hasVisits {
+		columns = append(columns, "visits")
+	}
 	if err := from.readTable(ctx, "moves", columns, add); err != nil {
 		return nil, err
 	}
@@ -96,26 +150,21 @@ func movesPage(ctx context.Context, from folder, ids []string) (*page, error) {
 		NewPages            int64 `json:"new_pages"`
 		Seconds             float64
 		Warnings            []string
+		Visits              *moves.Visits
 	}
 	if _, err := from.ReadSummary(ctx, &summary); err != nil {
 		return nil, err
 	}
-	var editWarnings []string
-	found, err := moves.Open(ctx, from.URL(""))
+	settled, err := readSettlement(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	var corrected []moves.Move
-	err = found.Moves(ctx, func(message string) { editWarnings = append(editWarnings, message) },
-		func(m moves.Move) { corrected = append(corrected, m) })
-	if err != nil {
-		return nil, err
-	}
+	settled.hasVisits = summary.Visits != nil
 	r, err := readReview(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	read, err := readMoves(ctx, from, corrected, r, ids)
+	read, err := readMoves(ctx, from, settled, r, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +172,7 @@ func movesPage(ctx context.Context, from folder, ids []string) (*page, error) {
 	summary.Review = read.counts[moves.Review]
 	summary.Gone = read.counts[moves.Gone]
 
-	vanished := summary.Moved + summary.Review + summary.Gone
+	vanished := summary.Moved + summary.Review + summary.Gone + read.counts[moves.Leave]
 	p := &page{
 		Headline: fmt.Sprintf("A new address for %s of %s", comma(summary.Moved), count(vanished, "vanished page")),
 		Lead: "Each URL that the old site has and the new one lacks was compared with the new pages. " +
@@ -145,7 +194,7 @@ func movesPage(ctx context.Context, from folder, ids []string) (*page, error) {
 	for _, warning := range head(summary.Warnings, maxWarnings) {
 		p.Advice = append(p.Advice, advice{Title: "The search warned", Text: tidy(warning) + "."})
 	}
-	for _, warning := range head(editWarnings, maxWarnings) {
+	for _, warning := range head(settled.warnings, maxWarnings) {
 		p.Advice = append(p.Advice, advice{Title: "Check review.csv", Text: warning + "."})
 	}
 	if read.edited > 0 {
@@ -154,16 +203,23 @@ func movesPage(ctx context.Context, from folder, ids []string) (*page, error) {
 	if r == nil {
 		p.Advice = append(p.Advice, advice{Title: "Too much to settle here", Text: "Edit review.csv in a spreadsheet."})
 	}
+	first := func(doubtful string) string {
+		if settled.hasVisits {
+			return "The most visited come first."
+		}
+		return "The " + doubtful + " come first."
+	}
 	for _, tab := range []struct {
 		verdict, title, note string
 		total                int64
 	}{
 		{askedFor, "Asked for", "The old URLs that --id names.", 0},
-		{moves.Review, "To review", "Too uncertain to redirect, best guesses first.", summary.Review},
-		{moves.Moved, "Moved", "These would be redirected, least certain first.", summary.Moved},
-		{moves.Gone, "Gone", "Nothing new is like these. The nearest misses come first.", summary.Gone},
+		{moves.Review, "To review", "These get no rule yet. " + first("best guesses"), summary.Review},
+		{moves.Moved, "Moved", "These would be redirected. " + first("least certain"), summary.Moved},
+		{moves.Gone, "Gone", "Nothing new is like these. " + first("nearest misses"), summary.Gone},
+		{moves.Leave, "Left as they are", "These need no rule.", read.counts[moves.Leave]},
 	} {
-		if tab.verdict == askedFor && len(ids) == 0 {
+		if tab.verdict == askedFor && len(ids) == 0 || tab.verdict == moves.Leave && tab.total == 0 {
 			continue
 		}
 		l := list{Title: tab.title, Note: tab.note}
@@ -179,8 +235,8 @@ func movesPage(ctx context.Context, from folder, ids []string) (*page, error) {
 	return p, nil
 }
 
-// moveCard shows a row of the table, and m, which is what review.csv makes of it. The review may be nil.
-func moveCard(m moves.Move, values []corpus.Value, r *review) *card {
+// card shows a row of the table, and m, which is what review.csv makes of it. The review may be nil.
+func (s *settlement) card(m moves.Move, values []corpus.Value, r *review) *card {
 	url := func(column int) string { return cmp.Or(wholeName(text(values[column])), "none") }
 	c := &card{Score: math.NaN(), Caption: shortName(text(values[6])), Sides: []side{
 		{Role: "Old page", Name: wholeName(m.Old)}, {Role: "Best guess", Name: url(2)}, {Role: "Runner-up", Name: url(4)},
@@ -196,6 +252,14 @@ func moveCard(m moves.Move, values []corpus.Value, r *review) *card {
 		if m.Verdict == moves.Moved {
 			c.Note += " to “" + wholeName(m.New) + "”"
 		}
+	}
+	if why := s.faults[m.Old]; why != "" {
+		c.Note = strings.TrimPrefix(c.Note+". It gets no rule: "+wholeName(why), ". ")
+	} else if s.live[urlKey(m.Old)] {
+		c.Note = strings.TrimPrefix(c.Note+". This URL still answers, so it gets no rule whatever you decide", ". ")
+	}
+	if s.hasVisits {
+		c.Caption = count(values[visitsColumn].Int, "visit") + " · " + c.Caption
 	}
 	if r != nil {
 		c.Decision = &decision{

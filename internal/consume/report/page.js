@@ -102,39 +102,60 @@ function searchChanges(input) {
 // A spreadsheet would take a cell that starts with one of these signs for a formula.
 const csvCell = (text) => `"${text.replace(/^[=+@-](?![\d.]*$)/, "'$&").replaceAll('"', '""')}"`;
 
-function takeDecisions(save) {
-  const { header, rows } = JSON.parse(save.dataset.review);
+function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+// The browser keeps the decisions, so that they outlive a reload. They are void once the page holds another review.csv,
+// which shows by the checksum at the end of its gzip stream.
+function decisionStore(packed) {
+  const key = `batchdedup ${location.pathname} ${packed.slice(-16)}`;
+  try {
+    const kept = new Map(JSON.parse(localStorage.getItem(key) ?? "[]"));
+    return { kept, write: () => localStorage.setItem(key, JSON.stringify([...kept])) };
+  } catch {
+    return { kept: new Map(), write: () => {} }; // the browser forbids storage
+  }
+}
+
+async function takeDecisions(save) {
+  const { header, rows } = await unpack(save.dataset.review);
+  const { kept, write } = decisionStore(save.dataset.review);
   const column = (name) => header.findIndex((other) => other.toLowerCase() === name);
   const status = document.querySelector("#unsaved");
-  const decided = new Set();
   let unsaved = false;
 
   for (const form of document.querySelectorAll(".decision")) {
     const choice = form.querySelector("select");
     const target = form.querySelector("input");
+    const earlier = kept.get(form.dataset.old);
+    if (earlier) [choice.value, target.value] = [earlier.choice, earlier.target];
     form.addEventListener("input", (event) => {
       if (event.target === choice) target.value = choice.selectedOptions[0].dataset.target ?? target.value;
       else choice.value = "other";
-      decided.add(form);
+      const { verdict } = choice.selectedOptions[0].dataset;
+      kept.set(form.dataset.old, { choice: choice.value, verdict, target: target.value.trim(), rows: form.dataset.rows });
       unsaved = true;
-      status.textContent = `${decided.size} decided, and not yet saved.`;
+      status.textContent = `${kept.size} decided, and not yet saved.`;
+      write();
     });
   }
+  if (kept.size > 0) status.textContent = `${kept.size} decided earlier in this page, and still here.`;
 
   save.addEventListener("click", () => {
     const table = rows.map((row) => [...row]);
-    for (const form of decided) {
-      const verdict = form.querySelector("select").selectedOptions[0].dataset.verdict;
-      const target = form.querySelector("input").value.trim();
+    for (const [old, { verdict, target, rows: listed }] of kept) {
       if (verdict === "moved" && !/^(https?:\/\/[^/]|\/)/i.test(target)) {
-        status.textContent = `Not saved: the target of ${form.dataset.old} must be a URL, or a path that starts with a slash.`;
+        status.textContent = `Not saved: the target of ${old} must be a URL, or a path that starts with a slash.`;
         return;
       }
-      const places = form.dataset.rows.match(/\d+/g) ?? [table.push(header.map(() => "")) - 1];
+      const places = listed.match(/\d+/g) ?? [table.push(header.map(() => "")) - 1];
       for (const place of places) {
-        table[place][column("old_url")] = form.dataset.old;
+        table[place][column("old_url")] = old;
         table[place][column("verdict")] = verdict;
         table[place][column("new_url")] = target;
+        if (column("suggested") >= 0) table[place][column("suggested")] = ""; // the verdict is now a person's
       }
     }
     const lines = [header, ...table].map((row) => row.map(csvCell).join(",") + "\r\n");
@@ -148,6 +169,7 @@ function takeDecisions(save) {
   window.addEventListener("beforeunload", (event) => {
     if (unsaved) event.preventDefault();
   });
+  save.dataset.ready = "";
 }
 
 document.querySelectorAll("#search-changes").forEach(searchChanges);
