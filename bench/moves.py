@@ -110,12 +110,14 @@ def manual(package: Path) -> list[Page]:
     for source in sorted((root / "_sources").rglob("*.rst.txt")):
         path = source.relative_to(root / "_sources").as_posix().removesuffix(".rst.txt") + ".html"
         if title := re.search("<title>(.*?)</title>", (root / path).read_text(), re.DOTALL):
-            pages.append({"url": f"https://kernel.example/{path}", "title": html.unescape(title[1]), "text": source.read_text()})
+            pages.append(
+                {"url": f"https://kernel.example/{path}", "title": html.unescape(title[1]), "text": source.read_text()}
+            )
     return pages
 
 
 def linux(packages: Path, folder: Path) -> Path:
-    """Write the site of two releases of Linux. A page has moved if it is now under arch/, or a new one has most of its lines."""
+    """Write two releases of Linux's manual. A page has moved if it is now under arch/, or if most of its lines have."""
     old, new = (manual(packages / package) for package in RELEASES[0])
     was, now = ({page["url"]: set(page["text"].splitlines()) - {""} for page in pages} for pages in (old, new))
     added = sorted(now.keys() - was.keys())

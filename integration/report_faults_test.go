@@ -80,6 +80,7 @@ func TestReportSavesDecisionsForExport(t *testing.T) {
 			document.querySelector("#save").click();
 			saved }`, card, target))))
 	}
+	b.expect(`all(".decision select")[0].textContent.includes("Leave as it is")`)
 	decide(0, site+"/in-page")
 	b.do(chromedp.Reload())
 	saved := decide(-1, "/after-reload")

@@ -118,7 +118,7 @@ func (g *guess) mayShare() bool {
 
 // followsPattern reports whether the target is where the moves of other pages lead one to expect it.
 func (g *guess) followsPattern() bool {
-	if g.KeepsCore && g.Precedent >= precedent(fewestForPattern) {
+	if g.KeepsCore && g.Precedent >= precedent(fewestForPattern) && g.SameSection >= most {
 		return true
 	}
 	return g.Name >= nearlyAll && (g.Neighbours >= most || g.Precedent >= most)
@@ -149,7 +149,8 @@ func (a *answer) judge() (verdict, reason string) {
 	}
 	// In a family of pages all score alike, and the one with the lost page's very name is meant.
 	isInFamily := second.Kinship == sibling || second.Kinship == relative && best.Kinship == namesake
-	near := !second.isClearlyWorse(best.doubt()) && (best.Kinship != namesake || !isInFamily)
+	standsOut := best.Kinship == namesake && isInFamily || best.KeepsCore && best.followsPattern() && !second.KeepsCore
+	near := !standsOut && !second.isClearlyWorse(best.doubt())
 	least := thresholds[best.Basis]
 	switch {
 	case best.Evidence < least.plausible && !best.followsPattern():

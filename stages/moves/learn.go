@@ -20,12 +20,14 @@ const (
 	maxRules = 4096
 	// fewestForPattern is how many other URLs must keep their core in the same way for one to be believed.
 	fewestForPattern = 5
+	// fewestAdded is how many URLs must have a word for it to count as added by the site.
+	fewestAdded = 10
 )
 
 // coreOf returns the words of a name that are the page's own, and its id. What a site's software adds, as in
 // blue-vase_detail_4711, shows by being in many URLs of one crawl and in few of the other.
 func (w *profiler) coreOf(name []byte) (core, id string) {
-	const fewestAdded, timesAsMany = 10, 5
+	const timesAsMany = 5
 	var own []byte
 	for word := range bytes.FieldsSeq(name) {
 		having := w.countOf(word)

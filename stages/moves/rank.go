@@ -26,7 +26,7 @@ func rankTask(_ *task.Runner, t *task.Task, rules []rule) (task.None, error) {
 	for folder := range firstPass.Keys() {
 		went := destinations{byFolder: map[uint64]int{}, bySection: map[uint64]int{}}
 		for value := range firstPass.Values() {
-			if g := decodeAnswer(t.Fail, value).confidentGuess(); g != nil {
+			if g := decodeAnswer(t.Fail, value).exampleGuess(); g != nil {
 				went.moves++
 				if went.byFolder[g.Folder] > 0 || len(went.byFolder) < maxFolders {
 					went.byFolder[g.Folder]++
@@ -53,8 +53,7 @@ func rankTask(_ *task.Runner, t *task.Task, rules []rule) (task.None, error) {
 
 // addSupport tells each guess how far the moves of other pages agree with it. A page's own move does not count.
 func (a *answer) addSupport(went destinations, followers map[uint64]int) {
-	own := a.confidentGuess()
-	example := a.exampleGuess()
+	own := a.exampleGuess()
 	for i := range a.Guesses {
 		g := &a.Guesses[i]
 		neighbours := went.moves
@@ -70,7 +69,7 @@ func (a *answer) addSupport(went destinations, followers map[uint64]int) {
 		if own != nil && own.Section == g.Section {
 			inSection--
 		}
-		if example != nil && example.Rule == g.Rule {
+		if own != nil && own.Rule == g.Rule {
 			following--
 		}
 		g.Neighbours = float32(max(agreeing, 0)) / float32(neighbours+1)

@@ -60,15 +60,18 @@ func (w *profiler) labelOf(c *capture) label {
 		}
 	}
 	folders, name := path.Split(c.stem())
+	ownName := name // without the settings that many URLs have, such as view=article
 	for parameter := range strings.SplitSeq(c.Normal.Query, "&") {
 		_, value, _ := strings.Cut(parameter, "=")
 		name += " " + value
+		if words := w.words(unescape(value)); len(words) > 0 && (bytes.ContainsRune(words, ' ') || w.countOf(words).own() < fewestAdded) {
+			ownName += " " + value
+		}
 	}
-	nameWords := w.words(unescape(name))
-	core, id := w.coreOf(nameWords)
+	core, id := w.coreOf(w.words(unescape(ownName)))
 	return label{
 		Core: core, ID: id,
-		Title: partNumbers(title), Name: partNumbers(nameWords), Folders: string(w.words(unescape(folders))),
+		Title: partNumbers(title), Name: partNumbers(w.words(unescape(name))), Folders: string(w.words(unescape(folders))),
 		SharesTitle: len(title) == 0 || w.counts.get(xxh3.HashSeed(singular(w.words(c.Title)), phraseSeed)).own() > 1,
 	}
 }

@@ -139,7 +139,8 @@ func (c *checker) locationOf(each *rule, got response) string {
 // isOnSite reports whether the site stands for a host. It does for the old URL's, and for that of --target.
 func (c *checker) isOnSite(host string, each *rule) bool {
 	isTarget := c.options.Target != "" && host == hostAndPort(c.options.Target) && !c.hasNewHost(each.old, c.options.Target)
-	return host == c.host || host == hostAndPort(each.old) || isTarget || host == c.hosts.mainNew && host == c.hosts.mainOld
+	isMain := host == c.hosts.mainOld && c.hosts.mainOld == c.hosts.mainNew
+	return host == c.host || host == hostAndPort(each.old) || isTarget || isMain
 }
 
 func (c *checker) judgeRuled(ctx context.Context, each *rule, got response) (problem string) {
