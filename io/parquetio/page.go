@@ -38,6 +38,12 @@ type buffer struct {
 
 // resize gives size bytes of unknown content.
 func (b *buffer) resize(size int, from *budget) ([]byte, error) {
+	return b.resizeKeeping(nil, size, from)
+}
+
+// resizeKeeping gives size bytes that start with kept, which lies in the buffer. It moves those first, since
+// another task may take the old memory as soon as that is back in the pool.
+func (b *buffer) resizeKeeping(kept []byte, size int, from *budget) ([]byte, error) {
 	if size > b.charged {
 		if err := from.take("reading its page", int64(size-b.charged)); err != nil {
 			return nil, fmt.Errorf("%w, or rewrite the file with smaller pages", err)
@@ -46,9 +52,9 @@ func (b *buffer) resize(size int, from *budget) ([]byte, error) {
 	}
 	if size > maxPooled && size > cap(b.data) { // the pool would round it up by too much
 		b.data = nil
-		b.data = make([]byte, size, size+1<<20)
+		b.data = make([]byte, 0, size+1<<20)
 	}
-	b.data = pool.Grow(b.data[:0], size)
+	b.data = pool.Grow(append(b.data[:0], kept...), size)
 	return b.data[:size], nil
 }
 
@@ -96,11 +102,10 @@ func (p *pager) fetch(size int) error {
 	}
 	ahead := int(min(int64(p.file.Block), p.file.budget.Memory/16))
 	more := min(int64(max(size-have+headerGuess, ahead)), p.end-p.offset)
-	window, err := p.window.resize(have+int(more), &p.file.budget)
+	window, err := p.window.resizeKeeping(p.fetched, have+int(more), &p.file.budget)
 	if err != nil {
 		return err
 	}
-	copy(window, p.fetched)
 	if n, err := p.file.ReadAt(window[have:], p.offset); int64(n) < more {
 		return err
 	}
