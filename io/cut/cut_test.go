@@ -62,7 +62,7 @@ func TestWhole(t *testing.T) {
 		"a table":      {"Ones\n‹" + strings.Repeat("0 1 0 0\n", 10) + "0›\nEnd", unchanged},
 		"a run-on": {
 			"Basil ‹" + menu + "The› harvest was late.",
-			"Basil " + menu[:150] + menu[len(menu)-130:] + "The harvest was late.",
+			"Basil " + menu[:250] + menu[len(menu)-230:] + "The harvest was late.",
 		},
 		"a licence":   {"#!/bin/sh\n# ‹Free to use\n# and share\n\nimport› os\n", "#!/bin/sh\n\nimport os\n"},
 		"a function":  {"x = 1\n\n‹def f():\n    pass\n\ndef g():\n    a = 1\n\n    b› = 2\n", "x = 1\n\ndef g():\n    a = 1\n\n    b = 2\n"},

@@ -54,8 +54,8 @@ func appendProseBoundaries(dst []boundary, text []byte) []boundary {
 	return dst
 }
 
-// These are in bytes. The longest sentence has about 170 words of English.
-const longestSentence, runOnMargin = 1000, 150
+// These are in bytes. The longest sentence has about 250 words of English.
+const longestSentence, runOnMargin = 1500, 250
 
 // mayStartLine reports whether a space in a run-on may once have been the end of a line. In Thai, it ends a sentence.
 func mayStartLine(before, after []byte) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/cut"
 )
 
 const passagesCoverage = "The lists are samples, and the search reads only the ids and excerpts on this page. " +
@@ -119,7 +120,8 @@ var whyDropped = map[string]string{
 
 // takeVerdict describes an excerpt by its row of the table documents.
 func (e *excerpt) takeVerdict(command string, values []corpus.Value) {
-	cuts := corpus.DecodeSpans(nil, values[4].Bytes)
+	found := cut.PassagesOf(corpus.DecodeSpans(nil, values[4].Bytes))
+	cuts := found.All
 	e.isUncut = false
 	switch isKept := values[3].Int != 0; {
 	case !isKept && command == "clean":
@@ -131,9 +133,11 @@ func (e *excerpt) takeVerdict(command string, values []corpus.Value) {
 		e.card.Caption = "Stays as it is"
 	case command == "leaks":
 		e.card.Caption = count(len(cuts), "leak")
+	case command == "spans":
+		e.isUncut = true
+		cuts = found.Exact
 	default:
 		e.card.Caption = describeCuts(cuts)
-		e.isUncut = command == "spans"
 	}
 	e.spans = cuts
 }

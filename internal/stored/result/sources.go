@@ -42,7 +42,7 @@ func (s *Sources) PassageText() []corpus.Column {
 	return s.Text
 }
 
-// CutsColumn holds a document's passages, as corpus.AppendSpans writes them. They are in order, and may overlap.
+// CutsColumn holds a document's passages, as cut.Passages.Append writes them.
 const CutsColumn = "_cuts"
 
 // KeepColumns returns the columns of the parts that Keeps takes.

@@ -85,7 +85,6 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (passage.Note, e
 				return err
 			}
 		}
-		d.Cuts = corpus.MergeSpans(d.Cuts)
 		if d.IsProtected = protected.Seek(row.Number); d.IsProtected {
 			d.Cuts = d.Cuts[:0]
 		} else {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/cut"
@@ -79,7 +80,7 @@ func (c *cutter) complete(edit *corpus.Edit) (enough bool, _ error) {
 	if err != nil || len(edit.Cut) == 0 {
 		return true, err
 	}
-	if edit.Cut[len(edit.Cut)-1].End > len(text) {
+	if slices.ContainsFunc(edit.Cut, func(c corpus.Cut) bool { return c.End > len(text) }) {
 		return false, corpus.BadInputf("a row's text is shorter than when its passages were found; run the job again")
 	}
 	c.spans = c.spans[:0]
@@ -90,12 +91,12 @@ func (c *cutter) complete(edit *corpus.Edit) (enough bool, _ error) {
 	return enough, nil
 }
 
-// Cuts returns what goes of a text that has some passages, and whether enough is left of it. It may change the passages.
-func (p *Passages) Cuts(cutter *cut.Cutter, text []byte, passages []corpus.Span) (_ []corpus.Cut, enough bool) {
-	if p.AtWords {
-		passages = corpus.MergeSpans(passages)
-	} else {
-		passages = cutter.Whole(text, passages)
+// Cuts returns what goes of a text, given the spans that a result stores for it, and whether enough is left of it.
+func (p *Passages) Cuts(cutter *cut.Cutter, text []byte, stored []corpus.Span) (_ []corpus.Cut, enough bool) {
+	found := cut.PassagesOf(stored)
+	passages := found.All
+	if !p.AtWords {
+		passages = cutter.Whole(text, found.Exact)
 	}
 	if len(passages) == 0 {
 		return nil, true

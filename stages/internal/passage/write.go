@@ -10,6 +10,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/cut"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -18,13 +19,14 @@ import (
 // A Document is what a job has found in one row.
 type Document struct {
 	Passages int64
-	Cuts     []corpus.Span // in order; they may overlap
+	Cuts     []corpus.Span
+	Exact    []corpus.Span // for spans: see cut.Passages
 	Dropped  bool          // by the result that is the job's input, or by an earlier step
 	// IsProtected is set if the document has no cuts, whatever was found in it.
 	IsProtected bool
 }
 
-// CutsFile has the passages of the rows that have any, as corpus.AppendSpans writes them, by the rows' numbers.
+// CutsFile has the passages of the rows that have any, as cut.Passages.Append writes them, by the rows' numbers.
 const CutsFile task.RecordFile = "cuts"
 
 // Counts sum up the documents.
@@ -73,7 +75,7 @@ func WriteTables(
 	write := func(addPassage output.AddRow, addDocument func(number uint64) error) error {
 		return mapper.ReadTable(env, t, origin, func(row *mapper.TableRow) error {
 			start := func() []corpus.Value { return append(values[:0], row.ID, corpus.Text(row.File), corpus.Int(row.Row)) }
-			d = Document{Cuts: d.Cuts[:0], Dropped: dropped.Seek(row.Number)}
+			d = Document{Cuts: d.Cuts[:0], Exact: d.Exact[:0], Dropped: dropped.Seek(row.Number)}
 			if !d.Dropped {
 				err := describe(row, &d, func(more ...corpus.Value) error {
 					d.Passages++
@@ -84,7 +86,8 @@ func WriteTables(
 					return err
 				}
 			}
-			cuts = corpus.AppendSpans(cuts[:0], d.Cuts)
+			d.Cuts = corpus.MergeSpans(d.Cuts)
+			cuts = cut.Passages{All: d.Cuts, Exact: d.Exact}.Append(cuts[:0])
 			note.count(&d, row.Size)
 			values = append(start(), corpus.Boolean(!d.Dropped), corpus.Int(d.Passages), corpus.Text(cuts))
 			values = append(values, row.Carry...)
@@ -123,8 +126,8 @@ func (c *Counts) count(d *Document, size int64) {
 	if d.IsProtected {
 		c.Protected++
 	}
-	for _, cut := range corpus.MergeSpans(d.Cuts) {
-		c.PassageBytes += int64(cut.End - cut.Start)
+	for _, span := range d.Cuts {
+		c.PassageBytes += int64(span.End - span.Start)
 	}
 }
 

@@ -38,9 +38,9 @@ func (l *locator) moveTo(position uint64) {
 type span struct {
 	number     uint64 // of its row
 	first, end uint64 // counted within the document
-	// seams has two uvarints for each place at which a window is not repeated, though all of its words are: the end
-	// of the repeated windows before it, and the start of those after. Text across a seam may stand nowhere else.
-	seams []byte
+	// exact has two uvarints, the first unit and the end, for each stretch in which every window is an exact repeat.
+	// Stretches may overlap. A sentence that lies in neither of two may stand nowhere else, though all of its words do.
+	exact []byte
 }
 
 // append appends bytes that sort as a document's spans do.
@@ -48,11 +48,11 @@ func (s span) append(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint64(dst, s.first)
 	dst = binary.AppendUvarint(dst, s.end)
 	dst = binary.AppendUvarint(dst, s.number)
-	return record.AppendField(dst, s.seams)
+	return record.AppendField(dst, s.exact)
 }
 
 func decodeSpan(f *record.Fields) span {
-	return span{first: f.Uint64(), end: f.Uvarint(), number: f.Uvarint(), seams: f.Field()}
+	return span{first: f.Uint64(), end: f.Uvarint(), number: f.Uvarint(), exact: f.Field()}
 }
 
 // joinTask merges the windows that touch, and files each span under the position at which its first window first stood.
@@ -64,7 +64,15 @@ func joinTask(env *plan.Env, t *task.Task, c code) (task.None, error) {
 	var open span
 	var source uint64
 	var buffer []byte
+	var stretch span
+	endStretch := func() {
+		if stretch.end > 0 {
+			open.exact = binary.AppendUvarint(binary.AppendUvarint(open.exact, stretch.first), stretch.end)
+		}
+		stretch.end = 0
+	}
 	flush := func() {
+		endStretch()
 		if open.end > 0 {
 			buffer = open.append(buffer[:0])
 			out.Add(source, buffer)
@@ -72,9 +80,11 @@ func joinTask(env *plan.Env, t *task.Task, c code) (task.None, error) {
 	}
 	for position := range marks.Keys() {
 		var rounds, stood uint64
+		isExact := true
 		for value := range marks.Values() {
 			rounds++
-			stood = value >> 1 // the later one, as a false match can only be earlier than the true
+			isExact = isExact && value&markExact != 0
+			stood = value >> markBits // the later one, as a false match can only be earlier than the true
 		}
 		document.moveTo(position)
 		if rounds < c.Rounds || document.owner.isProtected() {
@@ -83,10 +93,15 @@ func joinTask(env *plan.Env, t *task.Task, c code) (task.None, error) {
 		unit := position - document.start
 		if open.end == 0 || open.number != document.owner.number() || unit > open.end {
 			flush()
-			open = span{number: document.owner.number(), first: unit, seams: open.seams[:0]}
+			open = span{number: document.owner.number(), first: unit, exact: open.exact[:0]}
 			source = stood
-		} else if unit+window > open.end+1 {
-			open.seams = binary.AppendUvarint(binary.AppendUvarint(open.seams, open.end), unit)
+		}
+		if isExact {
+			if stretch.end == 0 || stretch.end+1 != unit+window {
+				endStretch()
+				stretch.first = unit
+			}
+			stretch.end = unit + window
 		}
 		open.end = unit + window
 	}

@@ -1,7 +1,7 @@
 package spans
 
 // An answer is filed under the row that has the span. It starts with the span and the question, so that the two
-// for each span come together, and goes on with start, end, words and the stretches between its seams, or with
+// for each span come together, and goes on with start, end, words and its exact stretches, or with
 // the source's start and id.
 
 import (
@@ -45,17 +45,12 @@ func (l located) measure(first, end uint64) (bytes words.Range, count int) {
 	return words.Range{Start: int(l.blocks[first].start), End: int(l.blocks[end-1].end)}, count
 }
 
-// appendStretches appends the bytes of each stretch of a span between its seams, as corpus.AppendSpans does.
+// appendStretches appends the bytes of each exact stretch of a span, as corpus.AppendSpans does.
 func (l located) appendStretches(dst []byte, s span) []byte {
-	add := func(first, end uint64) {
-		bytes, _ := l.measure(first, end)
+	for f := record.Fields(s.exact); len(f) > 0; {
+		bytes, _ := l.measure(f.Uvarint(), f.Uvarint())
 		dst = corpus.AppendSpans(dst, []corpus.Span{corpus.Span(bytes)})
 	}
-	first := s.first
-	for seams := record.Fields(s.seams); len(seams) > 0; first = seams.Uvarint() {
-		add(first, seams.Uvarint())
-	}
-	add(first, s.end)
 	return dst
 }
 
@@ -109,7 +104,8 @@ func writeTask(env *plan.Env, t *task.Task, origin plan.Origin) (passage.Note, e
 			decodeSpan(&f)
 			if question(f.Byte()) == askBytes {
 				start, end, count = int64(f.Uvarint()), int64(f.Uvarint()), int64(f.Uvarint())
-				d.Cuts = corpus.DecodeSpans(d.Cuts, f)
+				d.Cuts = append(d.Cuts, corpus.Span{Start: int(start), End: int(end)})
+				d.Exact = corpus.DecodeSpans(d.Exact, f)
 				continue
 			}
 			sourceStart := int64(f.Uvarint())

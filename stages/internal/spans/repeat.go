@@ -1,8 +1,11 @@
 package spans
 
-// A window travels as a pair: 64 bits of its hash, and then its position below as many more bits of the hash
-// as there is room for. Up to 2^32 units, a match thus rests on 96 bits or more. In a larger corpus each
+// A window travels as a pair: 64 bits of its hash, and then as many more bits of the hash as there is room for, its
+// position, and a digest of its symbols. Up to 2^32 units, a match thus rests on 88 bits or more. In a larger corpus each
 // window is sent in two rounds, under different hashes, and is repeated only if both say so.
+//
+// Words alone decide what is repeated. But "12 + 7" is no copy of "12 - 7", so a repeat is exact, and may be cut, only
+// if an earlier one has the same digest too.
 
 import (
 	"math/bits"
@@ -27,11 +30,21 @@ type code struct {
 	Rounds       uint64 `json:"rounds"` // with two, the lowest bit of a key tells which
 }
 
-// oneRoundBits is the most that a position may take and leave a match 96. Tests lower it.
+// symbolBits is the size of the digest of a window's symbols.
+const symbolBits = 8
+
+// A mark's value is the position at which the window first stood, and then these bits.
+const (
+	markRound = 1 << iota
+	markExact
+	markBits = iota
+)
+
+// oneRoundBits is the most that a position may take and leave a match 88. Tests lower it.
 var oneRoundBits = 32
 
 func codeFor(units uint64) code {
-	c := code{PositionBits: max(bits.Len64(units), oneRoundBits), Rounds: 1}
+	c := code{PositionBits: bits.Len64(units), Rounds: 1}
 	if c.PositionBits > oneRoundBits {
 		c.Rounds = 2
 	}
@@ -49,11 +62,11 @@ func windowTask(env *plan.Env, t *task.Task, args windowArgs) (task.None, error)
 	c := &cutter{SpansConfig: env.Spans}
 	roundMask := args.Code.Rounds - 1
 	var start, scope uint64
-	add := func(unit int, a, b uint64) {
+	add := func(unit int, a, b uint64, symbols uint8) {
 		for round := range args.Code.Rounds {
 			check := kernel.Mix(b ^ (scope + round))
 			key := kernel.Mix(a+check)&^roundMask | round
-			out.Add(key, check<<args.Code.PositionBits|(start+uint64(unit)))
+			out.Add(key, (check<<args.Code.PositionBits|(start+uint64(unit)))<<symbolBits|uint64(symbols))
 		}
 	}
 	return task.None{}, args.Open(env, t).Each(func(r *mapper.Row) error {
@@ -75,21 +88,29 @@ func repeatTask(env *plan.Env, t *task.Task, c code) (_ task.None, err error) {
 	defer waiting.Release()
 	window, minCount := width(env.Spans), env.Spans.MinCount
 	cutsAll := env.Spans.Cut == plan.CutAll
-	positionMask := uint64(1)<<c.PositionBits - 1
+	placeMask := uint64(1)<<(c.PositionBits+symbolBits) - 1 // a place is a position and its symbols
 
-	var key, check, first, counted uint64 // counted is the position of the last occurrence that was
+	var key, check, first, counted uint64 // first is a place, and counted the position of the last occurrence that was
+	var seen [1 << symbolBits]bool
 	count := 0
-	mark := func(position uint64) {
-		if cutsAll || position >= first+window {
-			out.Add(position, first<<1|key&(c.Rounds-1))
+	mark := func(place uint64) {
+		position, stood, symbols := place>>symbolBits, first>>symbolBits, uint8(place)
+		value := stood<<markBits | key&(c.Rounds-1)
+		if cutsAll || seen[symbols] {
+			value |= markExact
 		}
+		if cutsAll || position >= stood+window {
+			out.Add(position, value)
+		}
+		seen[symbols] = true
 	}
 	for in.Next() {
-		position := in.Value & positionMask
-		if count == 0 || in.Key != key || in.Value&^positionMask != check {
+		place := in.Value & placeMask
+		position := place >> symbolBits
+		if count == 0 || in.Key != key || in.Value&^placeMask != check {
 			key = in.Key
-			check = in.Value &^ positionMask
-			first = position
+			check = in.Value &^ placeMask
+			first = place
 			counted = position
 			count = 1
 			waiting.Reset()
@@ -99,6 +120,7 @@ func repeatTask(env *plan.Env, t *task.Task, c code) (_ task.None, err error) {
 			counted = position
 			count++
 			if count == minCount {
+				clear(seen[:])
 				mark(first)
 				for i := range waiting.Len() {
 					mark(*waiting.At(i))
@@ -106,9 +128,9 @@ func repeatTask(env *plan.Env, t *task.Task, c code) (_ task.None, err error) {
 			}
 		}
 		if count == minCount {
-			mark(position)
+			mark(place)
 		} else {
-			waiting.Append(position)
+			waiting.Append(place)
 		}
 	}
 	return task.None{}, nil

@@ -32,8 +32,8 @@ const (
 	protectedFile task.PairFile   = "protected" // (row's number, 0)
 	startsFile    task.PairFile   = "starts"    // (row's number, first position)
 	ownersFile    task.PairFile   = "owners"    // (last position of a document, owner)
-	windowsFile   task.PairFile   = "windows"   // (hash, more of the hash and position)
-	marksFile     task.PairFile   = "marks"     // (position, first position of the same words and round)
+	windowsFile   task.PairFile   = "windows"   // (hash, more of the hash, position and symbols)
+	marksFile     task.PairFile   = "marks"     // (position, first position of the same words, and markBits)
 	spansFile     task.RecordFile = "spans"     // position of the source: span
 	requestsFile  task.RecordFile = "requests"  // row's number: request
 	answersFile   task.RecordFile = "answers"   // row's number: answer

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/bits"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/zeebo/xxh3"
 
@@ -17,7 +19,8 @@ import (
 type cutter struct {
 	passage.Tokeniser
 	*result.SpansConfig
-	blocks []block
+	blocks  []block
+	symbols []uint8 // for each word, the sum of the digests of the gaps before it
 }
 
 // A block is a line or a paragraph that has words.
@@ -76,14 +79,15 @@ func (c *cutter) eachBlock(text []byte, do func(b block, normal []byte)) {
 	end()
 }
 
-// eachWindow calls do with the first unit of each window of a text, and a hash of at least 122 bits.
-func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64)) {
+// eachWindow calls do with the first unit of each window of a text, a hash of at least 122 bits, and the
+// digest of its symbols.
+func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64, symbols uint8)) {
 	if c.Unit != plan.UnitWindow {
 		unit := 0
 		c.eachBlock(text, func(b block, normal []byte) {
 			if int(b.words) >= c.MinWords {
 				hash := xxh3.Hash128(normal)
-				do(unit, hash.Hi, hash.Lo)
+				do(unit, hash.Hi, hash.Lo, digestSymbols(text[b.start:b.end]))
 			}
 			unit++
 		})
@@ -92,6 +96,15 @@ func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64)) {
 	hashes := c.Hashes(text)
 	if len(hashes) < c.MinWords {
 		return
+	}
+	c.symbols = slices.Grow(c.symbols[:0], len(hashes))
+	var sum uint8
+	located := c.Locate(text)
+	for i, word := range located {
+		if i > 0 && word.Start > located[i-1].End {
+			sum += digestSymbols(text[located[i-1].End:word.Start])
+		}
+		c.symbols = append(c.symbols, sum)
 	}
 	// The two lanes take different 61 bits of a word's hash.
 	a, b := newRoller(baseA, c.MinWords), newRoller(baseB, c.MinWords)
@@ -103,9 +116,20 @@ func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64)) {
 		a.roll(hash>>3, leaving>>3)
 		b.roll(hash&prime, leaving&prime)
 		if i+1 >= c.MinWords {
-			do(i+1-c.MinWords, a.sum, b.sum)
+			do(i+1-c.MinWords, a.sum, b.sum, c.symbols[i]-c.symbols[i+1-c.MinWords])
 		}
 	}
+}
+
+// digestSymbols sums up those characters of a text that may change the meaning of the words around them. Two texts
+// that differ in one such character of ASCII have different digests.
+func digestSymbols(text []byte) (digest uint8) {
+	for _, r := range string(text) {
+		if r != ' ' && (strings.ContainsRune(`!#%&*-/`, r) || unicode.IsSymbol(r)) {
+			digest = digest*31 + uint8(r^r>>8)
+		}
+	}
+	return digest
 }
 
 // A roller is a polynomial hash of the latest values, modulo a prime. Modulo 2^64, texts with a very regular
