@@ -159,5 +159,10 @@ func TestReportOfMovesInBrowser(t *testing.T) {
 	b := openReport(t, dir+"/out")
 	b.do(chromedp.Click(chromedp.CSS("nav button:nth-child(2)")))
 	b.expect(`cards.length > 0 && cards.every((card) => /\/old\/.*Best guess.*\/new\/.*Runner-up.*\/new\//.test(card.textContent))`)
+	// Shift+Tab to a field that has scrolled under the bar brings it out.
+	b.expect(`all(".list:not(.closed) .decision input")[0].focus(), scrollBy(0, document.activeElement.getBoundingClientRect().top - 5), true`)
+	b.do(chromedp.KeyEvent("\t", chromedp.KeyModifiers(chromedp.ModifierShift)))
+	b.expect(`document.activeElement.matches(".decision select") &&
+		document.activeElement.getBoundingClientRect().top >= all(".controls")[0].getBoundingClientRect().bottom`)
 	b.expectMarkupAsText()
 }

@@ -152,13 +152,16 @@ var (
 )
 
 // Count reads a whole number as a spreadsheet shows it in any locale, such as 1,204 or 1.204 or 1 204, or 1204.0.
-// It also reads one that is abbreviated, such as 1.2K.
+// It also reads one that is abbreviated, such as 1.2K or 1.2E+03.
 func Count(cell string) (count int64, ok bool) {
 	const groupSize, maxDigits = 3, 15
 	cell = strings.TrimSpace(cell)
 	if match := abbreviated.FindStringSubmatch(cell); match != nil {
 		number, err := strconv.ParseFloat(strings.Replace(match[1], ",", ".", 1), 64)
 		return int64(math.Round(number * multipliers[strings.ToUpper(match[2])])), err == nil
+	}
+	if number, err := strconv.ParseFloat(cell, 64); err == nil && strings.ContainsAny(cell, "eE") && number >= 0 && number < 1e15 {
+		return int64(math.Round(number)), true
 	}
 	if mark := strings.LastIndexAny(cell, ".,"); mark >= 0 && len(cell)-mark-1 != groupSize {
 		if strings.Trim(cell[mark+1:], "0123456789") != "" {

@@ -111,5 +111,6 @@ func contestTask(_ *task.Runner, t *task.Task, _ task.None) (task.None, error) {
 // losesTo reports whether the target belongs to another old page, given the least doubt among all that claim it,
 // and whether one of them has its very title.
 func (g *guess) losesTo(leastDoubt float32, hasNamesake bool) bool {
-	return (g.isClearlyWorse(leastDoubt) || hasNamesake && g.Kinship == relative) && !g.mayShare()
+	isOtherOfFamily := g.Kinship == relative && (hasNamesake || g.SharesText && g.doubt() > leastDoubt)
+	return (g.isClearlyWorse(leastDoubt) || isOtherOfFamily) && !g.mayShare()
 }

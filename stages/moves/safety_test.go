@@ -64,6 +64,26 @@ func TestSiblingIsNoSuccessor(t *testing.T) {
 	}
 }
 
+func TestFamilyWithOneTitle(t *testing.T) {
+	member := func(path, own string) testPage {
+		return testPage{URL: host + path, Title: "Contact us", Text: own + " " + prose("family", 150)}
+	}
+	for _, c := range []struct {
+		old, new []testPage
+		want     map[string]string
+	}{
+		{[]testPage{member("/alden/contact", "Alden"), member("/corby/contact", "Corby")}, []testPage{member("/offices/corby/contact", "Corby")},
+			map[string]string{"/alden/contact": Review, "/corby/contact": Moved}},
+		{[]testPage{member("/alden/contact", "Alden"), member("/corby/contact", "Corby")}, []testPage{member("/corby/contact", "Corby")},
+			map[string]string{"/alden/contact": Review}},
+		{[]testPage{member("/p/1", "200 mg"), member("/p/2", "400 mg")}, []testPage{member("/item/77", "400 mg")},
+			map[string]string{"/p/1": Review, "/p/2": Moved}},
+	} {
+		config := Config{Old: []string{save(t, "", append(staying(20), c.old...))}, New: []string{save(t, "", append(staying(20), c.new...))}}
+		expect(t, trace(t, config, "verdict"), c.want)
+	}
+}
+
 func TestWhatCouldHarmIsLeftForReview(t *testing.T) {
 	const header = "url,status,title,redirect_url,robots\n"
 	var both, sitemap string
@@ -172,11 +192,11 @@ func TestReportsAsToolsWriteThem(t *testing.T) {
 		Old: []string{writeFile(t, dir, "old.csv", "Details,,,Values\nAddress,Status Code,Title 1,Words\n"+forEight(host+"/p/$n,200,$title,9\n"))},
 		New: []string{writeFile(t, dir, "new.csv", "Address,Title 1\n"+forEight(host+"/item/9$n9,$title\n"))},
 		Traffic: []string{writeFile(t, dir, "visits.csv",
-			"# Pages\n\nPage path,Views\n,\"3,400\",Grand total\n/p/1,1.2K\n/p/2,2M\nGrand total,2.1M\n")},
+			"# Pages\n\nPage path,Views\n,\"3,400\",Grand total\n/p/1,1.2K\n/p/2,2M\n/p/3,1.2E+01\nGrand total,2.1M\n")},
 		Out: dir + "/out",
 	}
 	summary, err := Run(t.Context(), config)
-	if err != nil || summary.Moved != 8 || summary.Visits.Moved != 2_001_200 || summary.Malformed > 0 {
+	if err != nil || summary.Moved != 8 || summary.Visits.Moved != 2_001_212 || summary.Malformed > 0 {
 		t.Errorf("got %+v, %v", summary, err)
 	}
 }

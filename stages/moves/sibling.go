@@ -22,7 +22,7 @@ const (
 	unrelated kinship = iota // they have little in common
 	namesake                 // they have the same words
 	retitled                 // the titles differ, but the URLs have the same name
-	relative                 // one has a few words more
+	relative                 // one has a few words more, or only a few words of their texts tell them apart
 	parent                   // the target has the name of the lost page's folder, so it may have taken that page in
 	sibling                  // each has its own number, or its own word among the same others
 )
@@ -175,6 +175,23 @@ func (p *profile) mentions(word string) bool {
 	return at < len(words)/entrySize && words[at*entrySize:].term() == term
 }
 
+// swapsSubject reports whether each side has an own word that its page's text has, and the other's lacks.
+func (c contrast) swapsSubject(pages [2]*profile) bool {
+	return c.each(func(side int, word string) bool { return pages[side].mentions(word) && !pages[1-side].mentions(word) })
+}
+
+// kinshipInFamily compares pages of a family that has one title and one name, so that only folders and texts differ.
+func kinshipInFamily(lost, target *profile) kinship {
+	const all = 0.999
+	if contrastOf(lost.Label.Folders, target.Label.Folders).swapsSubject([2]*profile{lost, target}) {
+		return sibling
+	}
+	if shared := overlap(lost.Vectors[textWords], target.Vectors[textWords], 0); max(shared.ofFirst, shared.ofSecond) < all {
+		return relative
+	}
+	return namesake
+}
+
 // kinshipOf compares the titles of two pages or, if one has none, the names of their URLs.
 func kinshipOf(lost, target *profile, g *guess) kinship {
 	pages := [2]*profile{lost, target}
@@ -191,7 +208,7 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 	if hasTitles {
 		words = contrastOf(was.Title, now.Title)
 	}
-	// Ids say nothing, and neither do names when a title or a text is the page's alone.
+	// A name that is only an id says nothing. Other names decide where several pages have one title.
 	namesCount := lost.NameDigits == 0 && target.NameDigits == 0
 	if !namesCount && !hasTitles && g.Basis != onURL {
 		return unrelated
@@ -202,17 +219,18 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 	isInFolders := func(side int, word string) bool {
 		return slices.Contains(strings.Fields(pages[side].Label.Folders), word)
 	}
-	isSubject := func(side int, word string) bool { return pages[side].mentions(word) && !pages[1-side].mentions(word) }
 	isRetitled := hasTitles && names.isNone() && !words.each(isInFolders)
-	isOwnText := g.isOwnText() && g.Taken >= most
+	keepsOwnText := g.isOwnText() && g.Taken >= most
 	switch {
+	case words.isNone() && was.SharesTitle && lost.SharesText && g.Basis == onText:
+		return kinshipInFamily(lost, target)
 	case words.isNone():
 		return namesake
 	case isRetitled:
 		return retitled
-	case words.swapsNumber() && (hasTitles || !isOwnText):
+	case words.swapsNumber() && (hasTitles || !keepsOwnText):
 		return sibling
-	case min(g.Taken, g.Made) >= most && words.each(isSubject) && (hasTitles || words.isSlight()):
+	case min(g.Taken, g.Made) >= most && words.swapsSubject(pages) && (hasTitles || words.isSlight()):
 		return sibling
 	case words.swapsWord() && !g.isOwnText():
 		return sibling
