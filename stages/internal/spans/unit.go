@@ -97,15 +97,7 @@ func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64, symbols 
 	if len(hashes) < c.MinWords {
 		return
 	}
-	c.symbols = slices.Grow(c.symbols[:0], len(hashes))
-	var sum uint8
-	located := c.Locate(text)
-	for i, word := range located {
-		if i > 0 && word.Start > located[i-1].End {
-			sum += digestSymbols(text[located[i-1].End:word.Start])
-		}
-		c.symbols = append(c.symbols, sum)
-	}
+	c.sumSymbols(text, len(hashes))
 	// The two lanes take different 61 bits of a word's hash.
 	a, b := newRoller(baseA, c.MinWords), newRoller(baseB, c.MinWords)
 	for i, hash := range hashes {
@@ -118,6 +110,29 @@ func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64, symbols 
 		if i+1 >= c.MinWords {
 			do(i+1-c.MinWords, a.sum, b.sum, c.symbols[i]-c.symbols[i+1-c.MinWords])
 		}
+	}
+}
+
+// sumSymbols fills in the symbols of a text with so many words. It goes piece by piece, as the places of all the words
+// of a long text would take much memory.
+func (c *cutter) sumSymbols(text []byte, words int) {
+	const pieceBytes = 64 << 10
+	c.symbols = slices.Grow(c.symbols[:0], words)
+	var sum uint8
+	gap := 0 // where the last word has ended
+	for start := 0; start < len(text); {
+		end := min(start+pieceBytes, len(text))
+		for end < len(text) && text[end] != ' ' && text[end] != '\n' {
+			end++
+		}
+		for _, word := range c.Locate(text[start:end]) {
+			if start+word.Start > gap {
+				sum += digestSymbols(text[gap : start+word.Start])
+			}
+			gap = start + word.End
+			c.symbols = append(c.symbols, sum)
+		}
+		start = end
 	}
 }
 
