@@ -181,6 +181,7 @@ class _MovesCheckFlags(TypedDict, total=False):
     gone_to: Annotated[str | None, "Send a page with no successor to this PLACE: parent is the nearest live folder above it."]
     target: Annotated[str | None, "Point the rules to the site at this URL (needed if the crawls are of different hosts)."]
     allow_unknown_targets: Annotated[bool | None, "Redirect to a target in review.csv even if the new crawl lacks it."]
+    memory: Annotated[str | int | None, "Stay within this SIZE of memory, such as 256MiB (default: half of what there is)."]
 
 class MovesCheck(_MovesCheckFlags, _RunGlobal): ...
 
