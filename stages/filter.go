@@ -40,10 +40,16 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 	if err := options.check(summary); err != nil {
 		return nil, err
 	}
+	if options.Out != "" && len(sources.Files) > 0 {
+		if err := result.CheckOutsideInput(ctx, config.Out, store.Join(options.Out, sources.Files[0].Relative)); err != nil {
+			return nil, err
+		}
+	}
 	session, err := openSession(ctx, &config, cmp.Or(options.Out, config.Out), "")
 	if err != nil {
 		return nil, err
 	}
+	session.Runner.SetAside(corpus.SizeOf(sources.All()).Bytes())
 	env, err := plan.NewEnv(ctx, plan.ForResult(summary.Settings, session.Runner.Sizes), session)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
@@ -81,7 +82,7 @@ func start(ctx context.Context, c Config, kind plan.Kind, where place) (*Job, er
 	}
 	p.Out = session.Out.URL("")
 	j.inputs = inputs
-	session.Runner.SetAside(int64(len(inputs.Files)) * corpus.FileMemory)
+	session.Runner.SetAside(corpus.SizeOf(slices.Values(inputs.Files)).Bytes())
 	if j.env, err = plan.NewEnv(ctx, *p, session); err != nil {
 		return nil, err
 	}

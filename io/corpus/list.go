@@ -3,6 +3,7 @@ package corpus
 // A job holds the list of its input files, which is the one thing in memory that grows with the input.
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -10,18 +11,49 @@ import (
 	"github.com/batchdedup/batchdedup/internal/base/budget"
 )
 
-// FileMemory is about how many bytes a job holds for each of its files.
-const FileMemory = 500
+// A ListSize counts the files of an input, so that one with too many can be refused before they are all held.
+type ListSize struct {
+	Files int
+	bytes int64
+}
 
-// CheckFileCount refuses an input whose list would take over two thirds of the heap.
-func CheckFileCount(input string, files int) error {
-	const programMiB = 48
-	heap := int64(files) * FileMemory * 3 / 2
-	if budget.HeapShare(1, heap) == heap {
+// About so many bytes are held for each file. A table's have entries in its log, and apply lists them twice.
+const fileMemory, tableFileMemory = 500, 1000
+
+// SizeOf returns the size of a list.
+func SizeOf(files iter.Seq[File]) (s ListSize) {
+	for file := range files {
+		s.Add(1, file.Table.HasLog())
+	}
+	return s
+}
+
+// Add counts some more files, and reports whether the list still fits in two thirds of the heap.
+func (s *ListSize) Add(files int, areInTable bool) bool {
+	each := int64(fileMemory)
+	if areInTable {
+		each = tableFileMemory
+	}
+	s.Files += files
+	s.bytes += int64(files) * each
+	return s.fits()
+}
+
+// Bytes returns the memory that the list takes.
+func (s ListSize) Bytes() int64 { return s.bytes }
+
+func (s ListSize) heapNeeded() int64 { return s.bytes * 3 / 2 }
+
+func (s ListSize) fits() bool { return budget.HeapShare(1, s.heapNeeded()) == s.heapNeeded() }
+
+// Check refuses a list that does not fit.
+func (s ListSize) Check(input string) error {
+	if s.fits() {
 		return nil
 	}
+	const programMiB = 48
 	return BadInputf("%s has %s files, whose list needs --memory %dMiB; give that, or join them into larger files",
-		input, humanize.Comma(int64(files)), heap*10/9>>20+programMiB)
+		input, humanize.Comma(int64(s.Files)), s.heapNeeded()*10/9>>20+programMiB)
 }
 
 // Compact has a file's strings share their bytes with each other, and with those of the file before it, which may be nil.

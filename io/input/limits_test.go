@@ -39,3 +39,12 @@ func TestAPageInSegmentsIsNotJudgedByItsFirst(t *testing.T) {
 		t.Errorf("got %q, %v", rows, err)
 	}
 }
+
+func TestAListOfFilesThatIsTooLongSaysWhatItNeeds(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(80 << 20))
+	var size corpus.ListSize
+	if !size.Add(100_000, false) || size.Add(100_000, true) {
+		t.Error("the first files must fit, and the others must not")
+	}
+	wantInputError(t, size.Check("crawl"), "crawl has 200,000 files", "--memory 286MiB")
+}

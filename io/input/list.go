@@ -190,8 +190,8 @@ func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.
 	if entries, err = withoutUncommitted(ctx, s, entries); err != nil {
 		return nil, true, err
 	}
-	if err := corpus.CheckFileCount(folder, len(entries)); err != nil {
-		return nil, true, err
+	if size := new(corpus.ListSize); !size.Add(len(entries), false) {
+		return nil, true, size.Check(folder)
 	}
 	files = make([]corpus.File, 0, len(entries))
 	root := canonical(folder)

@@ -77,7 +77,7 @@ func newInputs(sources *result.Sources, summary *result.Summary, limits corpus.L
 		in.starts = append(in.starts, in.rows()+file.Rows)
 	}
 	// A row of the window costs its keys. A probe brings other samples and candidates, each held twice.
-	heap := min(max(resources.Heap()-int64(len(sources.Files))*corpus.FileMemory, resources.Heap()/4), usualHeap)
+	heap := min(max(resources.Heap()-corpus.SizeOf(sources.All()).Bytes(), resources.Heap()/4), usualHeap)
 	in.probes = int(min(max(heap/2/(16*in.meanSize), 2), maxProbes))
 	in.openWindow(max(min(windowBytes/in.meanSize, heap/1024), windowBlocks))
 	return in

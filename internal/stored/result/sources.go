@@ -101,16 +101,21 @@ func (s *Sources) readFiles(in *json.Decoder) error {
 	if start, err := in.Token(); start == nil { // an earlier release wrote no files as null
 		return err
 	}
-	for before := (*corpus.File)(nil); in.More(); before = s.Files[len(s.Files)-1].File {
+	var size corpus.ListSize
+	var before *corpus.File
+	for in.More() {
 		source := Source{File: new(corpus.File)}
 		if err := in.Decode(&source); err != nil {
 			return err
 		}
-		source.Compact(before)
-		s.Files = append(s.Files, source)
+		if size.Add(1, source.Table.HasLog()) {
+			source.Compact(before)
+			before = source.File
+			s.Files = append(s.Files, source)
+		}
 	}
 	_, err := in.Token()
-	return err
+	return cmp.Or(err, size.Check("the result's input"))
 }
 
 // Write writes the sources as JSON, a file at a time, as there may be many.

@@ -39,8 +39,12 @@ func List(ctx context.Context, root string, selection table.Selection) ([]corpus
 		modified int64
 	}
 	var found []dated
+	var size corpus.ListSize
 	origins := sync.OnceValues(func() (map[string]bool, error) { return storedOrigins(ctx, root) })
 	s, err := replay(ctx, root, selection, func(location string, add *fileAction) error {
+		if !size.Add(1, true) {
+			return nil
+		}
 		f := dated{corpus.File{Path: location, Size: add.Size, Fingerprint: fingerprint(add)}, add.ModificationTime}
 		e := entry{Partition: add.PartitionValues, Vector: add.DeletionVector}
 		if o := originOf(add); o != nil {
@@ -59,7 +63,7 @@ func List(ctx context.Context, root string, selection table.Selection) ([]corpus
 		found = append(found, f)
 		return err
 	})
-	if err != nil {
+	if err := cmp.Or(err, size.Check(root)); err != nil {
 		return nil, err
 	}
 	d, err := newDefinition(root, s.metadata)

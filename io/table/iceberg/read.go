@@ -55,12 +55,16 @@ func List(ctx context.Context, of corpus.Table, selection table.Selection) ([]co
 		sequence, added int64
 	}
 	var found []dated
+	var size corpus.ListSize
 	times := map[int64]int64{}
 	for _, s := range m.Snapshots {
 		times[s.ID] = s.Timestamp
 	}
 	listed := map[string]bool{}
 	err = d.eachDataFile(ctx, func(file corpus.File, entry iceberg.ManifestEntry) error {
+		if !size.Add(1, true) {
+			return nil
+		}
 		if listed[file.Path] {
 			return corpus.BadInputf("%s lists the file %s twice, so a delete from one listing would hit both; "+
 				"have the table's own engine write its files again", of.Name, file.Path)
@@ -76,6 +80,9 @@ func List(ctx context.Context, of corpus.Table, selection table.Selection) ([]co
 		found = append(found, f)
 		return nil
 	})
+	if err := cmp.Or(err, size.Check(of.Name)); err != nil {
+		return nil, err
+	}
 	slices.SortFunc(found, func(a, b dated) int {
 		return cmp.Or(cmp.Compare(a.sequence, b.sequence), cmp.Compare(a.added, b.added), strings.Compare(a.Path, b.Path))
 	})
