@@ -131,6 +131,12 @@ func (v *vector) decode(data []byte) (positions *roaring64.Bitmap, err error) {
 	if err != nil || int64(positions.GetCardinality()) != v.Cardinality {
 		return nil, errDamagedVector
 	}
+	if v.Cardinality == 0 {
+		return roaring64.New(), nil // which may be stored with an empty bucket, and that would not pass below
+	}
+	if positions.Validate() != nil { // the library reads containers as they stand, and may panic on them later
+		return nil, errDamagedVector
+	}
 	return positions, nil
 }
 
@@ -140,6 +146,9 @@ func decodeNative(data []byte, count uint32, positions *roaring64.Bitmap) error 
 		rest.Next(4) // the size, which the bitmap tells too
 		low := roaring.New()
 		if _, err := low.ReadFrom(rest); err != nil {
+			return err
+		}
+		if err := low.Validate(); err != nil {
 			return err
 		}
 		for position := low.Iterator(); position.HasNext(); {
