@@ -121,7 +121,7 @@ func TestWhatIsACopyOfARecordOrAPage(t *testing.T) {
 		"an empty column":       {kept: columns(story, ""), later: columns(story, "in French"), want: "part"},
 		"swapped preferences":   {kept: columns(story, prose(2, 50), prose(3, 50)), later: columns(story, prose(3, 50), prose(2, 50)), want: "part"},
 		"words in other order":  {kept: chat(story, "Is Oslo bigger than Bergen?"), later: chat(story, "Is Bergen bigger than Oslo?"), want: "part"},
-		"a typo in a turn":      {kept: chat(story, "Translate this"), later: chat(story, "Transalte this!")},
+		"a typo in a turn":      {kept: chat(story, "Translate this"), later: chat(story, "Trasnlate this!")},
 		"a chat cut short":      {kept: chat(story, "Yes", "Thanks"), later: chat(story, "Yes")},
 		"a chat that goes on":   {kept: chat(story, "Yes"), later: chat(story, "Yes", "Thanks"), want: "part"},
 		"other markup":          {config: html, kept: columns("<p>" + story), later: columns("<nav>Home</nav><div>" + story)},

@@ -143,8 +143,8 @@ func readHead(in *bufio.Reader, head []byte, protocol string) ([]byte, textproto
 			values[len(values)-1] = strings.TrimSpace(values[len(values)-1] + " " + string(line))
 		} else if key, value, ok := bytes.Cut(line, []byte(":")); ok && start > 0 {
 			name := textproto.CanonicalMIMEHeaderKey(string(bytes.TrimSpace(key)))
-			values = append(header[name], string(bytes.TrimSpace(value)))
-			header[name] = values
+			header.Add(name, string(bytes.TrimSpace(value)))
+			values = header[name]
 		}
 		start = len(head)
 	}

@@ -59,7 +59,8 @@ func (r *run) carriesMeaning() bool {
 	case '#':
 		return r.isSingleLetter(r.start-1, -1) && !isInWordAt(r.text, r.end) // as in C#
 	case '+':
-		return r.at(r.end) != '=' && !(isSpace(r.at(r.end)) && r.startsLine()) // else it is the bullet of a list
+		isBullet := isSpace(r.at(r.end)) && r.startsLine()
+		return r.at(r.end) != '=' && !isBullet
 	case '-':
 		isMinus := r.count == 1 && isDigitAt(r.text, r.end) && !isInWordAt(r.text, r.start-1)
 		return isMinus || r.isInfix() && r.hasOperand(r.start-1, -1) && r.hasOperand(r.end, 1)

@@ -49,7 +49,8 @@ func (t *Test) symbolDifference(documents *[2]feature.Document, readers *[2]word
 	for i := range documents {
 		text, place := documents[i].Words, starts[i]+at
 		before, after := text[:max(place-1, 0)], text[min(place, len(text)):]
-		quote := append(t.quotes[i][:0], before[startOfLast(before, 1):]...)
+		quote := t.quotes[i][:0]
+		quote = append(quote, before[startOfLast(before, 1):]...)
 		if readers[i].At == place {
 			quote = append(append(quote, ' '), readers[i].Symbols...)
 		}
