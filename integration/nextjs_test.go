@@ -64,7 +64,8 @@ func TestNextJSNeitherLoopsNorLosesALivePage(t *testing.T) {
 	origin := startNextJS(t, rules)
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	location := func(uri string) string {
-		response := must(client.Get(origin + uri))
+		response, err := client.Get(origin + uri)
+		check(err)
 		check(response.Body.Close())
 		if response.StatusCode != http.StatusOK && response.StatusCode/100 != 3 {
 			t.Errorf("%s answers %d", uri, response.StatusCode)
