@@ -61,6 +61,9 @@ func splitReferences(ctx context.Context, c *Config, warn func(string)) (items [
 		}
 		before := len(items)
 		for _, file := range files {
+			if file.Table.Format == corpus.HuggingFace { // whose columns split and config are not the file's own
+				file.Table, file.Entry = corpus.Table{}, ""
+			}
 			if file.Format == "text" && (len(files) == 1 || hasItemOnEachLine(ctx, file)) {
 				file.Format = "lines"
 			}
