@@ -124,6 +124,16 @@ func withUnchanged(ctx context.Context, file corpus.File, use func(*session) err
 	})
 }
 
+// CheckUnchanged refuses the first of some files that is no longer as it was planned.
+func CheckUnchanged(ctx context.Context, files []corpus.File) error {
+	for _, file := range files {
+		if err := with(ctx, file, (*session).checkUnchanged); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *session) checkUnchanged() error {
 	entry, err := s.store.Stat(s.ctx, s.name)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -45,6 +46,9 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 		}
 	}
 	survey, err := input.NewSurvey(ctx, in.Files)
+	if err != nil && p.After != nil { // the files could be read when that result was made
+		err = cmp.Or(input.CheckUnchanged(ctx, in.Files), err)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
