@@ -125,7 +125,7 @@ func (r *reducer) judge(key uint64, group *verify.Group) error {
 	return group.Pairs(func(p *verify.Pair) {
 		r.buffer = binary.BigEndian.AppendUint64(r.buffer[:0], math.Float64bits(p.Similarity))
 		r.buffer = binary.AppendUvarint(r.buffer, uint64(r.env.Scheme.SharedBands(p.Shared)))
-		r.pairs.Add(key, r.buffer, p.A, p.B)
+		r.pairs.Add(key, r.buffer, idOf(p.A), idOf(p.B))
 	})
 }
 
@@ -146,7 +146,14 @@ func (r *reducer) writeSpared(s *verify.Spared) {
 	for _, text := range s.Why {
 		r.buffer = corpus.Text(text).Append(r.buffer)
 	}
-	r.spared.Add(s.Number, r.buffer, s.Label, s.Resembles)
+	r.spared.Add(s.Number, r.buffer, idOf(s.Label), idOf(s.Resembles))
+}
+
+// idOf returns the id with which a label starts. In a night on a table, the row's place follows it.
+func idOf(label []byte) []byte {
+	rest := record.Fields(label)
+	rest.Value()
+	return label[:len(label)-len(rest)]
 }
 
 // A Spared is a document that resembles an earlier kept one, and stays since it is no copy.
