@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,13 +77,20 @@ func TestEveryCommandStaysInsideItsMemory(t *testing.T) {
 	writeIn(dir, "items.txt", []byte("What is the sum of the first ten primes, when each is doubled and then lessened by one?\n"))
 	writeIn(dir, "old.txt", urls("product", 20_000))
 	writeIn(dir, "new.txt", urls("shop/item", 20_000))
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if number, hasMoved := strings.CutPrefix(r.URL.Path, "/product/"); hasMoved {
+			http.Redirect(w, r, "/shop/item/"+number, http.StatusMovedPermanently)
+		}
+	}))
+	defer site.Close()
 	lines := []string{
 		"plan table", "plan spans table", "plan leaks table --reference items.txt",
 		"run table --out run", "report run", "filter run --out copy", "export run --to ids", "explain run https://site.example/9",
 		"clean table --reference items.txt --out clean", "spans table --out spans", "filter spans", "leaks table --reference items.txt --out leaks",
 		"run table --index index --out night", "query --index index items.txt", "export index --to ids",
 		"index rebuild index --threshold 0.9 --out rebuilt", "index rollback index --out undone", "index compact index",
-		"moves --old old.txt --new new.txt --out moved", "export moved --to nginx", "apply run",
+		"moves --old old.txt --new new.txt --out moved", "export moved --to nginx", "moves check moved --rate 1000000 --site " + site.URL,
+		"apply run",
 	}
 	for _, line := range lines {
 		within(t, dir, mib, 0, line)
