@@ -38,10 +38,18 @@ var onSpark = []string{
 	"--conf", "spark.ui.enabled=false", "--conf", "spark.driver.host=127.0.0.1", "--conf", "spark.driver.bindAddress=127.0.0.1",
 }
 
+var portsTried atomic.Int64
+
+// freePort returns a port for a server that is about to start. It lies below those that the kernel hands out,
+// so no connection takes it in the meantime, and it is never returned twice.
 func freePort() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	for {
+		port := strconv.FormatInt(int64(12_000+os.Getpid()%100*100)+portsTried.Add(1), 10)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			check(listener.Close())
+			return port
+		}
+	}
 }
 
 // startSeaweed serves the bucket s3://lake on loopback, and returns a counter of its requests.
@@ -61,10 +69,15 @@ func startSeaweed(t *testing.T) *atomic.Int64 {
 	}
 	server := exec.Command("weed", args...) // it takes those keys for its own
 	server.Dir = t.TempDir()
+	var log bytes.Buffer
+	server.Stderr = &log
 	check(server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Kill()
 		_ = server.Wait()
+		if t.Failed() {
+			t.Logf("SeaweedFS said:\n%s", log.Bytes()[max(log.Len()-4000, 0):])
+		}
 	})
 	address := must(url.Parse("http://127.0.0.1:" + port))
 	requests, proxy := new(atomic.Int64), httputil.NewSingleHostReverseProxy(address)
@@ -77,7 +90,9 @@ func startSeaweed(t *testing.T) *atomic.Int64 {
 	t.Setenv("AWS_ENDPOINT_URL", counter.URL)
 	client := s3.NewFromConfig(must(config.LoadDefaultConfig(t.Context())), func(o *s3.Options) { o.UsePathStyle = true })
 	waitFor(t, "SeaweedFS", func() bool {
-		_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("lake")})
+		// A server that is still starting may make the bucket and yet answer with an error.
+		_, _ = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("lake")})
+		_, err := client.HeadBucket(t.Context(), &s3.HeadBucketInput{Bucket: new("lake")})
 		return err == nil
 	})
 	return requests
