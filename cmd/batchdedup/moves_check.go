@@ -2,12 +2,12 @@ package main
 
 import (
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/internal/consume/redirect"
 )
 
@@ -52,7 +52,7 @@ if any URL fails. Give it the same --target, --gone, --gone-to and --allow-unkno
 
 // readRules builds a result's rules within the heap that --memory has set.
 func readRules(cmd *cobra.Command, dir string, o redirect.Options) (*redirect.Rules, error) {
-	o.HeapLimit = debug.SetMemoryLimit(-1)
+	o.HeapLimit = budget.Heap()
 	return redirect.Read(cmd.Context(), dir, o)
 }
 

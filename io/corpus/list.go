@@ -44,7 +44,7 @@ func (s ListSize) Bytes() int64 { return s.bytes }
 
 func (s ListSize) heapNeeded() int64 { return s.bytes * 3 / 2 }
 
-func (s ListSize) fits() bool { return budget.HeapShare(1, s.heapNeeded()) == s.heapNeeded() }
+func (s ListSize) fits() bool { return s.heapNeeded() <= budget.Heap() }
 
 // Check refuses a list that does not fit.
 func (s ListSize) Check(input string) error {

@@ -117,7 +117,7 @@ func probesAtOnce(files []corpus.File) int {
 	if slices.ContainsFunc(files, func(file corpus.File) bool { return store.IsURL(file.Path) }) {
 		most = inBucket
 	}
-	return max(budget.HeapShare(1, most*probeMemory)/probeMemory, fewest)
+	return int(max(min(int64(most), budget.Heap()/probeMemory), fewest))
 }
 
 // An opener inspects a file, within memory that it shares with so many others.
