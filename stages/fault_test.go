@@ -81,6 +81,13 @@ func (s hookedStore) Stat(ctx context.Context, name string) (_ store.Entry, err 
 	return s.Store.Stat(ctx, name)
 }
 
+func (s hookedStore) Walk(ctx context.Context, prefix string, visit func(store.Entry) error) (err error) {
+	if ctx, err = s.start(ctx); err != nil {
+		return err
+	}
+	return s.Store.Walk(ctx, prefix, visit)
+}
+
 func (s hookedStore) List(ctx context.Context, prefix string) (_ []store.Entry, err error) {
 	if ctx, err = s.start(ctx); err != nil {
 		return nil, err

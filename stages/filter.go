@@ -3,8 +3,6 @@ package stages
 import (
 	"cmp"
 	"context"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -67,7 +65,7 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 		}
 		err = session.Out.CheckFree(ctx, c.Folder)
 	} else {
-		earlier, err = session.Out.CheckDeliverable(ctx, replaceable(config.Overwrite, session.Out, sources))
+		earlier, err = session.Out.CheckDeliverable(ctx, sources, config.Overwrite)
 	}
 	if err != nil {
 		return nil, err
@@ -87,32 +85,6 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 		},
 		Publish: publish,
 	})
-}
-
-// datasetFiles are those that the copy of a Hugging Face dataset has beside its rows.
-var datasetFiles = []string{"README.md", "state.json", "dataset_info.json", "dataset_dict.json"}
-
-// replaceable returns the test for the files that --overwrite may replace. A copy leaves no mark of ours, so those
-// are the files that a copy of the sources would have, unless the folder holds the sources themselves.
-func replaceable(overwrite bool, out result.Folder, sources *result.Sources) func(name string) bool {
-	names := map[string]bool{}
-	isDataset := false
-	for file := range sources.All() {
-		if !overwrite || isSameFile(out.URL(file.Relative), file.Path) {
-			return func(string) bool { return false }
-		}
-		names[file.Relative] = true
-		isDataset = isDataset || file.Table.Format == corpus.HuggingFace
-	}
-	return func(name string) bool {
-		return names[name] || isDataset && slices.Contains(datasetFiles, path.Base(name))
-	}
-}
-
-func isSameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return a == b || errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 func (o FilterOptions) check(of *Summary) error {

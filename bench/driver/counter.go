@@ -70,9 +70,22 @@ func (s countedStore) Stat(ctx context.Context, name string) (store.Entry, error
 
 func (s countedStore) List(ctx context.Context, prefix string) ([]store.Entry, error) {
 	entries, err := s.Store.List(ctx, prefix)
-	pages := int64(len(entries)/namesPerRequest + 1)
-	s.add(traffic{Requests: pages, Batches: pages})
+	s.addListing(len(entries))
 	return entries, err
+}
+
+func (s countedStore) Walk(ctx context.Context, prefix string, visit func(store.Entry) error) error {
+	names := 0
+	defer func() { s.addListing(names) }()
+	return s.Store.Walk(ctx, prefix, func(entry store.Entry) error {
+		names++
+		return visit(entry)
+	})
+}
+
+func (s countedStore) addListing(names int) {
+	pages := int64(names/namesPerRequest + 1)
+	s.add(traffic{Requests: pages, Batches: pages})
 }
 
 func (s countedStore) Remove(ctx context.Context, name string) error {

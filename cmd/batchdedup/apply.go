@@ -52,7 +52,7 @@ After a failure, the same command finishes the work.
 	}
 	flags := section(cmd, "Flags")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Say what would change, and change nothing.")
-	addMemoryFlag(flags)
+	addMemoryFlag(flags, new(int64))
 	flags.BoolVar(&f.asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	flags = section(cmd, "Search engine")

@@ -22,7 +22,7 @@ func newExplain() *cobra.Command {
 		},
 	}
 	flags := section(cmd, "Flags")
-	addMemoryFlag(flags)
+	addMemoryFlag(flags, new(int64))
 	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	return cmd

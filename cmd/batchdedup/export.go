@@ -69,7 +69,7 @@ For a result of moves it writes a web server's redirects, with the corrections i
 			strings.Join(redirect.Formats(), ", ")+".")
 	flags.StringVar(&o.Out, "out", "", "Write to this `PATH`: a file, or a folder for several requests (default: standard output).")
 	flags.BoolVar(&o.Overwrite, "overwrite", false, "Replace an earlier export.")
-	addMemoryFlag(flags)
+	addMemoryFlag(flags, new(int64))
 	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	flags = section(cmd, "Search engines")

@@ -28,9 +28,6 @@ For a result of spans, it cuts the whole sentences, lines and blocks that lie in
   batchdedup filter result/ --out marked/ --all --add keep,duplicate_of`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := limitHeap(config.Memory); err != nil {
-				return err
-			}
 			screen := newDisplay()
 			config.Out = args[0]
 			config.Progress = screen.progress

@@ -135,32 +135,26 @@ func memoryFlag(bytes *int64) parsed {
 	}
 }
 
-const memoryUsage = "Stay within this `SIZE` of memory, such as 256MiB (default: half of what there is)."
-
-// addMemoryFlag adds --memory to a command that has no workers, and takes its limits from that of the heap.
-func addMemoryFlag(flags flagSection) {
-	var memory int64
-	flags.Var(memoryFlag(&memory), "memory", memoryUsage)
-	flags.cmd.PreRunE = func(*cobra.Command, []string) error { return limitHeap(memory) }
+// addMemoryFlag adds --memory, and has the garbage collector keep the process within it once the command starts.
+func addMemoryFlag(flags flagSection, memory *int64) {
+	flags.Var(memoryFlag(memory), "memory", "Stay within this `SIZE` of memory, such as 256MiB (default: half of what there is).")
+	flags.cmd.PreRunE = func(*cobra.Command, []string) error {
+		limit, err := stages.HeapLimit(*memory)
+		if err == nil {
+			debug.SetMemoryLimit(limit)
+		}
+		return err
+	}
 }
 
-// addResourceFlags adds --memory and --workers. The command must call limitHeap.
+// addResourceFlags adds --memory and --workers.
 func addResourceFlags(flags flagSection, memory *int64, workers *int) {
-	flags.Var(memoryFlag(memory), "memory", memoryUsage)
+	addMemoryFlag(flags, memory)
 	flags.Var(positive(workers), "workers", "Run `N` tasks at once (default: one for each processor).")
 }
 
 func addWorkFlag(flags flagSection, work *string) {
 	flags.StringVar(work, "work", "", "Keep scratch in this `FOLDER` until the job is done (default: inside --out).")
-}
-
-// limitHeap has the garbage collector keep the process within --memory.
-func limitHeap(memory int64) error {
-	limit, err := stages.HeapLimit(memory)
-	if err == nil {
-		debug.SetMemoryLimit(limit)
-	}
-	return err
 }
 
 // shareFlag is a flag for a limit that is nil unless it is given.

@@ -66,9 +66,6 @@ func newIndex() *cobra.Command {
 	}).done()
 	const aboutCompact = "Merge an index's segments now, which runs otherwise do by themselves"
 	flags := add("compact", aboutCompact, func(cmd *cobra.Command, location string) error {
-		if err := limitHeap(config.Memory); err != nil {
-			return err
-		}
 		screen := newDisplay()
 		config.Index, config.Progress = location, screen.progress
 		err := stages.Compact(cmd.Context(), config, forget)

@@ -141,5 +141,5 @@ func (f *jobFlags) complete(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("--inputs-from: %w", err)
 		}
 	}
-	return limitHeap(f.Memory)
+	return nil
 }

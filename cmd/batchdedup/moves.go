@@ -32,9 +32,6 @@ export, a sitemap, a list or an access log will do. Titles and text make it sure
 			if config.Out == "" {
 				return corpus.BadInputf("--out is missing: name a folder for the result")
 			}
-			if err := limitHeap(config.Memory); err != nil {
-				return err
-			}
 			screen := newDisplay()
 			config.Progress = screen.progress
 			config.Warn = screen.warn

@@ -43,7 +43,7 @@ if any URL fails. Give it the same --target, --gone, --gone-to and --allow-unkno
 	flags.Float64Var(&check.Rate, "rate", 20, "Send at most `N` requests a second.")
 	flags.BoolVar(&check.All, "all", false, "Ask for every old URL, with or without a rule.")
 	addTargetFlags(flags, &options)
-	addMemoryFlag(flags)
+	addMemoryFlag(flags, new(int64))
 	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	_ = cmd.MarkFlagRequired("site")

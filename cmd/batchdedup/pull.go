@@ -55,7 +55,7 @@ After a failure, the same command goes on where it stopped.
 	flags.StringSliceVar(&o.Fields, "fields", nil, "Save only these `FIELDS` (default: all).")
 	flags.IntVar(&o.PageSize, "page-size", 1000, "Ask for `N` documents at a time.")
 	flags.BoolVar(&o.Overwrite, "overwrite", false, "Replace an earlier pull.")
-	addMemoryFlag(flags)
+	addMemoryFlag(flags, new(int64))
 	flags.BoolVar(&asJSON, "json", false, "Print one line of JSON.")
 	flags.done()
 	addServerFlags(section(cmd, "Search engine"), &server)

@@ -61,7 +61,7 @@ indexed id, with exact scores. By containment it finds those that quote the quer
 	flags.Var(positive(&f.Threshold), "threshold", "List only matches with at least this `SCORE` (default: the index's threshold).")
 	flags.Var(positive(&f.Limit), "limit", "List at most `N` matches (default: 10).")
 	flags.StringVar(&f.scope, "scope", "", "Search only the documents whose scope has this `VALUE`.")
-	addMemoryFlag(flags)
+	addMemoryFlag(flags, new(int64))
 	flags.BoolVar(&f.json, "json", false, "Print one line of JSON for each query.")
 	flags.done()
 	_ = cmd.MarkFlagRequired("index")

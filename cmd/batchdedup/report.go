@@ -23,9 +23,6 @@ thresholds would drop. The page quotes the input, so share it as you would the i
   batchdedup report s3://lake/result --out report.html`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := limitHeap(config.Memory); err != nil {
-				return err
-			}
 			config.Result = args[0]
 			outcome, err := report.Write(cmd.Context(), config)
 			if err != nil {

@@ -67,9 +67,6 @@ func addOperation(cmd *cobra.Command, config *stages.Config, do func(context.Con
 	flags.done()
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := limitHeap(config.Memory); err != nil {
-			return err
-		}
 		screen := newDisplay()
 		config.Index = args[0]
 		config.Progress, config.Warn = screen.progress, screen.warn

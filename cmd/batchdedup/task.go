@@ -44,7 +44,7 @@ func newTask() *cobra.Command {
 	var memory int64
 	var tied, asJSON bool
 	withJob := func(sub *cobra.Command, do func(ctx context.Context, job *stages.Job, args []string) error) *cobra.Command {
-		sub.Flags().Var(memoryFlag(&memory), "memory", "Stay within this `SIZE` of memory, such as 1GiB (default: half of what there is).")
+		addMemoryFlag(flagSection{FlagSet: sub.Flags(), cmd: sub}, &memory)
 		sub.Flags().BoolVar(&tied, "exit-with-stdin", false, "Stop when standard input ends, as it does when the parent process dies.")
 		sub.RunE = func(sub *cobra.Command, args []string) error {
 			ctx, cancel := context.WithCancel(sub.Context())
@@ -54,9 +54,6 @@ func newTask() *cobra.Command {
 					_, _ = io.Copy(io.Discard, os.Stdin)
 					cancel()
 				}()
-			}
-			if err := limitHeap(memory); err != nil {
-				return err
 			}
 			job, err := stages.Open(ctx, args[0], memory)
 			if err != nil {

@@ -51,10 +51,18 @@ func (s ListSize) Check(input string) error {
 	if s.fits() {
 		return nil
 	}
-	const programMiB = 48
 	return BadInputf("%s has %s files, whose list needs --memory %dMiB; give that, or join them into larger files",
-		input, humanize.Comma(int64(s.Files)), s.heapNeeded()*10/9>>20+programMiB)
+		input, humanize.Comma(int64(s.Files)), s.mebibytesNeeded())
 }
+
+// RefuseSoFar refuses a list that has ceased to fit, without a count of the rest.
+func (s ListSize) RefuseSoFar(input string) error {
+	tenTimes := ListSize{10 * s.Files, 10 * s.bytes}
+	return BadInputf("%s has at least %s files, too many for this --memory (ten times as many need %dMiB); raise it, or join them into larger files",
+		input, humanize.Comma(int64(s.Files)), tenTimes.mebibytesNeeded())
+}
+
+func (s ListSize) mebibytesNeeded() int64 { return budget.MemoryFor(s.heapNeeded())>>20 + 1 }
 
 // Compact has a file's strings share their bytes with each other, and with those of the file before it, which may be nil.
 func (f *File) Compact(before *File) {

@@ -1,11 +1,13 @@
 package input_test
 
 import (
+	"fmt"
 	"runtime/debug"
 	"strings"
 	"testing"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
 func TestTheFirstLookAtAFileHeedsTheLimitOfTheHeap(t *testing.T) {
@@ -46,5 +48,18 @@ func TestAListOfFilesThatIsTooLongSaysWhatItNeeds(t *testing.T) {
 	if !size.Add(100_000, false) || size.Add(100_000, true) {
 		t.Error("the first files must fit, and the others must not")
 	}
-	wantInputError(t, size.Check("crawl"), "crawl has 200,000 files", "--memory 286MiB")
+	wantInputError(t, size.Check("crawl"), "crawl has 200,000 files", "--memory 279MiB")
+}
+
+func TestOnlyTheFilesThatAGlobMatchesCountAgainstTheLimit(t *testing.T) {
+	dir := t.TempDir()
+	for i := range 200 {
+		write(t, dir, fmt.Sprintf("%03d.jsonl", i), `{"text": "a"}`)
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(75_000)) // enough for 100 files
+	if files, err := input.List(t.Context(), []string{dir + "/00*.jsonl"}, nil); len(files) != 10 {
+		t.Errorf("got %d files, %v", len(files), err)
+	}
+	_, err := input.List(t.Context(), []string{dir}, nil)
+	wantInputError(t, err, "at least 101 files")
 }

@@ -176,63 +176,6 @@ func newFile(location, name, relative string, entry store.Entry) corpus.File {
 	return file
 }
 
-// walk lists the files below a folder, or those that the glob, if any, matches or holds.
-// It also reports whether there were any, before those that are not data were left out.
-func (l *lister) walk(ctx context.Context, folder, glob string) (files []corpus.File, found bool, err error) {
-	s, prefix, err := Locate(ctx, absolute(folder))
-	if err != nil {
-		return nil, false, err
-	}
-	entries, err := s.List(ctx, prefix)
-	if err != nil {
-		return nil, false, err
-	}
-	if entries, err = withoutUncommitted(ctx, s, entries); err != nil {
-		return nil, true, err
-	}
-	if size := new(corpus.ListSize); !size.Add(len(entries), false) {
-		return nil, true, size.Check(folder)
-	}
-	files = make([]corpus.File, 0, len(entries))
-	root := canonical(folder)
-	results := map[string][]string{}
-	tables := map[string]string{} // the kind of each table, by its root
-	pulls := map[string]bool{}    // the folders of unfinished pulls
-	for _, entry := range entries {
-		if folder, name := path.Split(entry.Name); name == Ledger {
-			if results[folder], err = resultParts(ctx, s, entry.Name); err != nil {
-				return nil, true, err
-			}
-		} else if name == UnfinishedPull {
-			pulls[folder] = true
-		}
-		if tableRoot, kind := tableOf(entry.Name[len(prefix):]); kind != "" {
-			tables[entry.Name[:len(prefix)]+tableRoot] = kind
-		}
-	}
-	for _, entry := range entries {
-		relative := strings.TrimPrefix(entry.Name[len(prefix):], "/")
-		if l.owner(store.Join(root, relative)) != "" {
-			found = found || glob == ""
-			continue
-		}
-		if glob != "" && !matches(glob, relative) {
-			continue
-		}
-		found = true
-		if parent, _ := path.Split(entry.Name); pulls[parent] {
-			return nil, true, corpus.BadInputf("%s holds a pull that has not finished; run that pull again", folder)
-		}
-		if kind := tableAbove(entry.Name, tables); kind != "" {
-			return nil, true, refuseTable(folder, "holds", kind)
-		}
-		if !isClutter(relative, glob) && !inResult(entry.Name, glob, results) {
-			files = append(files, newFile(s.URL(entry.Name), store.Join(folder, relative), relative, entry))
-		}
-	}
-	return files, found, nil
-}
-
 // splitGlob parts a pattern before its first element with a wildcard.
 func splitGlob(pattern string) (base, glob string) {
 	pattern = strings.TrimRight(filepath.ToSlash(pattern), "/")

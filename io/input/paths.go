@@ -2,6 +2,7 @@ package input
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"net/url"
 	"os"
@@ -84,6 +85,17 @@ func Covers(pattern, file string) bool {
 	base, glob := splitGlob(pattern)
 	relative, isInside := strings.CutPrefix(file, base)
 	return isInside && glob != "" && matches(glob, relative) && !isClutter(relative, glob)
+}
+
+// FirstInside returns the path of the first of some files that lies in a folder, or "".
+func FirstInside(folder string, files iter.Seq[corpus.File]) string {
+	l := lister{exclude: []string{canonical(folder)}}
+	for file := range files {
+		if l.owner(canonical(file.Path)) != "" {
+			return file.Path
+		}
+	}
+	return ""
 }
 
 // place joins the patterns' files and settles each one's Relative. With several patterns, that is

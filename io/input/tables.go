@@ -145,16 +145,13 @@ var transactionID = regexp.MustCompile(`-tid-(\d+)-`)
 
 // withoutUncommitted leaves out what Databricks' markers in a folder call dead: the files that a commit
 // has removed, and those of a write that was started and never committed.
-func withoutUncommitted(ctx context.Context, s store.Store, entries []store.Entry) ([]store.Entry, error) {
+func withoutUncommitted(ctx context.Context, s store.Store, entries, commits []store.Entry) ([]store.Entry, error) {
 	markers := map[string]bool{}
 	removed := map[string]bool{}
-	for _, entry := range entries {
+	for _, entry := range commits {
 		folder, name := path.Split(entry.Name)
-		isCommit := strings.HasPrefix(name, "_committed_")
-		if isCommit || strings.HasPrefix(name, "_started_") {
-			markers[entry.Name] = true
-		}
-		if !isCommit || entry.Size == 0 {
+		markers[entry.Name] = true
+		if !strings.HasPrefix(name, "_committed_") || entry.Size == 0 {
 			continue
 		}
 		data, err := store.ReadFile(ctx, s, entry.Name)

@@ -126,19 +126,22 @@ func (b *bucket) Stat(ctx context.Context, name string) (Entry, error) {
 }
 
 func (b *bucket) List(ctx context.Context, prefix string) ([]Entry, error) {
+	return list(ctx, b, prefix)
+}
+
+func (b *bucket) Walk(ctx context.Context, prefix string, visit func(Entry) error) error {
 	below := func(key string) string { return strings.TrimPrefix(key+"/", "/") }
-	objects, err := b.service.List(ctx, below(b.key(strings.Trim(prefix, "/"))))
-	if err != nil {
-		return nil, b.explain("list", prefix, err)
-	}
-	var entries []Entry
-	for _, object := range objects {
+	var stopped error
+	err := b.service.List(ctx, below(b.key(strings.Trim(prefix, "/"))), func(object service.Entry) bool {
 		if !strings.HasSuffix(object.Key, "/") { // consoles make such objects, to show a folder
-			entries = append(entries, objectEntry(object.Key[len(below(b.prefix)):], object))
+			stopped = visit(objectEntry(object.Key[len(below(b.prefix)):], object))
 		}
+		return stopped == nil
+	})
+	if err != nil {
+		return b.explain("list", prefix, err)
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries, nil
+	return stopped
 }
 
 func (b *bucket) Remove(ctx context.Context, name string) error {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -55,30 +55,51 @@ func entryOf(name string, info fs.FileInfo) Entry {
 	return Entry{name, info.Size(), fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano()), info.ModTime()}
 }
 
-// List follows links to files, as dataset caches are made of them, but not links to folders.
 func (f *folder) List(ctx context.Context, prefix string) ([]Entry, error) {
-	var entries []Entry
-	top := f.URL(prefix) + string(filepath.Separator) // the separator makes a linked top count as a folder
-	err := filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			return ctx.Err()
-		}
-		var info fs.FileInfo
-		if err == nil {
-			info, err = os.Stat(path)
-		}
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	return list(ctx, f, prefix)
+}
+
+// Walk follows links to files, as dataset caches are made of them, but not links to folders.
+func (f *folder) Walk(ctx context.Context, prefix string, visit func(Entry) error) error {
+	const namesAtOnce = 1024
+	dir, err := os.Open(f.URL(prefix) + string(filepath.Separator)) // the separator makes it fail for any file
+	if err != nil {
+		return unlessGone(err)
+	}
+	defer dir.Close()
+	for ctx.Err() == nil {
+		children, err := dir.ReadDir(namesAtOnce)
+		if errors.Is(err, io.EOF) {
 			return nil
+		} else if err != nil {
+			return unlessGone(err)
 		}
-		if err != nil || !info.Mode().IsRegular() {
-			return err
+		for _, child := range children {
+			if err := f.walkChild(ctx, path.Join(prefix, child.Name()), child.IsDir(), visit); err != nil {
+				return err
+			}
 		}
-		name, err := filepath.Rel(f.root, path)
-		entries = append(entries, entryOf(filepath.ToSlash(name), info))
-		return err
-	})
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries, err
+	}
+	return ctx.Err()
+}
+
+func (f *folder) walkChild(ctx context.Context, name string, isFolder bool, visit func(Entry) error) error {
+	if isFolder {
+		return f.Walk(ctx, name, visit)
+	}
+	info, err := os.Stat(f.URL(name))
+	if err != nil || !info.Mode().IsRegular() {
+		return unlessGone(err)
+	}
+	return visit(entryOf(name, info))
+}
+
+// unlessGone returns nil in place of an error which says that there is no such file or folder.
+func unlessGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	return err
 }
 
 func (f *folder) Remove(_ context.Context, name string) error {

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -33,6 +35,8 @@ type Store interface {
 	// List gives every file below the folder prefix ("" is the root), sorted by name.
 	// In a local folder, that includes uncommitted files, named ".*.tmp".
 	List(ctx context.Context, prefix string) ([]Entry, error)
+	// Walk calls visit for the same files, in any order, and holds few of them at a time. It stops at the first error.
+	Walk(ctx context.Context, prefix string, visit func(Entry) error) error
 	// Remove deletes a file, if it exists, and the folders below the root that this leaves empty.
 	Remove(ctx context.Context, name string) error
 	// Move gives a file another name, replacing any file of that name. In a bucket it is a copy
@@ -96,6 +100,20 @@ func open(ctx context.Context, location string, durable bool) (Store, error) {
 		return nil, err
 	}
 	return &folder{root: root, durable: durable}, nil
+}
+
+func list(ctx context.Context, s Store, prefix string) (entries []Entry, err error) {
+	err = s.Walk(ctx, prefix, func(entry Entry) error {
+		entries = append(entries, entry)
+		return nil
+	})
+	SortByName(entries)
+	return entries, err
+}
+
+// SortByName puts entries in the order of List.
+func SortByName(entries []Entry) {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // ReadFile reads a whole file.

@@ -7,15 +7,12 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/pbnjay/memory"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
-const (
-	// overhead is resident beside the Go heap: mostly the program itself.
-	overhead = 40 << 20
-	// leastShare is the part of the heap that one worker needs.
-	leastShare = 40 << 20
-)
+// leastShare is the part of the heap that one worker needs.
+const leastShare = 40 << 20
 
 // Resources are what one process may use.
 type Resources struct {
@@ -30,12 +27,12 @@ func Share(limit int64, workers int) (Resources, error) {
 		return Resources{}, corpus.BadInputf("--memory and --workers cannot be negative")
 	}
 	if limit == 0 {
-		limit = max(machineMemory()/2, overhead+leastShare)
+		limit = max(machineMemory()/2, budget.Overhead+leastShare)
 	}
 	if workers == 0 {
-		workers = int(max(min(int64(runtime.GOMAXPROCS(0)), (limit-overhead)/(2*leastShare)), 1))
+		workers = int(max(min(int64(runtime.GOMAXPROCS(0)), (limit-budget.Overhead)/(2*leastShare)), 1))
 	}
-	if need := overhead + int64(workers)*leastShare; limit < need {
+	if need := budget.Overhead + int64(workers)*leastShare; limit < need {
 		return Resources{}, corpus.BadInputf("--memory %s is too little for --workers %d, which needs %s",
 			humanize.IBytes(uint64(limit)), workers, humanize.IBytes(uint64(need)))
 	}
@@ -52,7 +49,7 @@ func machineMemory() int64 {
 }
 
 // Heap is the limit to give the garbage collector, so that the process stays within Memory.
-func (r Resources) Heap() int64 { return (r.Memory - overhead) / 10 * 9 }
+func (r Resources) Heap() int64 { return budget.HeapWithin(r.Memory) }
 
 // TaskMemory is what each task may hold. The tasks share two thirds of the heap.
 func (r Resources) TaskMemory() int { return int(r.Heap() / 3 * 2 / int64(r.Workers)) }

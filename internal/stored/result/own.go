@@ -1,7 +1,8 @@
 package result
 
-// An output replaces only what batchdedup wrote there as the same kind of output. A folder says what that is in its
+// An output replaces only what batchdedup wrote there as the same kind of output. A result says what that is in its
 // ledger. A single file says so by its first bytes or, if its format leaves no room for that, in a hidden mark beside it.
+// A filtered copy has one hidden mark for all of its files.
 
 import (
 	"bytes"
@@ -116,6 +117,41 @@ func (o *Output) Commit(ctx context.Context) error {
 
 // Abort discards the file, unless it has been committed.
 func (o *Output) Abort() { o.file.Abort() }
+
+const copyMarkPrefix = ".batchdedup-copy-"
+
+// copyMark returns the name of the mark of a copy, which sums up the names and contents of its files, in any order.
+// The mark itself is empty, since some loaders pass over empty files but not over hidden ones.
+func copyMark(files []File) string {
+	var sum uint64
+	for _, file := range files {
+		sum += xxh3.HashStringSeed(file.Name, file.Sum)
+	}
+	return fmt.Sprintf("%s%016x", copyMarkPrefix, sum)
+}
+
+func isCopyMark(entry store.Entry) bool {
+	return entry.Size == 0 && strings.HasPrefix(entry.Name, copyMarkPrefix)
+}
+
+// checkIsCopy refuses some files unless they are all of a copy, and just as one of the marks knows it. It reads them all.
+func (f Folder) checkIsCopy(ctx context.Context, entries []store.Entry, marks []string) error {
+	if len(marks) > 0 {
+		files := make([]File, len(entries))
+		err := task.Each(ctx, filesAtOnce, len(entries), func(ctx context.Context, i int) (err error) {
+			files[i].Name = entries[i].Name
+			files[i].Sum, err = f.sumOf(ctx, entries[i])
+			return err
+		})
+		if err != nil || slices.Contains(marks, copyMark(files)) {
+			return err
+		}
+	}
+	return corpus.BadInputf("%s is not a copy as batchdedup wrote it, or its files have changed since; remove it, or name another folder", f.URL(""))
+}
+
+// filesAtOnce is how many files are read side by side. In a bucket, each takes a large buffer.
+const filesAtOnce = 4
 
 // checkOwn refuses an output folder that lies in a table's log, or that has someone else's summary.
 func (f Folder) checkOwn(ctx context.Context) error {

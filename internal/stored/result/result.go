@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -111,22 +112,40 @@ func (f Folder) CheckFree(ctx context.Context, subfolders ...string) error {
 // stagedName returns the name that a file has until it is moved into place.
 func stagedName(name string) string { return staging + "/" + name }
 
+// stageBuffers spare a copy of many small files a buffer for each.
+var stageBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
 // Stage writes one file of the next result. Writing the same file again does no harm.
 func (f Folder) Stage(ctx context.Context, name string, write func(io.Writer) error) (File, error) {
-	w, err := f.Create(ctx, stagedName(name))
+	file, commit, err := f.Draft(ctx, name, write)
 	if err != nil {
 		return File{}, err
 	}
-	defer w.Abort()
+	return file, commit()
+}
+
+// Draft is Stage without its last step, which waits for the disk. Unless it fails, the caller must call commit.
+func (f Folder) Draft(ctx context.Context, name string, write func(io.Writer) error) (_ File, commit func() error, _ error) {
+	w, err := f.Create(ctx, stagedName(name))
+	if err != nil {
+		return File{}, nil, err
+	}
 	sum := &summer{Hasher: xxh3.New()}
-	buffer := bufio.NewWriterSize(io.MultiWriter(w, sum), 256<<10)
-	if err := write(buffer); err != nil {
-		return File{}, err
+	buffer := stageBuffers.Get().(*bufio.Writer)
+	defer stageBuffers.Put(buffer)
+	defer buffer.Reset(nil)
+	buffer.Reset(io.MultiWriter(w, sum))
+	if err = write(buffer); err == nil {
+		err = buffer.Flush()
 	}
-	if err := buffer.Flush(); err != nil {
-		return File{}, err
+	if err != nil {
+		w.Abort()
+		return File{}, nil, err
 	}
-	return File{name, sum.size, sum.Sum64()}, w.Commit()
+	return File{name, sum.size, sum.Sum64()}, func() error {
+		defer w.Abort()
+		return w.Commit()
+	}, nil
 }
 
 type summer struct {
@@ -163,16 +182,22 @@ func (f Folder) Locate(ctx context.Context, file File, staged bool) (string, err
 	}
 	whole := err == nil && entry.Size == file.Size
 	if whole && !store.IsURL(f.URL("")) {
-		sum := xxh3.New()
-		if _, err := io.Copy(sum, task.Open(ctx, f, entry)); err != nil {
+		sum, err := f.sumOf(ctx, entry)
+		if err != nil {
 			return "", err
 		}
-		whole = sum.Sum64() == file.Sum
+		whole = sum == file.Sum
 	}
 	if !whole {
 		return "", fmt.Errorf("%s: %w", f.URL(file.Name), ErrDamaged)
 	}
 	return f.URL(entry.Name), nil
+}
+
+func (f Folder) sumOf(ctx context.Context, entry store.Entry) (uint64, error) {
+	sum := xxh3.New()
+	_, err := io.Copy(sum, task.Open(ctx, f, entry))
+	return sum.Sum64(), err
 }
 
 // Replace moves staged files into place, and removes the earlier files whose names start with

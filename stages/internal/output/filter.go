@@ -13,10 +13,13 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -173,10 +176,21 @@ func filterSpecs(s *result.Sources, sizes task.Sizes, common filterArgs) (specs 
 	return specs
 }
 
-func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, _ error) {
+const (
+	// smallFile is the size below which a file takes longer to reach the disk than to copy.
+	smallFile = 1 << 20
+	// commitsAtOnce is how many such files wait for the disk together.
+	commitsAtOnce = 32
+)
+
+func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, err error) {
+	var commits errgroup.Group
+	commits.SetLimit(commitsAtOnce)
+	defer func() { err = cmp.Or(err, commits.Wait()) }()
+	isOnDisk := !store.IsURL(env.Result.URL(""))
 	extras := t.ReadPairs(extrasFile, t.Reserve(5))
 	limits := corpus.Limits{Memory: int64(max(t.Reserve(70), 16<<20)), Document: int64(max(t.Reserve(25), 1<<20))}
-	limits.Processors = t.Processors()
+	processors := t.Processors()
 	cuts := args.Passages != nil && args.Passages.Cut
 	if cuts {
 		limits.Memory = max(limits.Memory/2, 16<<20) // for each of two readers
@@ -193,7 +207,11 @@ func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, _ 
 			}
 			return edit, err
 		}}
-		file, err := env.Result.Stage(t.Context(), path.Join(args.Folder, source.Relative), func(w io.Writer) error {
+		limits.Processors = processors
+		if source.Size < smallFile {
+			limits.Processors = 1
+		}
+		file, commit, err := env.Result.Draft(t.Context(), path.Join(args.Folder, source.Relative), func(w io.Writer) error {
 			if cuts {
 				cutter := newCutter(t.Context(), args.Passages, *source.File, limits)
 				defer cutter.stop()
@@ -201,6 +219,11 @@ func filterTask(env *plan.Env, t *task.Task, args filterArgs) (note Filtered, _ 
 			}
 			return input.Copy(t.Context(), *source.File, w, limits, counting(editor, &note.Rows))
 		})
+		if err == nil && isOnDisk && file.Size < smallFile {
+			commits.Go(commit)
+		} else if err == nil {
+			err = commit()
+		}
 		switch {
 		case errors.Is(err, input.ErrDropped):
 		case err != nil:

@@ -164,21 +164,20 @@ func (a bucket) Stat(ctx context.Context, key string) (service.Entry, error) {
 	return entry(&key, got.ETag, got.ContentLength, got.LastModified), nil
 }
 
-func (a bucket) List(ctx context.Context, prefix string) ([]service.Entry, error) {
-	var entries []service.Entry
+func (a bucket) List(ctx context.Context, prefix string, yield func(service.Entry) bool) error {
 	options := &container.ListBlobsFlatOptions{Prefix: &prefix, Include: container.ListBlobsInclude{Metadata: true}}
 	for pages := a.container.NewListBlobsFlatPager(options); pages.More(); {
 		page, err := pages.NextPage(withRetries(ctx))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, item := range page.Segment.BlobItems {
-			if p := item.Properties; !isFolder(item.Metadata) {
-				entries = append(entries, entry(item.Name, p.ETag, p.ContentLength, p.LastModified))
+			if p := item.Properties; !isFolder(item.Metadata) && !yield(entry(item.Name, p.ETag, p.ContentLength, p.LastModified)) {
+				return nil
 			}
 		}
 	}
-	return entries, nil
+	return nil
 }
 
 func (a bucket) Upload(ctx context.Context, key string, content io.Reader) error {

@@ -147,8 +147,7 @@ func (b bucket) Stat(ctx context.Context, key string) (service.Entry, error) {
 	return found.entry(), err
 }
 
-func (b bucket) List(ctx context.Context, prefix string) ([]service.Entry, error) {
-	var entries []service.Entry
+func (b bucket) List(ctx context.Context, prefix string, yield func(service.Entry) bool) error {
 	for query := (url.Values{"prefix": {prefix}}); ; {
 		var page struct {
 			Items         []resource
@@ -156,10 +155,12 @@ func (b bucket) List(ctx context.Context, prefix string) ([]service.Entry, error
 		}
 		_, err := b.call(ctx, http.MethodGet, b.host+b.objects()+"?"+query.Encode(), nil, nil, &page)
 		for _, item := range page.Items {
-			entries = append(entries, item.entry())
+			if !yield(item.entry()) {
+				return nil
+			}
 		}
 		if err != nil || page.NextPageToken == "" {
-			return entries, err
+			return err
 		}
 		query.Set("pageToken", page.NextPageToken)
 	}

@@ -74,19 +74,20 @@ func (s bucket) Stat(ctx context.Context, key string) (service.Entry, error) {
 	return entry(&key, got.ETag, got.ContentLength, got.LastModified), nil
 }
 
-func (s bucket) List(ctx context.Context, prefix string) ([]service.Entry, error) {
-	var entries []service.Entry
+func (s bucket) List(ctx context.Context, prefix string, yield func(service.Entry) bool) error {
 	request := &s3.ListObjectsV2Input{Bucket: &s.name, Prefix: &prefix}
 	for pages := s3.NewListObjectsV2Paginator(s.client, request); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, object := range page.Contents {
-			entries = append(entries, entry(object.Key, object.ETag, object.Size, object.LastModified))
+			if !yield(entry(object.Key, object.ETag, object.Size, object.LastModified)) {
+				return nil
+			}
 		}
 	}
-	return entries, nil
+	return nil
 }
 
 func (s bucket) Upload(ctx context.Context, key string, content io.Reader) error {

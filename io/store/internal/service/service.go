@@ -22,8 +22,8 @@ type Bucket interface {
 	Read(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, size int64, err error)
 	Fetch(ctx context.Context, key string) (Object, error)
 	Stat(ctx context.Context, key string) (Entry, error)
-	// List gives the objects whose keys start with prefix.
-	List(ctx context.Context, prefix string) ([]Entry, error)
+	// List yields the objects whose keys start with prefix, until yield returns false.
+	List(ctx context.Context, prefix string, yield func(Entry) bool) error
 	// Upload writes an object in parts, and publishes it only if content ends without an error.
 	Upload(ctx context.Context, key string, content io.Reader) error
 	// Put writes an object if it has the expected version, with write as its WriteKey.
