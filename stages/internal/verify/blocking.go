@@ -99,40 +99,67 @@ type saltFunc func(m uint32) (salt uint64, wanted bool)
 // blocks returns pairs of a block's name and a packed entry. Blocks of one are left out. The others
 // come in the order of their smallest members, which keeps neighbouring blocks on the same pages.
 func (g *Group) blocks(b blocking, salt saltFunc) (*shuffle.PairCursor, error) {
-	byName, floor := g.sorters[0], g.verifier.Floor()
 	for m := range uint32(g.members.Len()) {
-		s, wanted := salt(m)
-		if !wanted {
-			continue
-		}
-		e := entry{member: m, reach: math.MaxUint16}
-		if floor > 0 {
-			size := g.members.At(int(m)).size
-			e.size, e.reach = scale(size), scale(reach(size, size, floor))
-		}
-		if b == together {
-			byName.Add(s, e.pack())
-			continue
-		}
-		for _, bucket := range g.bucketsOf(m, 0) {
-			byName.Add(bucket^s, e.pack())
-		}
+		g.enter(m, b, salt)
 	}
 	var serial uint32
 	g.pace.start(g.members.Len())
 	if b == byRareShingle {
-		if _, err := g.rename(&serial, replaceHot); err != nil {
+		buckets, err := g.rename(&serial, replaceHot)
+		if err != nil {
 			return nil, err
 		}
-		g.addPrefixes(salt)
+		g.replaceHotBuckets(salt, buckets.comparisons())
 	}
-	surplus, err := g.rename(&serial, keepHot)
+	blocks, err := g.rename(&serial, keepHot)
 	if b == byBucket {
 		// Large buckets come first. If the credit of the small ones will pay for them, it is given in advance.
-		g.credit += max(surplus, 0)
+		g.credit += max(blocks.credit-blocks.comparisons(), 0)
 	}
 	return g.sorters[1].Sorted(), err
 }
+
+// enter adds a member, if it is wanted, to the first sorter: under its salt, or under each of its buckets.
+func (g *Group) enter(m uint32, b blocking, salt saltFunc) {
+	s, wanted := salt(m)
+	if !wanted {
+		return
+	}
+	e := entry{member: m, reach: math.MaxUint16}
+	if g.floor > 0 {
+		size := g.members.At(int(m)).size
+		e.size, e.reach = scale(size), scale(reach(size, size, g.floor))
+	}
+	if b == together {
+		g.sorters[0].Add(s, e.pack())
+		return
+	}
+	for _, bucket := range g.bucketsOf(m, 0) {
+		g.sorters[0].Add(bucket^s, e.pack())
+	}
+}
+
+// replaceHotBuckets puts the hot members into the blocks of their prefixes, unless those would cost more than
+// so many comparisons. Pages that are all made of the same few parts are best left in their buckets.
+func (g *Group) replaceHotBuckets(salt saltFunc, comparisons int) {
+	p := newPrefixer(g, salt)
+	arePrefixesCheaper := p.chooseSplits(float64(comparisons))
+	for m := range p.members(1) {
+		if arePrefixesCheaper {
+			p.enter(m)
+		} else {
+			g.enter(m, byBucket, salt)
+		}
+	}
+}
+
+// A tally sums up some blocks.
+type tally struct {
+	pairs  int
+	credit int // that a pass by bucket would be given for them
+}
+
+func (t tally) comparisons() int { return t.pairs / scansPerComparison }
 
 // A hotPolicy says what becomes of a block of hotSize members or more.
 type hotPolicy int
@@ -143,22 +170,22 @@ const (
 )
 
 // rename moves blocks from the first sorter to the second, under a name that starts with their
-// smallest member and ends in a serial number. It returns the credit that a pass by bucket would have left
-// if it compared all pairs in them.
-func (g *Group) rename(serial *uint32, policy hotPolicy) (surplus int, _ error) {
+// smallest member and ends in a serial number.
+func (g *Group) rename(serial *uint32, policy hotPolicy) (all tally, _ error) {
 	var earlier int // members of the block so far
 	var first [hotSize]uint64
 	var name uint64
 	var isHot bool
 	move := func(packed ...uint64) {
 		for _, value := range packed {
+			all.pairs += earlier
+			all.credit += creditFor(byBucket, unpack(value))
+			earlier++
 			if isHot {
 				*g.flags.Edit(int(unpack(value).member)) |= hot
 			} else {
 				g.sorters[1].Add(name, value)
 				g.pace.entries++
-				surplus += creditFor(byBucket, unpack(value)) - earlier
-				earlier++
 			}
 		}
 	}
@@ -187,5 +214,5 @@ func (g *Group) rename(serial *uint32, policy hotPolicy) (surplus int, _ error) 
 			start(n)
 		}
 	}
-	return surplus, in.Err()
+	return all, in.Err()
 }

@@ -14,8 +14,9 @@ type edge struct {
 	similarity float64
 }
 
-// A list chains entries of kept members, in keep order. Entries are counted from 1.
-type list struct{ head, tail uint32 }
+// A list is some entries of kept members, in keep order. They lie side by side, since a long list is searched far
+// more often than it grows. Its room is a power of two, and when that is full it moves to the end of all entries.
+type list struct{ start, length uint32 }
 
 // Elect chooses, after Join, the first kept member that each one is found with and, if the group tests for
 // copies, is a copy of. A member with none is kept itself.
@@ -72,8 +73,8 @@ func (g *Group) elect(b blocking) (finished bool, err error) {
 			}
 			g.visiting = append(g.visiting, e)
 		}
-		if g.entries.Len()+len(g.visiting) >= none {
-			return false, errors.New("the kept documents of one group are in more than 4 billion buckets; raise --threshold or use --boilerplate")
+		if g.entries.Len() >= none {
+			return false, errors.New("the kept documents of one group are in more than a billion buckets; raise --threshold or use --boilerplate")
 		}
 		if err := g.decide(m); err != nil {
 			return false, err
@@ -128,43 +129,64 @@ func (g *Group) firstFound(from uint32) edge {
 	return keeper
 }
 
+// A list is searched in parts that double in size, since the keeper is often among its very first entries.
+const firstPart, largestPart = 4, 512
+
 // search lowers keeper to the first member of a list, from some number on, that is found with e's.
 func (g *Group) search(e entry, in, from uint32, keeper *edge) {
-	at := g.lists.At(int(in)).head
-	if at == 0 {
+	l := *g.lists.At(int(in))
+	if l.length == 0 {
 		return
 	}
 	var p probe
 	g.load(&p, e)
-	for at != 0 {
-		other := *g.entries.At(int(at - 1))
-		if other.member >= keeper.member {
-			return
-		}
-		g.credit--
-		if other.member >= from && g.mayMatch(&p, other) {
-			if similarity, found := g.verifyPair(e.member, other.member); found {
-				*keeper = edge{other.member, similarity}
-				return
-			}
-		}
-		at = other.next
+	at, end := int(l.start), int(l.start)+int(l.length)
+	for size := firstPart; at < end && g.entries.At(at).member < keeper.member; size = min(2*size, largestPart) {
+		part := g.entries.Slice(at, min(size, end-at), &g.listed)
+		at += len(part)
+		g.searchPart(&p, part, from, keeper)
 	}
 }
 
+func (g *Group) searchPart(p *probe, part []entry, from uint32, keeper *edge) {
+	part = g.fillRoster(p, part, keeper.member)
+	g.credit -= len(part) / scansPerComparison
+	for i := 0; ; i++ {
+		if i = g.roster.skipUnlike(p, i, len(part)); i == len(part) {
+			return
+		}
+		other := part[i]
+		g.credit--
+		if other.member < from || !g.mayMatch(p, other) {
+			continue
+		}
+		if similarity, found := g.verifyPair(p.member, other.member); found {
+			*keeper = edge{other.member, similarity}
+			return
+		}
+	}
+}
+
+// enlist adds a kept member's entry to a list of its block.
 func (g *Group) enlist(e entry) {
 	in := int(e.next)
 	if !e.indexed() {
 		in++
 	}
-	e.next = 0
-	at, l := uint32(g.entries.Append(e)+1), *g.lists.At(in)
-	if l.head == 0 {
-		l.head = at
-	} else {
-		g.entries.Edit(int(l.tail - 1)).next = at
+	l := *g.lists.At(in)
+	if isFull := l.length&(l.length-1) == 0; isFull {
+		moved := uint32(g.entries.Len())
+		for i := range l.length {
+			g.entries.Append(*g.entries.At(int(l.start + i)))
+		}
+		for range max(l.length, 1) {
+			g.entries.Append(entry{})
+		}
+		l.start = moved
 	}
-	*g.lists.Edit(in) = list{l.head, at}
+	*g.entries.Edit(int(l.start + l.length)) = e
+	l.length++
+	*g.lists.Edit(in) = l
 }
 
 // ElectFirst is the alternative to Elect that keeps only the first member of each cluster.

@@ -105,8 +105,9 @@ type probe struct {
 	medium    mediumParity // read only if the short one cannot tell
 }
 
-// shortSuffices is how many bits two short parities of unlike sets nearly always differ in.
-const shortSuffices = 48
+// shortSuffices is a quarter of a short parity's bits. Past that, so many flips cancel that sets which are
+// far from similar get through.
+const shortSuffices = 32
 
 func (p *probe) isShort() bool { return p.differing <= shortSuffices }
 

@@ -144,6 +144,7 @@ type Group struct {
 	probes   [32]probe
 	roster   roster
 	visiting []entry
+	listed   []entry // scratch for a part of a list
 	verdict  Verdict
 	scratch  [2][]uint64
 	label    [2][]byte
@@ -177,7 +178,7 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 		members:        paged.New[member](disk, b.Reserve(3), page),
 		flags:          paged.New[flags](disk, b.Reserve(2), page),
 		outlines:       paged.New[outline](disk, b.Reserve(5), shortPage),
-		shortParities:  paged.New[shortParity](disk, b.Reserve(9), shortPage),
+		shortParities:  paged.New[shortParity](disk, b.Reserve(6), shortPage),
 		mediumParities: paged.New[mediumParity](disk, b.Reserve(6), shortPage),
 		words:          paged.New[uint64](disk, b.Reserve(15), longPage),
 		parents:        paged.New[uint32](disk, b.Reserve(6), page),
@@ -191,6 +192,7 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 			shuffle.NewPairSorter(shuffler.Spill(), b.Reserve(11)),
 		},
 		memo:         newMemo(b.Reserve(2)),
+		roster:       newRoster(b.Reserve(3)),
 		byDigest:     map[xxh3.Uint128]uint32{},
 		maxDigests:   b.Reserve(3) / digestCost,
 		firstMemory:  b.Reserve(1),

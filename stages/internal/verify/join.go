@@ -69,62 +69,66 @@ func (g *Group) joinAll(b blocking, probes []probe) bool {
 	return true
 }
 
+// stretch is how many entries a member of a cluster scans before it tries again to pass over those of its cluster.
+const stretch = 64
+
 // joinEarlier compares a member with those before it in its block, which are no larger than it.
-// Members of its own cluster need no comparing. To pass many of them in one step, each entry points to the
-// next one that is not yet known to be in the same cluster as itself.
+// The roster passes over those that are unlike it, and [Group.pastCluster] over those that need no comparing.
 func (g *Group) joinEarlier(p *probe) {
-	e := p.entry
-	root := e.member
-	alone := !g.is(e.member, joined)
+	root := p.member
+	alone := !g.is(p.member, joined) // which is the usual case, and needs no roots
 	if !alone {
-		root = g.root(e.member)
+		root = g.root(p.member)
 	}
-	for i, n := uint32(0), g.countWithin(e.reach); i < n; {
-		if alone {
-			next := uint32(g.roster.skipUnlike(p, int(i), int(n)))
-			g.credit -= int(next - i)
-			if i = next; i == n {
-				return
-			}
+	for i, n := 0, g.countWithin(p.reach); i < n; {
+		end := n
+		if !alone {
+			i = g.pastCluster(i, n, root)
+			end = min(i+stretch, n)
 		}
-		other := *g.entries.At(int(i))
-		g.credit--
-		if alone && !g.mayMatch(p, other) { // which is the usual case, and needs no roots
-			i++
+		next := g.roster.skipUnlike(p, i, end)
+		g.credit -= (next - i) / scansPerComparison
+		if i = next; i >= end {
 			continue
 		}
-		if otherRoot := g.root(other.member); otherRoot != root {
-			var similarity float64
-			found := alone || g.mayMatch(p, other)
-			if found {
-				similarity, found = g.verifyPair(e.member, other.member)
-			}
-			if !found {
-				i++
-				continue
-			}
-			root = g.union(root, otherRoot)
+		other := *g.entries.At(i)
+		i++
+		g.credit--
+		if !alone && g.root(other.member) == root || !g.mayMatch(p, other) {
+			continue
+		}
+		if similarity, found := g.verifyPair(p.member, other.member); found {
+			root = g.union(root, g.root(other.member))
 			alone = false
-			g.spanning.Append(link{other.member, e.member, similarity})
+			g.spanning.Append(link{other.member, p.member, similarity})
 		}
-		next := other.next
-		for next < n && g.root(g.entries.At(int(next)).member) == root {
-			next = g.entries.At(int(next)).next
-		}
-		if next != other.next {
-			g.entries.Edit(int(i)).next = next
-		}
-		i = next
 	}
 }
 
+// pastCluster returns the first entry from start on that is not in a cluster, or one from end on. To pass many
+// in one step, each entry points to the next one that is not yet known to be in the same cluster as itself.
+func (g *Group) pastCluster(start, end int, root uint32) int {
+	at := start
+	for at < end && g.root(g.entries.At(at).member) == root {
+		at = int(g.entries.At(at).next)
+	}
+	for passed := start; passed < at; {
+		next := int(g.entries.At(passed).next)
+		if next != at {
+			g.entries.Edit(passed).next = uint32(at)
+		}
+		passed = next
+	}
+	return at
+}
+
 // countWithin returns how many entries of the block are no larger than a size.
-func (g *Group) countWithin(size uint16) uint32 {
+func (g *Group) countWithin(size uint16) int {
 	n := g.entries.Len()
 	if g.entries.At(n-1).size > size {
 		n = sort.Search(n, func(i int) bool { return g.entries.At(i).size > size })
 	}
-	return uint32(n)
+	return n
 }
 
 // root returns the first member of m's cluster, and halves the path to it.

@@ -59,15 +59,11 @@ func newPrefixer(g *Group, salt saltFunc) *prefixer {
 	return p
 }
 
-// addPrefixes puts each hot member into the blocks of its prefix.
-func (g *Group) addPrefixes(salt saltFunc) {
-	p := newPrefixer(g, salt)
-	p.chooseSplits()
-	for m := range p.members(1) {
-		p.walk(m, func(name uint64, largest float64, _ bool) {
-			g.sorters[0].Add(name, entry{member: m, size: scale(p.size), reach: scale(largest)}.pack())
-		})
-	}
+// enter adds a member to the group's first sorter, under each block of its prefix.
+func (p *prefixer) enter(m uint32) {
+	p.walk(m, func(name uint64, largest float64, _ bool) {
+		p.group.sorters[0].Add(name, entry{member: m, size: scale(p.size), reach: scale(largest)}.pack())
+	})
 }
 
 // members yields about one in step of the members that need prefixes.
@@ -132,7 +128,8 @@ const (
 )
 
 // chooseSplits splits the large blocks, level by level, and settles on the depth that a sample shows cheapest.
-func (p *prefixer) chooseSplits() {
+// It reports whether that costs less than so many comparisons.
+func (p *prefixer) chooseSplits(limit float64) bool {
 	step := max(p.step, leastStep)
 	bestCost, bestDepth := math.Inf(1), 0
 	for p.maxDepth <= bestDepth+patience {
@@ -153,7 +150,7 @@ func (p *prefixer) chooseSplits() {
 			for n < len(names) && names[n] == names[0] {
 				n++
 			}
-			cost += float64(n) * float64(n-1) / 2 * each * each
+			cost += float64(n) * float64(n-1) / 2 * each * each / scansPerComparison
 			if n*step >= splitSize && n > 2 {
 				p.split[names[0]] = true
 				splits++
@@ -163,12 +160,13 @@ func (p *prefixer) chooseSplits() {
 		if cost < bestCost {
 			bestCost, bestDepth = cost, p.maxDepth
 		}
-		if splits == 0 || entering > bestCost/2 { // the next level would have too many entries to be cheaper
+		if splits == 0 || entering > min(bestCost, limit)/2 { // the next level would have too many entries to be cheaper
 			break
 		}
 		p.maxDepth++
 	}
 	p.maxDepth = bestDepth
+	return bestCost < limit || math.IsInf(bestCost, 1) // the second if no sample has fitted
 }
 
 // sampleBlocks lists in p.sampled, in order, the names of the blocks of one member in step, leaving out those with a

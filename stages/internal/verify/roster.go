@@ -1,17 +1,28 @@
 package verify
 
-import "github.com/batchdedup/batchdedup/internal/base/kernel"
+import (
+"slices"
+
+"github.com/batchdedup/batchdedup/internal/base/kernel"
+"github.com/batchdedup/batchdedup/internal/base/paged"
+)
 
 // A roster holds the parities of the first entries of a block side by side. Going through those costs a
 // fraction of fetching each from among the whole group's.
 type roster struct {
+	limit   int // of its entries
 	isShort bool
 	short   []shortParity
 	medium  []mediumParity
 }
 
-// rosterLimit bounds its entries.
-const rosterLimit = 2048
+// scansPerComparison is how many entries it passes over in the time that a filter takes for one pair elsewhere.
+const scansPerComparison = 4
+
+func newRoster(memory int) roster {
+	const entrySize = 2 * (len(shortParity{}) + len(mediumParity{})) * 8 // with room to grow
+	return roster{limit: max(memory/entrySize, 2048)}
+}
 
 func (r *roster) len() int { return len(r.short) + len(r.medium) }
 
@@ -25,12 +36,36 @@ func (r *roster) reset(p *probe) {
 // add adds the parity of the block's next entry. It stops at one whose probe is of the other kind.
 func (r *roster) add(at int, p *probe) {
 	switch {
-	case at != r.len() || at == rosterLimit || p.isShort() != r.isShort:
+	case at != r.len() || at == r.limit || p.isShort() != r.isShort:
 	case r.isShort:
 		r.short = append(r.short, p.short)
 	default:
 		r.medium = append(r.medium, p.medium)
 	}
+}
+
+// fillRoster makes the roster that of some entries, up to the first of a member from end on, and returns those.
+// In a loop of their own, their parities are fetched side by side.
+func (g *Group) fillRoster(p *probe, entries []entry, end uint32) []entry {
+	r := &g.roster
+	r.reset(p)
+	if r.isShort {
+		r.short = gather(r.short, g.shortParities, entries, end)
+	} else {
+		r.medium = gather(r.medium, g.mediumParities, entries, end)
+	}
+	return entries[:r.len()]
+}
+
+func gather[Parity any](dst []Parity, parities *paged.Array[Parity], entries []entry, end uint32) []Parity {
+	dst = slices.Grow(dst, len(entries))[:len(entries)]
+	for i := range entries {
+		if entries[i].member >= end {
+			return dst[:i]
+		}
+		dst[i] = *parities.At(int(entries[i].member))
+	}
+	return dst
 }
 
 // skipUnlike returns the first entry from start on that it cannot rule out, or end.

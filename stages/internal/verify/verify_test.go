@@ -116,6 +116,38 @@ func TestBlockingsAgree(t *testing.T) {
 	}
 }
 
+// Prefixes do not tell list pages apart, so a group must leave them in their buckets, with the same verdicts.
+func TestListPagesStayInTheirBuckets(t *testing.T) {
+	scheme, err := sketch.New(sketch.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(1, 0))
+	docs := sketchAll(t, scheme, 3000, func(text *strings.Builder) {
+		for _, block := range slices.Sorted(slices.Values(random.Perm(33)[:26])) {
+			for word := range 8 {
+				fmt.Fprintf(text, "b%dw%d ", block, word)
+			}
+		}
+	})
+	with := func(b blocking) []string {
+		return judge(t, scheme, docs, func(g *Group) error {
+			g.credit = 1 << 60
+			if _, err := g.join(b); err != nil {
+				return err
+			}
+			if most := 2 * len(docs) * len(docs[0].Buckets); g.pace.entries > most {
+				t.Errorf("blocking %d makes %d entries, want at most %d", b, g.pace.entries, most)
+			}
+			_, err := g.elect(b)
+			return err
+		})
+	}
+	if got, want := with(byRareShingle), with(together); len(want) < 100 || !slices.Equal(got, want) {
+		t.Errorf("%d verdicts differ from the %d of all pairs", len(got), len(want))
+	}
+}
+
 // Splitting must keep every similar pair together in some block, at whatever depth it stops.
 func TestSplitBlocksKeepEverySimilarPair(t *testing.T) {
 	for _, config := range []sketch.Config{{Width: 1}, {Width: 2, Threshold: 0.6}, {Features: "weighted", Threshold: 0.7}} {
