@@ -29,6 +29,9 @@ type Scanner struct {
 	depth     int
 	skippedAt []byte
 	maySkip   bool
+
+	window   window
+	mustRead [1 << 10]bool // by the initials of a tag
 }
 
 const (
@@ -47,6 +50,8 @@ func (s *Scanner) Reset(page []byte) {
 	s.depth = 0
 	s.skippedAt = nil
 	s.maySkip = s.MainOnly
+	s.window.brackets = nil
+	s.noteNames()
 	if cap(s.text)+cap(s.link) > 8*pieceSize {
 		s.text = nil
 		s.link = nil
@@ -59,22 +64,32 @@ func (s *Scanner) Next() (text, link []byte, more bool) {
 	s.text = s.text[:0]
 	s.link = s.link[:0]
 	for len(s.rest) > 0 && len(s.link) == 0 && len(s.text) < pieceSize {
-		s.addText(s.untilMarkup())
-		if len(s.rest) > 0 {
-			s.markup()
-		}
-		if len(s.rest) == 0 && s.depth > 0 {
-			// An element that is never closed must not take the page with it.
-			s.rest = s.skippedAt
-			s.depth = 0
-			s.maySkip = false
+		if s.takePlain(); len(s.text) < pieceSize {
+			s.takeAny()
 		}
 	}
 	if len(s.rest) == 0 {
 		s.rest = nil
 		s.skippedAt = nil
+		s.window.page = nil
 	}
 	return s.text, s.link, s.rest != nil
+}
+
+// takeAny takes a text and the markup that ends it, whatever that is.
+func (s *Scanner) takeAny() {
+	s.addText(s.untilMarkup())
+	if len(s.rest) > 0 {
+		s.markup()
+	}
+	if len(s.rest) == 0 && s.depth > 0 {
+		// An element that is never closed must not take the page with it.
+		s.rest = s.skippedAt
+		s.depth = 0
+		s.maySkip = false
+		s.window.brackets = nil
+		s.noteNames()
+	}
 }
 
 func (s *Scanner) take(n int) []byte {
@@ -102,7 +117,9 @@ func (s *Scanner) markup() {
 		s.startTag(s.readTag(1))
 	case rest[1] == '/' && len(rest) > 2 && isLetter(rest[2]):
 		if t := s.readTag(2); s.depth > 0 && t.name == s.skipping {
-			s.depth--
+			if s.depth--; s.depth == 0 {
+				s.noteNames()
+			}
 		}
 	case bytes.HasPrefix(rest, []byte("<!--")):
 		s.take(commentEnd(rest))
@@ -120,6 +137,7 @@ func (s *Scanner) startTag(t tag) {
 		s.skipping = t.name
 		s.depth = 1
 		s.skippedAt = s.rest
+		s.noteNames()
 	}
 	switch t.name {
 	case nameScript:

@@ -85,6 +85,35 @@ func TestAgreesWithOracleOnTagSoup(t *testing.T) {
 	}
 }
 
+// Spaces and the ends of pieces decide which symbols an index stores, so the two ways must agree in those too.
+func TestPlainTagsChangeNoByte(t *testing.T) {
+	pieces := strings.Split(`<|>|</|=|"|'| |x|&amp;|&|<p>|</p>|<p>|<b class="x">|<i a='b' c="d">|<i a="|<i a= '|<p b=c="|<div>|</div>|`+
+		`<div role="banner">|<P ROLE = navigation>|<nav>|</nav>|<a href="u">|<img src=v>|<!--|-->|<script>|</script>|<title>|</title>|`+
+		`a text that is too long to be copied at once`, "|")
+	random := rand.New(rand.NewPCG(2, 2))
+	for round := range 6000 {
+		var page []byte
+		for range 1 << random.IntN(9+round%100/99*7) {
+			page = append(page, pieces[random.IntN(len(pieces))]...)
+		}
+		quick := &Scanner{Links: round%3 == 0, MainOnly: round%2 == 0}
+		slow := &Scanner{Links: quick.Links, MainOnly: quick.MainOnly}
+		quick.Reset(page)
+		slow.Reset(page)
+		for more := true; more; {
+			var text, link []byte
+			text, link, more = quick.Next()
+			slow.text, slow.link = nil, nil
+			for len(slow.rest) > 0 && len(slow.link) == 0 && len(slow.text) < pieceSize {
+				slow.takeAny()
+			}
+			if string(text) != string(slow.text) || string(link) != string(slow.link) || more != (len(slow.rest) > 0) {
+				t.Fatalf("%.500q gives %.500q [%s], want %.500q [%s]", page, text, link, slow.text, slow.link)
+			}
+		}
+	}
+}
+
 func FuzzScanner(f *testing.F) {
 	f.Add(`<title>a</title><nav><a href="x&amp;y">b</a></nav><script><!--<script></script>--></script>c`)
 	f.Fuzz(func(t *testing.T, page string) {

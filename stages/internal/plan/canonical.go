@@ -58,6 +58,8 @@ func isPathOf(file, path string) bool {
 	return page(file) == page(path)
 }
 
+var yesAndNo = strings.NewReplacer("yes", "1", "no", "0")
+
 // isNoindex takes a page's HTML, or what a crawler's column of that name says of it.
 func isNoindex(column string, value []byte) bool {
 	const longestDirective = 200
@@ -65,7 +67,7 @@ func isNoindex(column string, value []byte) bool {
 		value = findInHead(value, "meta", "name", "robots", "content")
 	}
 	text := strings.ToLower(strings.TrimSpace(string(value)))
-	isTrue, err := strconv.ParseBool(strings.NewReplacer("yes", "1", "no", "0").Replace(text))
+	isTrue, err := strconv.ParseBool(yesAndNo.Replace(text))
 	if err == nil {
 		return isTrue == strings.EqualFold(column, "noindex")
 	}
@@ -75,10 +77,24 @@ func isNoindex(column string, value []byte) bool {
 // headEnds are the usual ways to write where the head of a page ends.
 var headEnds = [][]byte{[]byte("<body"), []byte("<BODY")}
 
+// before returns what a page has before a tag. It looks for the tag's last letter, which is far rarer than "<".
+func before(page, tag []byte) []byte {
+	for end := 0; ; {
+		found := bytes.IndexByte(page[end:], tag[len(tag)-1])
+		if found < 0 {
+			return page
+		}
+		end += found + 1
+		if head, isTag := bytes.CutSuffix(page[:end], tag); isTag {
+			return head
+		}
+	}
+}
+
 // findInHead returns an attribute of the first element in the head of a page whose other attribute has some word.
 func findInHead(page []byte, element, attribute, word, wanted string) []byte {
 	for _, end := range headEnds {
-		page, _, _ = bytes.Cut(page, end)
+		page = before(page, end)
 	}
 	if !bytes.Contains(page, []byte(word[1:])) && !bytes.Contains(page, []byte(strings.ToUpper(word))) {
 		return nil // as for most pages, which are then not parsed
