@@ -1,82 +1,107 @@
-"""Measure spans and leaks, and print their tables of docs/performance.md.
+"""Measure spans, leaks and clean against their targets, and print a table for docs/performance.md.
 
-usage: passages.py FOLDER [spans] [growth] [leaks]
+usage: passages.py FOLDER OLD_BINARY QUESTIONS [spans] [leaks] [clean] [--rounds N]
+
+FOLDER is as for job.py. OLD_BINARY is that of commit 8a477f7, and QUESTIONS is the test split of GSM8K. A job and its
+yardstick take turns, so that a slow spell of the machine strikes both. Each figure is the median of the rounds.
 """
 
-import sys
+import argparse
+import shutil
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapes
-from measure import Bench, header, row, scan
+from measure import SMALL_MEMORY, Bench, Cost, header, measure, row, scan
 
-SMALL_MEMORY = ("--memory", "256MiB")
-
-
-def random_texts(seed: int, count: int, words: int) -> list[str]:
-    return [text.tobytes().decode() for text in shapes.random_words(seed, count, words)]
+ITEMS, ITEM_WORDS = 1_000_000, 30
 
 
-def unrelated(count: int) -> list[str]:
-    return random_texts(1, count, 100)
-
-
-def one_passage(count: int) -> list[str]:
-    passage = random_texts(2, 1, 60)[0]
-    return [text + passage for text in random_texts(1, count, 40)]
-
-
-def one_word(count: int) -> list[str]:
-    return ["spam " * 100 * count]
-
-
-def write(path: Path, texts: list[str]) -> Path:
-    pq.write_table(pa.table({"id": np.arange(len(texts)), "text": texts}), path, row_group_size=shapes.BLOCK)
-    return path
+def race(bench: Bench, name: str, job: Callable[[], Cost], unit: str, yardstick: Callable[[], float]) -> None:
+    rounds = [(yardstick(), job()) for _ in range(bench.repeats)]
+    costs = [cost for _, cost in rounds]
+    row(
+        name,
+        median(cost.cpu for cost in costs),
+        f"{unit}, {median(seconds for seconds, _ in rounds):.2f} s",
+        median(cost.cpu / seconds for seconds, cost in rounds),
+        round(max(cost.peak_mib for cost in costs)),
+        costs[0].scratch / costs[0].summary["bytes"],
+    )
 
 
 def spans(bench: Bench) -> None:
-    unit = min(scan(bench.web()) for _ in range(bench.repeats))
-    header("Unit", "CPU s", "Scans", "Peak MiB", "Scratch, times the text")
-    for name in "window", "line", "paragraph":
-        cost = bench.best(bench.web(), "--unit", name, *SMALL_MEMORY, job="spans")
-        row(name, cost.cpu, cost.cpu / unit, round(cost.peak_mib), cost.scratch / cost.summary["bytes"])
-    print(f"\nA scan is {unit:.2f} s.")
+    web = bench.web()
+    race(bench, "`spans` in 256 MiB", lambda: bench.once(web, *SMALL_MEMORY, job="spans"), "A scan", lambda: scan(web))
 
 
-def growth(bench: Bench) -> None:
-    header("Corpus", "Words", "CPU s", "Times the first", "Peak MiB")
-    cases: list[tuple[str, Callable[[int], list[str]], int]] = [
-        ("Nothing repeats", unrelated, 50_000),
-        ("One passage in every document", one_passage, 50_000),
-        ("One word, over and over", one_word, 1_000),
-    ]
-    for name, make, small in cases:
-        first = 0.0
-        for count in small, 10 * small:
-            cost = bench.best(write(bench.folder / "passages.parquet", make(count)), *SMALL_MEMORY, job="spans")
-            first = first or cost.cpu
-            row(name, 100 * count, cost.cpu, cost.cpu / first, round(cost.peak_mib))
+def million_items(bench: Bench) -> Path:
+    """Return a reference of made-up items, and 100 passages of the web corpus."""
+    path = bench.folder / "million-items.parquet"
+    if not path.exists():
+        pages = pq.read_table(bench.web(), columns=["text"])["text"][::500].to_pylist()
+        texts = [" ".join(page.split()[100:][:ITEM_WORDS]) for page in pages if len(page.split()) > 130][:100]
+        texts += [text.tobytes().decode() for text in shapes.random_words(3, ITEMS - len(texts), ITEM_WORDS)]
+        pq.write_table(pa.table({"id": np.arange(len(texts)), "text": texts}), path, row_group_size=shapes.BLOCK)
+    return path
 
 
 def leaks(bench: Bench) -> None:
-    """Search the web corpus for made-up items of 30 words, and for 100 passages of its own."""
-    pages = pq.read_table(bench.web(), columns=["text"])["text"][::500].to_pylist()
-    present = [" ".join(page.split()[100:130]) for page in pages if len(page.split()) > 130][:100]
-    plain = bench.best(bench.web(), *SMALL_MEMORY)
-    header("Items", "CPU s", "Times `run`", "Peak MiB")
-    for count in 10_000, 1_000_000:
-        reference = write(bench.folder / "reference.parquet", present + random_texts(3, count - len(present), 30))
-        measure = bench.best if count < 100_000 else bench.once
-        cost = measure(bench.web(), "--reference", reference, *SMALL_MEMORY, job="leaks")
-        row(count, cost.cpu, cost.cpu / plain.cpu, round(cost.peak_mib))
+    web, items = bench.web(), million_items(bench)
+    race(
+        bench,
+        "`leaks` with a million items, in 256 MiB",
+        lambda: bench.once(web, "--reference", items, *SMALL_MEMORY, job="leaks"),
+        "A `run`",
+        lambda: bench.once(web, *SMALL_MEMORY).cpu,
+    )
+
+
+def five_commands(bench: Bench, old_binary: Path, questions: Path) -> float:
+    """Return the CPU seconds of the recipe that clean replaces."""
+    folder = bench.folder / "recipe"
+    commands: list[list[object]] = [
+        ["run", bench.web(), "--out", folder / "pages"],
+        ["spans", folder / "pages", "--out", folder / "spans"],
+        ["filter", folder / "spans", "--out", folder / "cut"],
+        ["leaks", folder / "cut", "--reference", questions, "--out", folder / "leaks"],
+        ["filter", folder / "leaks", "--out", folder / "clean"],
+    ]
+    shutil.rmtree(folder, ignore_errors=True)
+    return sum(measure([old_binary, *command]).cpu for command in commands)
+
+
+def clean(bench: Bench, old_binary: Path, questions: Path) -> None:
+    race(
+        bench,
+        "`clean` with GSM8K as the reference",
+        lambda: bench.once(bench.web(), "--reference", questions, job="clean"),
+        "The five commands of 8a477f7",
+        lambda: five_commands(bench, old_binary, questions),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    for name in "folder", "old_binary", "questions":
+        parser.add_argument(name, type=Path)
+    parser.add_argument("jobs", nargs="*")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    bench = Bench(args.folder, args.rounds)
+    jobs: dict[str, Callable[[], None]] = {
+        "spans": lambda: spans(bench),
+        "leaks": lambda: leaks(bench),
+        "clean": lambda: clean(bench, args.old_binary, args.questions),
+    }
+    header("Job", "CPU s", "Yardstick", "Times the yardstick", "Peak MiB", "Scratch, times the text")
+    for job in args.jobs or jobs:
+        jobs[job]()
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (spans, growth, leaks)}
-    chosen = Bench(Path(sys.argv[1]))
-    for table_name in sys.argv[2:] or tables:
-        tables[table_name](chosen)
+    main()

@@ -80,11 +80,11 @@ func (c *cleaning) findPassages(ctx context.Context) error {
 	if c.env.Spans == nil {
 		return nil
 	}
-	rows, sizes, err := spans.Measure(ctx, c.env, c.in)
+	measured, err := spans.Measure(ctx, c.env, c.in, c.drops.Rows)
 	if err != nil {
 		return err
 	}
-	written, err := writeSpans(ctx, c.env, c.in, rows, sizes, c.progress)
+	written, err := writeSpans(ctx, c.env, c.in, measured, c.progress)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 )
 
 func TestLeaksOfEachKind(t *testing.T) {
@@ -74,6 +77,41 @@ func TestLeaksOfEachKind(t *testing.T) {
 		row[1] = fmt.Sprint(row[1] != "0")
 	}
 	same(t, got, wantByNgram)
+}
+
+func TestSiftingALargeReferenceLosesNoLeak(t *testing.T) {
+	w := newWriter(1, 1<<30)
+	const stock = "which one of the following four things is the best and most likely answer"
+	var items, docs []doc
+	for i := range 3000 {
+		words := w.words([]int{2, 4, 12, 30, 60}[i%5])
+		if i%7 == 0 {
+			words = slices.Concat(strings.Fields(stock), words[:i%3])
+		}
+		items = append(items, doc{id: fmt.Sprint(i), text: strings.Join(words, " ")})
+		if i%22 == 0 && len(words) >= 30 {
+			words[10], words[25] = "other", "words"
+		}
+		if i%11 == 0 {
+			docs = append(docs, doc{id: fmt.Sprint(i), text: strings.Join(words, " ")})
+		}
+	}
+	input, reference := writeDocs(t, t.TempDir(), docs, 2), writeDocs(t, t.TempDir(), items, 2)
+	for _, ngram := range []int{0, 3, 13} {
+		leaksWith := func(resident int64) (rows [][]string, isSifted bool) {
+			config := Config{Inputs: []string{input}, Out: t.TempDir(), Leaks: &LeaksConfig{Reference: []string{reference}, Ngram: ngram}}
+			for _, stage := range must(Run(task.WithScale(t.Context(), task.Scale{Resident: resident}), config)).Stages {
+				isSifted = isSifted || stage.Name == "sift-corpus"
+			}
+			return readColumns(t, filepath.Join(config.Out, "leaks"), "id", "reference_id", "start", "end", "share"), isSifted
+		}
+		want, isSiftedAnyway := leaksWith(1 << 30)
+		got, isSifted := leaksWith(50 << 10)
+		if len(want) < 200 || isSiftedAnyway || !isSifted {
+			t.Fatalf("%d leaks; sifted with much memory: %v, and with little: %v", len(want), isSiftedAnyway, isSifted)
+		}
+		same(t, got, want)
+	}
 }
 
 func TestLeaksAmongFewDistinctWords(t *testing.T) {

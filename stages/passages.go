@@ -3,7 +3,6 @@ package stages
 import (
 	"context"
 
-	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/stages/internal/leaks"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
@@ -15,15 +14,16 @@ import (
 
 // findSpans is the job with Config.Spans. It finds the passages that stand earlier in the corpus too.
 func findSpans(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, error) {
-	rows, sizes, err := spans.Measure(ctx, env, in)
+	measured, err := spans.Measure(ctx, env, in, nil)
 	if err != nil {
 		return nil, err
 	}
+	rows := measured.Rows
 	so, err := begin(ctx, env, in, rows)
 	if err != nil {
 		return nil, err
 	}
-	written, err := writeSpans(ctx, env, in, rows, sizes, so)
+	written, err := writeSpans(ctx, env, in, measured, so)
 	if err != nil {
 		return nil, err
 	}
@@ -31,20 +31,20 @@ func findSpans(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, err
 }
 
 // writeSpans stages the spans of the rows that have not been dropped so far.
-func writeSpans(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, sizes task.Records, so progress) (*passage.Written, error) {
-	layout, err := spans.Rank(ctx, env, sizes, so.ids.Protected, so.drops.Rows)
+func writeSpans(ctx context.Context, env *plan.Env, in *plan.Inputs, m *spans.Measured, so progress) (*passage.Written, error) {
+	layout, err := spans.Rank(ctx, env, m, so.ids.Protected, so.drops.Rows)
 	if err != nil {
 		return nil, err
 	}
-	marks, err := spans.Mark(ctx, env, in, rows, layout)
+	marks, err := spans.Mark(ctx, env, in, m, layout)
 	if err != nil {
 		return nil, err
 	}
-	located, err := spans.Locate(ctx, env, in, rows, layout, marks)
+	located, err := spans.Locate(ctx, env, in, m.Rows, layout, marks)
 	if err != nil {
 		return nil, err
 	}
-	return spans.Write(ctx, env, in, rows, located, so.drops.Rows)
+	return spans.Write(ctx, env, in, m.Rows, located, so.drops.Rows)
 }
 
 // findLeaks is the job with Config.Leaks. It finds the items of benchmarks in the corpus.

@@ -155,7 +155,7 @@ func TestSpansAreThoseOfBruteForce(t *testing.T) {
 				start := len(stream)
 				for range w.IntN(5) {
 					if from := w.IntN(len(stream) + 1); w.IntN(2) == 0 {
-						stream = append(stream, stream[from:min(from+w.IntN(25), len(stream))]...)
+						stream = append(stream, stream[from:min(from+w.IntN(50), len(stream))]...)
 					}
 					for range w.IntN(8) {
 						stream = append(stream, w.IntN(len(spellings)))
@@ -165,7 +165,7 @@ func TestSpansAreThoseOfBruteForce(t *testing.T) {
 				docs[i].text, docs[i].scope, docs[i].rank = texts[i].text, fmt.Sprint(w.IntN(2)), int64(w.IntN(4))
 			}
 			flags := SpansConfig{
-				Unit: unit, MinWords: rapid.IntRange(1, 8).Draw(t, "min-words"), MinCount: rapid.IntRange(2, 4).Draw(t, "min-count"),
+				Unit: unit, MinWords: rapid.SampledFrom([]int{1, 2, 3, 5, 8, 12, 13, 20}).Draw(t, "min-words"), MinCount: rapid.IntRange(2, 4).Draw(t, "min-count"),
 				Cut: rapid.SampledFrom([]string{"later", "all"}).Draw(t, "cut"),
 			}
 			config := Config{Inputs: []string{writeDocs(t, filepath.Join(dir, "in"), docs, 1+w.IntN(5))}, Out: filepath.Join(dir, "out"), Spans: &flags}

@@ -118,10 +118,7 @@ func (a *aligner) findMatches(length int) {
 	if len(a.document) < length {
 		return
 	}
-	leaving := uint64(1) // the factor that a word has reached when it leaves
-	for range length {
-		leaving *= phraseBase
-	}
+	leaving := leavingFactor(length)
 	sum := sumPhrase(a.document[:length-1])
 	for at, word := range a.document[length-1:] {
 		sum = (sum + uint64(word)) * phraseBase

@@ -41,6 +41,28 @@ func decodeItem(f record.Fields) item {
 	return it
 }
 
+// entries returns the words of the passage, if there is one, and of the question.
+func (it *item) entries() [][]byte {
+	both := [][]byte{it.passage, it.question}
+	if len(it.passage) == 0 {
+		return both[1:]
+	}
+	return both
+}
+
+// cost returns the memory that the item takes in a table.
+func (it *item) cost() int {
+	return 3*itemCost + len(it.name) + wordCost*(len(it.passage)+len(it.question))/4 + len(it.choices)
+}
+
+// appendStored appends the words of a part of an item.
+func appendStored(dst []uint32, stored []byte) []uint32 {
+	for ; len(stored) >= 4; stored = stored[4:] {
+		dst = append(dst, binary.LittleEndian.Uint32(stored))
+	}
+	return dst
+}
+
 func decodeName(f record.Fields) (file, id []byte) { return f.Field(), f.Field() }
 
 // A chunk is some items, up to and including one, with the memory that they take in a table.
@@ -74,26 +96,57 @@ func ReadItems(ctx context.Context, env *plan.Env, in *plan.Inputs) (*Items, err
 		}
 		chunks = append(chunks, note.Chunks...)
 	}
-	stock, err := stockStage.RunPartitioned(ctx, env, task.Hashes, task.None{}, phrasesFile.From(read.Pairs(phrasesFile)))
+	items := &Items{records: read.Records(itemsFile), splits: len(specs)}
+	return items, items.divide(ctx, env, in, chunks, read.Pairs(phrasesFile))
+}
+
+// divide finds the stock phrases, and packs the items that are worth a search into batches.
+func (items *Items) divide(ctx context.Context, env *plan.Env, in *plan.Inputs, chunks []chunk, phrases task.Pairs) (err error) {
 	room := int64(tableOnCluster)
 	if runner := env.Runner(); !runner.External {
 		room = min(runner.Resident, maxTable)
 	}
-	batches := packChunks(chunks, room)
-	return &Items{records: read.Records(itemsFile), stock: stock.Pairs(stockFile), batches: batches, splits: len(specs)}, err
+	items.searched = items.records
+	items.batches = packChunks(chunks, room)
+	sifts := len(items.batches) >= siftFrom
+	var seen task.Pairs
+	if sifts {
+		if seen, err = sift(ctx, env, in, items.records, packChunks(chunks, room*filterShare)); err != nil {
+			return err
+		}
+	}
+	counted, err := stockStage.RunPartitioned(ctx, env, task.Hashes, task.None{}, phrasesFile.From(phrases), seenFile.From(seen))
+	items.stock = counted.Pairs(stockFile)
+	if err != nil || !sifts {
+		return err
+	}
+	present := presentFile.From(counted.Pairs(presentFile)).Whole()
+	selected, err := selectStage.RunPartitioned(ctx, env, plan.BySplit(items.splits), room, itemsFile.From(items.records), present)
+	chunks = nil
+	for _, note := range selected.Notes {
+		chunks = append(chunks, note.Chunks...)
+	}
+	items.searched = selected.Records(itemsFile)
+	items.batches = packChunks(chunks, room)
+	return err
 }
 
-// packChunks returns ranges of items, of which each fits in so much memory.
-func packChunks(chunks []chunk, room int64) []shuffle.Range {
-	batches := []shuffle.Range{{}}
-	var used int64
+// A batch is some items, with the memory that they take in a table.
+type batch struct {
+	Items shuffle.Range `json:"items"`
+	Bytes int64         `json:"bytes"`
+}
+
+// packChunks returns batches of which each fits in so much memory.
+func packChunks(chunks []chunk, room int64) []batch {
+	batches := []batch{{}}
 	for _, c := range chunks {
-		if used > 0 && used+c.Bytes > room {
-			batches = append(batches, shuffle.Range{First: batches[len(batches)-1].Last + 1})
-			used = 0
+		if last := batches[len(batches)-1]; last.Bytes > 0 && last.Bytes+c.Bytes > room {
+			batches = append(batches, batch{Items: shuffle.Range{First: last.Items.Last + 1}})
 		}
-		batches[len(batches)-1].Last = c.Last
-		used += c.Bytes
+		last := &batches[len(batches)-1]
+		last.Items.Last = c.Last
+		last.Bytes += c.Bytes
 	}
 	return batches
 }
@@ -103,22 +156,30 @@ type readNote struct {
 	HasWords bool    `json:"has_words"`
 }
 
+// count adds the next item to the chunks.
+func (n *readNote) count(number uint64, cost int) {
+	if len(n.Chunks) == 0 || n.Chunks[len(n.Chunks)-1].Bytes >= chunkBytes {
+		n.Chunks = append(n.Chunks, chunk{})
+	}
+	last := &n.Chunks[len(n.Chunks)-1]
+	last.Last = number
+	last.Bytes += int64(cost)
+}
+
 // An itemWriter stores the items of one file.
 type itemWriter struct {
 	out     *shuffle.RecordWriter
-	phrases *shuffle.PairSorter // nil if no phrase counts as stock
+	phrases *shuffle.PairSorter
 	note    readNote
 
 	tokeniser                passage.Tokeniser
 	text, name, value, words []byte
 	hashes                   []uint32
+	phraseHashes             []uint64
 }
 
-func itemsTask(env *plan.Env, t *task.Task, split plan.ItemSplit) (readNote, error) {
-	w := &itemWriter{out: t.WriteRecords(itemsFile)}
-	if env.Leaks.Ngram == 0 {
-		w.phrases = t.SortPairs(phrasesFile, t.Reserve(40))
-	}
+func itemsTask(_ *plan.Env, t *task.Task, split plan.ItemSplit) (readNote, error) {
+	w := &itemWriter{out: t.WriteRecords(itemsFile), phrases: t.SortPairs(phrasesFile, t.Reserve(40))}
 	limits := corpus.Limits{Memory: int64(max(t.Reserve(50), 8<<20)), Document: int64(max(t.Total()/12, 64<<10))}
 	file, number := []byte(split.Split.Parts[0].File.Name), t.Keys.First
 	err := readParts(t.Context(), &split, limits, func(p *parts) {
@@ -155,24 +216,17 @@ func (w *itemWriter) add(number uint64, p *parts) {
 	}
 	w.note.HasWords = w.note.HasWords || len(normal) > 0
 	w.value = append(record.AppendField(record.AppendField(w.value[:0], w.name), w.text), isDense)
-	size := itemCost + len(w.name)
 	for _, part := range [][]byte{p.passage, p.question} {
 		w.appendWords(part)
-		w.addPhrases()
-		size += itemCost + wordCost*len(w.hashes)
+		w.phraseHashes = appendPhrases(w.phraseHashes[:0], w.hashes)
+		w.phrases.AddAll(w.phraseHashes, xxh3.Hash(w.words)) // so that a passage counts once, however many questions it has
 	}
 	for _, choice := range p.choices {
 		w.appendWords(choice[len(choiceLabel.Find(choice)):])
-		size += len(w.words) + 1
 	}
 	w.out.Add(number, w.value)
-
-	if len(w.note.Chunks) == 0 || w.note.Chunks[len(w.note.Chunks)-1].Bytes >= chunkBytes {
-		w.note.Chunks = append(w.note.Chunks, chunk{})
-	}
-	last := &w.note.Chunks[len(w.note.Chunks)-1]
-	last.Last = number
-	last.Bytes += int64(size)
+	stored := decodeItem(w.value)
+	w.note.count(number, stored.cost())
 }
 
 // appendWords appends a field with the words of a text to the item's value, and leaves them in hashes and words.
@@ -183,13 +237,6 @@ func (w *itemWriter) appendWords(text []byte) {
 		w.words = binary.LittleEndian.AppendUint32(w.words, hash)
 	}
 	w.value = record.AppendField(w.value, w.words)
-}
-
-func (w *itemWriter) addPhrases() {
-	digest := xxh3.Hash(w.words) // so that a passage counts once, however many questions it has
-	for at := 0; at+phraseWords <= len(w.hashes) && w.phrases != nil; at++ {
-		w.phrases.Add(hashPhrase(w.hashes[at:at+phraseWords]), digest)
-	}
 }
 
 // shorten appends half of each hash, which is enough to compare two given words.
@@ -204,16 +251,22 @@ func shorten(dst []uint32, hashes []uint64) []uint32 {
 // stockItems is how many different items must have a phrase for it to be stock.
 const stockItems = 5
 
-func stockTask(_ *plan.Env, t *task.Task, _ task.None) (task.None, error) {
-	in := t.ReadPairs(phrasesFile, t.Reserve(50))
-	out := t.SortPairs(stockFile, t.Reserve(50))
-	for phrase := range in.Keys() {
-		items := 0
-		for range in.Values() {
+// stockTask lists the phrases that are stock, and those that sifting has seen in the corpus. With an ngram, none is stock.
+func stockTask(env *plan.Env, t *task.Task, _ task.None) (task.None, error) {
+	in, seen := t.ReadPairs(phrasesFile, t.Reserve(45)), t.ReadPairs(seenFile, t.Reserve(20))
+	stock, present := t.SortPairs(stockFile, t.Reserve(15)), t.SortPairs(presentFile, t.Reserve(20))
+	for more := in.Next(); more; {
+		phrase, items := in.Key, 0
+		for ; more && in.Key == phrase; more = in.Next() {
 			items++
 		}
-		if items >= stockItems {
-			out.Add(phrase, 0)
+		listed := phrase
+		if items >= stockItems && env.Leaks.Ngram == 0 {
+			stock.Add(phrase, 0)
+			listed = asStock(phrase)
+		}
+		if seen.Seek(phrase) {
+			present.Add(listed, 0)
 		}
 	}
 	return task.None{}, nil

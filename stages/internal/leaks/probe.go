@@ -42,6 +42,34 @@ func decodeHit(f record.Fields) hit {
 	return h
 }
 
+// A wordReader turns rows into words, as items have them.
+type wordReader struct {
+	passage.Tokeniser
+	isMarkup bool
+	page     []byte
+	words    []uint32
+	ends     []int // of the last row's fields or turns, in words
+}
+
+func newWordReader(env *plan.Env) *wordReader {
+	return &wordReader{isMarkup: env.Columns.Settings.Kind().IsMarkup}
+}
+
+// read returns the words of a row, valid until the next call. It blanks out the row's markup.
+func (w *wordReader) read(r *mapper.Row) []uint32 {
+	if w.isMarkup {
+		w.page = appendWithoutMarkup(w.page[:0], r.Fields[0].Text)
+		r.Fields[0].Text = w.page
+		r.Text[0].Bytes = w.page
+	}
+	w.words, w.ends = w.words[:0], w.ends[:0]
+	for field := range w.Fields(r) {
+		w.words = shorten(w.words, w.Hashes(field))
+		w.ends = append(w.ends, len(w.words))
+	}
+	return w.words
+}
+
 func probeTask(env *plan.Env, t *task.Task, args probeArgs) (mapper.Note, error) {
 	window := t.Reserve(10)
 	items, err := plan.Shared(env, task.Digest(args.Batch), func() (*table, error) {
@@ -60,29 +88,17 @@ func probeTask(env *plan.Env, t *task.Task, args probeArgs) (mapper.Note, error)
 	}
 	out := t.SortRecords(hitsFile, t.Reserve(15))
 	aligner := &aligner{table: items, minShare: env.Leaks.MinShare}
-	var tokeniser passage.Tokeniser
-	var document []uint32
-	var ends []int
-	var buffer, page []byte
-	isMarkup := env.Columns.Settings.Kind().IsMarkup
+	var buffer []byte
+	document := newWordReader(env)
 	probe := func(r *mapper.Row) error {
-		if isMarkup {
-			page = appendWithoutMarkup(page[:0], r.Fields[0].Text)
-			r.Fields[0].Text = page
-			r.Text[0].Bytes = page
-		}
-		document, ends = document[:0], ends[:0]
-		for field := range tokeniser.Fields(r) {
-			document = shorten(document, tokeniser.Hashes(field))
-			ends = append(ends, len(document))
-		}
-		found := aligner.align(document, ends)
+		words := document.read(r)
+		found := aligner.align(words, document.ends)
 		if len(found) == 0 {
 			return nil
 		}
-		words := tokeniser.Locate(tokeniser.Text(r))
+		places := document.Locate(document.Text(r))
 		for _, o := range found {
-			h := hit{item: o.entry.number, share: o.share, start: words[o.start].Start, end: words[o.end-1].End, name: o.entry.name}
+			h := hit{item: o.entry.number, share: o.share, start: places[o.start].Start, end: places[o.end-1].End, name: o.entry.name}
 			buffer = h.append(buffer[:0])
 			out.Add(r.Number, buffer)
 		}

@@ -10,7 +10,6 @@ package leaks
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -88,6 +87,30 @@ func sumPhrase(words []uint32) (sum uint64) {
 
 func hashPhrase(words []uint32) uint64 { return kernel.Mix(sumPhrase(words)) }
 
+// appendPhrases appends the hash of each phrase of some words.
+func appendPhrases(dst []uint64, words []uint32) []uint64 {
+	if len(words) < phraseWords {
+		return dst
+	}
+	leaving := leavingFactor(phraseWords)
+	sum := sumPhrase(words[:phraseWords-1])
+	for at, word := range words[phraseWords-1:] {
+		sum = (sum + uint64(word)) * phraseBase
+		dst = append(dst, kernel.Mix(sum))
+		sum -= uint64(words[at]) * leaving
+	}
+	return dst
+}
+
+// leavingFactor returns the factor that a word has reached when it leaves the sum of a phrase of some length.
+func leavingFactor(length int) uint64 {
+	factor := uint64(1)
+	for range length {
+		factor *= phraseBase
+	}
+	return factor
+}
+
 // loadTable reads a batch of the task's items. With an ngram, every run of so many words is an anchor.
 func loadTable(t *task.Task, batch shuffle.Range, ngram, memory int) (*table, error) {
 	x := new(table)
@@ -117,9 +140,7 @@ func loadTable(t *task.Task, batch shuffle.Range, ngram, memory int) (*table, er
 	again := t.Shuffler().Records(task.Runs(t, itemsFile), batch, memory)
 	for again.Next() {
 		it := decodeItem(again.Value)
-		for word := range slices.Chunk(slices.Concat(it.passage, it.question), 4) {
-			x.words = append(x.words, binary.LittleEndian.Uint32(word))
-		}
+		x.words = appendStored(appendStored(x.words, it.passage), it.question)
 	}
 	for i, e := range x.entries {
 		for range e.end - e.start {

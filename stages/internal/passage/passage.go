@@ -61,9 +61,19 @@ func (k *Tokeniser) Normalise(text []byte) []byte {
 
 // Hashes returns the hash of each word of a text.
 func (k *Tokeniser) Hashes(text []byte) []uint64 {
-	normal := k.Normalise(text)
-	k.hashes = k.hasher.Append(k.hashes[:0], normal[:max(len(normal)-1, 0)])
+	k.hashes = k.AppendHashes(k.hashes[:0], text)
 	return k.hashes
+}
+
+// AppendHashes is Hashes with the caller's buffer.
+func (k *Tokeniser) AppendHashes(dst []uint64, text []byte) []uint64 {
+	normal := k.Normalise(text)
+	return k.hasher.Append(dst, normal[:max(len(normal)-1, 0)])
+}
+
+// DigestGaps is that of [words.Splitter].
+func (k *Tokeniser) DigestGaps(dst []uint8, text []byte) []uint8 {
+	return k.splitter.DigestGaps(dst, text)
 }
 
 // Locate returns where each word of a text stands. It ends the life of what Normalise has returned.

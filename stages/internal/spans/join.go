@@ -2,6 +2,7 @@ package spans
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
@@ -55,6 +56,38 @@ func decodeSpan(f *record.Fields) span {
 	return span{first: f.Uint64(), end: f.Uvarint(), number: f.Uvarint(), exact: f.Field()}
 }
 
+// A mark sums up what is known of one window.
+type mark struct {
+	isRepeat, isExact        bool // as the sorted windows show
+	startsCopies, endsCopies bool
+	stood                    uint64 // the position at which it first stood
+}
+
+// readMark reads the values at the cursor's position.
+func readMark(marks *shuffle.PairCursor, rounds uint64) (m mark) {
+	var found, exact, stood uint64
+	m.stood = math.MaxUint64
+	for value := range marks.Values() {
+		switch {
+		case value&markStartsCopies != 0:
+			m.startsCopies = true
+			m.stood = value >> markBits
+		case value&markEndsCopies != 0:
+			m.endsCopies = true
+		default:
+			found++
+			exact += value & markExact / markExact
+			stood = value >> markBits // the later one, as a false match can only be earlier than the true
+		}
+	}
+	if found >= rounds {
+		m.isRepeat = true
+		m.isExact = exact == found
+		m.stood = min(m.stood, stood)
+	}
+	return m
+}
+
 // joinTask merges the windows that touch, and files each span under the position at which its first window first stood.
 func joinTask(env *plan.Env, t *task.Task, c code) (task.None, error) {
 	marks := t.ReadPairs(marksFile, t.Reserve(50))
@@ -78,26 +111,24 @@ func joinTask(env *plan.Env, t *task.Task, c code) (task.None, error) {
 			out.Add(source, buffer)
 		}
 	}
+	inCopies := false
 	for position := range marks.Keys() {
-		var rounds, stood uint64
-		isExact := true
-		for value := range marks.Values() {
-			rounds++
-			isExact = isExact && value&markExact != 0
-			stood = value >> markBits // the later one, as a false match can only be earlier than the true
-		}
+		m := readMark(marks, c.Rounds)
+		followsCopies := inCopies
+		inCopies = (inCopies || m.startsCopies) && !m.endsCopies
+		isCopy := followsCopies || m.startsCopies
 		document.moveTo(position)
-		if rounds < c.Rounds || document.owner.isProtected() {
+		if !m.isRepeat && !isCopy || document.owner.isProtected() {
 			continue
 		}
 		unit := position - document.start
-		if open.end == 0 || open.number != document.owner.number() || unit > open.end {
+		if !followsCopies && (open.end == 0 || open.number != document.owner.number() || unit > open.end) {
 			flush()
 			open = span{number: document.owner.number(), first: unit, exact: open.exact[:0]}
-			source = stood
+			source = m.stood
 		}
-		if isExact {
-			if stretch.end == 0 || stretch.end+1 != unit+window {
+		if m.isExact || isCopy {
+			if !followsCopies && (stretch.end == 0 || stretch.end+1 != unit+window) {
 				endStretch()
 				stretch.first = unit
 			}

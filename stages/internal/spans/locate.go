@@ -57,7 +57,7 @@ func (l located) appendStretches(dst []byte, s span) []byte {
 func locateTask(env *plan.Env, t *task.Task, source mapper.Source) (task.None, error) {
 	requests := t.ReadRecords(requestsFile, t.Reserve(10))
 	out := t.SortRecords(answersFile, t.Reserve(15))
-	c := &cutter{SpansConfig: env.Spans}
+	c := newCutter(env.Spans)
 	var answer []byte
 	return task.None{}, source.Open(env, t).Each(func(r *mapper.Row) error {
 		if !requests.Seek(r.Number) {

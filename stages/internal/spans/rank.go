@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/binary"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -19,25 +21,45 @@ var (
 	rankStage    = task.NewStage("rank", rankTask)
 )
 
-// Measure catalogues the rows, and returns the sizes of those that have any units.
-func Measure(ctx context.Context, env *plan.Env, in *plan.Inputs) (*mapper.Rows, task.Records, error) {
-	measured, err := measureStage.Run(ctx, env, mapper.Sources(in, nil))
+// Measured is what the first reading of the input leaves.
+type Measured struct {
+	Rows           *mapper.Rows
+	sizes, streaks task.Records // of the rows that have any units
+}
+
+// Measure catalogues the rows, and notes their sizes and streaks. It passes over those that are known to be dropped.
+func Measure(ctx context.Context, env *plan.Env, in *plan.Inputs, dropped task.Pairs) (*Measured, error) {
+	specs := mapper.Sources(in, nil)
+	for i := range specs {
+		specs[i].Add(output.DroppedFile.From(dropped))
+	}
+	measured, err := measureStage.Run(ctx, env, specs)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	rows, err := mapper.Catalogued(env, in, measured)
-	return rows, measured.Records(sizesFile), err
+	return &Measured{rows, measured.Records(sizesFile), measured.Records(streaksFile)}, err
 }
 
 func measureTask(env *plan.Env, t *task.Task, source mapper.Source) (mapper.Note, error) {
-	c := &cutter{SpansConfig: env.Spans}
-	out, order := t.WriteRecords(sizesFile), env.Columns.KeepOrder()
+	c := newCutter(env.Spans)
+	dropped := t.ReadPairs(output.DroppedFile, t.Reserve(5))
+	sizes, streaks := t.WriteRecords(sizesFile), t.WriteRecords(streaksFile)
+	order := env.Columns.KeepOrder()
 	var value []byte
 	return source.Open(env, t).Catalogue(func(r *mapper.Row) error {
-		if units := c.count(c.Text(r)); units > 0 {
+		var units int
+		switch {
+		case dropped.Seek(r.Number):
+		case usesStreaks(env.Spans):
+			units = c.writeStreaks(streaks, r.Number, c.Text(r), xxh3.Hash(r.ScopeKey))
+		default:
+			units = c.count(c.Text(r))
+		}
+		if units > 0 {
 			value = binary.AppendUvarint(value[:0], uint64(units))
 			value = order.Append(value, &r.Cells, r.Size)
-			out.Add(r.Number, value)
+			sizes.Add(r.Number, value)
 		}
 		return nil
 	})
@@ -71,9 +93,9 @@ func (l *Layout) space(n int) []shuffle.Range {
 }
 
 // Rank lays the documents end to end in keep order, leaving out the dropped ones.
-func Rank(ctx context.Context, env *plan.Env, sizes task.Records, protected, dropped task.Pairs) (*Layout, error) {
+func Rank(ctx context.Context, env *plan.Env, m *Measured, protected, dropped task.Pairs) (*Layout, error) {
 	spec := task.Spec[task.None]{Part: task.Part{Keys: shuffle.All()}}
-	spec.Add(sizesFile.From(sizes))
+	spec.Add(sizesFile.From(m.sizes))
 	spec.Add(protectedFile.From(protected))
 	spec.Add(output.DroppedFile.From(dropped))
 	ranked, err := rankStage.Run(ctx, env, []task.Spec[task.None]{spec})

@@ -8,6 +8,7 @@ package spans
 // if an earlier one has the same digest too.
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/zeebo/xxh3"
@@ -37,6 +38,8 @@ const symbolBits = 8
 const (
 	markRound = 1 << iota
 	markExact
+	markStartsCopies // this window and all up to the next markEndsCopies are exact repeats
+	markEndsCopies
 	markBits = iota
 )
 
@@ -58,8 +61,9 @@ type windowArgs struct {
 
 func windowTask(env *plan.Env, t *task.Task, args windowArgs) (task.None, error) {
 	starts := t.ReadPairs(startsFile, t.Reserve(5))
-	out := t.SortPairs(windowsFile, t.Reserve(40))
-	c := &cutter{SpansConfig: env.Spans}
+	chosen := t.ReadPairs(chosenFile, t.Reserve(5))
+	out := t.SortPairs(windowsFile, t.Reserve(35))
+	c := newCutter(env.Spans)
 	roundMask := args.Code.Rounds - 1
 	var start, scope uint64
 	add := func(unit int, a, b uint64, symbols uint8) {
@@ -69,11 +73,24 @@ func windowTask(env *plan.Env, t *task.Task, args windowArgs) (task.None, error)
 			out.Add(key, (check<<args.Code.PositionBits|(start+uint64(unit)))<<symbolBits|uint64(symbols))
 		}
 	}
+	var stretches []span
 	return task.None{}, args.Open(env, t).Each(func(r *mapper.Row) error {
-		if starts.Seek(r.Number) {
-			start = starts.Value
-			scope = xxh3.Hash(r.ScopeKey)
-			c.eachWindow(c.Text(r), add)
+		if !starts.Seek(r.Number) {
+			return nil
+		}
+		start = starts.Value
+		scope = xxh3.Hash(r.ScopeKey)
+		switch {
+		case c.Unit != plan.UnitWindow:
+			c.eachBlockWindow(c.Text(r), add)
+		case !usesStreaks(env.Spans):
+			c.eachWordWindow(c.Text(r), []span{{end: math.MaxInt32}}, add)
+		case chosen.Seek(r.Number):
+			stretches = stretches[:0]
+			for stretch := range chosen.Values() {
+				stretches = append(stretches, span{first: stretch >> 32, end: uint64(uint32(stretch))})
+			}
+			c.eachWordWindow(c.Text(r), stretches, add)
 		}
 		return nil
 	})

@@ -4,9 +4,12 @@
 // documents end to end in keep order, so that every unit (a word, a line or a paragraph) has a position. A
 // window is --min-words words, or one line or paragraph.
 //
-//	measure   count each document's units
+//	measure   count each document's units, and hash its streaks: stretches of windows, which streak.go explains
 //	rank      put the documents in keep order, and give each its first position
-//	window    write (hash, position) for every window
+//	place     give the streaks their positions
+//	compare   bring like streaks together, to tell the unique ones and the copies from the rest
+//	choose    mark the windows of the copies, and list those of the rest
+//	window    write (hash, position) for the listed windows, or for all if they are short
 //	repeat    bring equal hashes together, and mark the windows that are repeated
 //	join      merge each document's marks into spans
 //	source    find the document in which each span's opening words first stood
@@ -18,6 +21,7 @@ package spans
 
 import (
 	"context"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
@@ -32,6 +36,10 @@ const (
 	protectedFile task.PairFile   = "protected" // (row's number, 0)
 	startsFile    task.PairFile   = "starts"    // (row's number, first position)
 	ownersFile    task.PairFile   = "owners"    // (last position of a document, owner)
+	streaksFile   task.RecordFile = "streaks"   // row's number: streaks
+	placedFile    task.RecordFile = "placed"    // start of a streak's name: the rest, its position and its length
+	verdictsFile  task.PairFile   = "verdicts"  // (position of a streak, verdict)
+	chosenFile    task.PairFile   = "chosen"    // (row's number, first unit and end of some windows)
 	windowsFile   task.PairFile   = "windows"   // (hash, more of the hash, position and symbols)
 	marksFile     task.PairFile   = "marks"     // (position, first position of the same words, and markBits)
 	spansFile     task.RecordFile = "spans"     // position of the source: span
@@ -41,12 +49,19 @@ const (
 
 // Stages are all of this package's.
 var Stages = []task.Handler[*plan.Env]{
-	measureStage, rankStage, windowStage, repeatStage, joinStage, sourceStage, locateStage, writeStage,
+	measureStage, rankStage, placeStage, compareStage, chooseStage, windowStage, repeatStage, joinStage, sourceStage, locateStage, writeStage,
 }
 
 // Mark returns the marks of the repeated windows.
-func Mark(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows, layout *Layout) (task.Pairs, error) {
-	specs, err := readingSpecs(ctx, env, windowStage.Name(), in, rows, startsFile.From(layout.starts))
+func Mark(ctx context.Context, env *plan.Env, in *plan.Inputs, m *Measured, layout *Layout) (task.Pairs, error) {
+	var copies, chosen task.Pairs
+	var err error
+	if usesStreaks(env.Spans) {
+		if copies, chosen, err = compareStreaks(ctx, env, m, layout); err != nil {
+			return nil, err
+		}
+	}
+	specs, err := readingSpecs(ctx, env, windowStage.Name(), in, m.Rows, startsFile.From(layout.starts), chosenFile.From(chosen))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +75,22 @@ func Mark(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Rows
 		return nil, err
 	}
 	repeated, err := repeatStage.RunPartitioned(ctx, env, task.Hashes, code, windowsFile.From(hashed.Pairs(windowsFile)))
-	return repeated.Pairs(marksFile), err
+	return slices.Concat(copies, repeated.Pairs(marksFile)), err
+}
+
+// compareStreaks returns the marks of the streaks that are copies, and the windows that must be sorted.
+func compareStreaks(ctx context.Context, env *plan.Env, m *Measured, layout *Layout) (marks, chosen task.Pairs, _ error) {
+	placed, err := placeStage.RunPartitioned(ctx, env, m.Rows.Space(), codeFor(layout.Units), streaksFile.From(m.streaks), startsFile.From(layout.starts))
+	if err != nil {
+		return nil, nil, err
+	}
+	compared, err := compareStage.RunPartitioned(ctx, env, minimizers, task.None{}, placedFile.From(placed.Records(placedFile)))
+	if err != nil {
+		return nil, nil, err
+	}
+	verdicts := verdictsFile.From(compared.Pairs(verdictsFile))
+	done, err := chooseStage.RunPartitioned(ctx, env, layout.space, task.None{}, verdicts, ownersFile.From(layout.owners).LookedUp())
+	return done.Pairs(marksFile), done.Pairs(chosenFile), err
 }
 
 // Locate turns marks into spans, and returns their bytes and their sources, by the numbers of their rows.
@@ -82,11 +112,11 @@ func Locate(ctx context.Context, env *plan.Env, in *plan.Inputs, rows *mapper.Ro
 	return located.Records(answersFile), err
 }
 
-// readingSpecs returns a spec for each split for which an input has anything.
+// readingSpecs returns a spec for each split for which some inputs have anything.
 func readingSpecs(
-	ctx context.Context, env *plan.Env, stage string, in *plan.Inputs, rows *mapper.Rows, input task.Input,
+	ctx context.Context, env *plan.Env, stage string, in *plan.Inputs, rows *mapper.Rows, inputs ...task.Input,
 ) (specs []task.Spec[mapper.Source], _ error) {
-	all, hasInput, err := mapper.SourcesWith(ctx, env, stage, in, rows, input)
+	all, hasInput, err := mapper.SourcesWith(ctx, env, stage, in, rows, inputs...)
 	for i, spec := range all {
 		if hasInput[i] {
 			specs = append(specs, spec)

@@ -2,10 +2,9 @@ package spans
 
 import (
 	"bytes"
+	"iter"
 	"math/bits"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/zeebo/xxh3"
 
@@ -19,8 +18,16 @@ import (
 type cutter struct {
 	passage.Tokeniser
 	*result.SpansConfig
+	laneA, laneB roller // before their first word
+
 	blocks  []block
-	symbols []uint8 // for each word, the sum of the digests of the gaps before it
+	piece   piece
+	phrases []uint64
+	record  []byte
+}
+
+func newCutter(s *result.SpansConfig) *cutter {
+	return &cutter{SpansConfig: s, laneA: newRoller(baseA, s.MinWords), laneB: newRoller(baseB, s.MinWords)}
 }
 
 // A block is a line or a paragraph that has words.
@@ -79,72 +86,87 @@ func (c *cutter) eachBlock(text []byte, do func(b block, normal []byte)) {
 	end()
 }
 
-// eachWindow calls do with the first unit of each window of a text, a hash of at least 122 bits, and the
-// digest of its symbols.
-func (c *cutter) eachWindow(text []byte, do func(unit int, a, b uint64, symbols uint8)) {
-	if c.Unit != plan.UnitWindow {
-		unit := 0
-		c.eachBlock(text, func(b block, normal []byte) {
-			if int(b.words) >= c.MinWords {
-				hash := xxh3.Hash128(normal)
-				do(unit, hash.Hi, hash.Lo, digestSymbols(text[b.start:b.end]))
-			}
-			unit++
-		})
-		return
-	}
-	hashes := c.Hashes(text)
-	if len(hashes) < c.MinWords {
-		return
-	}
-	c.sumSymbols(text, len(hashes))
-	// The two lanes take different 61 bits of a word's hash.
-	a, b := newRoller(baseA, c.MinWords), newRoller(baseB, c.MinWords)
-	for i, hash := range hashes {
-		var leaving uint64
-		if i >= c.MinWords {
-			leaving = hashes[i-c.MinWords]
+// A window is known by its first unit, a hash of at least 122 bits, and the digest of its symbols.
+type windowFunc func(unit int, a, b uint64, symbols uint8)
+
+// eachBlockWindow calls do for each line or paragraph of a text that has enough words.
+func (c *cutter) eachBlockWindow(text []byte, do windowFunc) {
+	unit := 0
+	c.eachBlock(text, func(b block, normal []byte) {
+		if int(b.words) >= c.MinWords {
+			hash := xxh3.Hash128(normal)
+			do(unit, hash.Hi, hash.Lo, words.DigestSigns(0, text[b.start:b.end]))
 		}
-		a.roll(hash>>3, leaving>>3)
-		b.roll(hash&prime, leaving&prime)
-		if i+1 >= c.MinWords {
-			do(i+1-c.MinWords, a.sum, b.sum, c.symbols[i]-c.symbols[i+1-c.MinWords])
+		unit++
+	})
+}
+
+// A piece is some words of a text.
+type piece struct {
+	first  int // how many words come before it
+	hashes []uint64
+	gaps   []uint8 // the digest of the symbols before each word, and after the last
+}
+
+// pieces yields the words of a text, as the hashes of a long one would take much memory.
+// The pieces overlap, so that each window lies in exactly one.
+func (c *cutter) pieces(text []byte) iter.Seq[*piece] {
+	return func(yield func(*piece) bool) {
+		p := &c.piece
+		*p = piece{hashes: p.hashes[:0], gaps: p.gaps[:0]}
+		for start, end := 0, 0; start < len(text); start = end {
+			end = words.BreakAfter(text, start+max(pieceBytes, 4*c.MinWords))
+			done := max(len(p.hashes)-(c.MinWords-1), 0)
+			p.first += done
+			p.hashes = c.AppendHashes(slices.Delete(p.hashes, 0, done), text[start:end])
+			p.gaps = c.DigestGaps(slices.Delete(p.gaps, 0, done), text[start:end])
+			if !yield(p) {
+				return
+			}
 		}
 	}
 }
 
-// sumSymbols fills in the symbols of a text with so many words. It goes piece by piece, as the places of all the words
-// of a long text would take much memory.
-func (c *cutter) sumSymbols(text []byte, words int) {
-	const pieceBytes = 64 << 10
-	c.symbols = slices.Grow(c.symbols[:0], words)
-	var sum uint8
-	gap := 0 // where the last word has ended
-	for start := 0; start < len(text); {
-		end := min(start+pieceBytes, len(text))
-		for end < len(text) && text[end] != ' ' && text[end] != '\n' {
-			end++
-		}
-		for _, word := range c.Locate(text[start:end]) {
-			if start+word.Start > gap {
-				sum += digestSymbols(text[gap : start+word.Start])
+// pieceBytes is about how much text a piece has. Tests lower it.
+var pieceBytes = 64 << 10
+
+// eachWordWindow calls do for the windows of a text that lie in some stretches, which are in order and apart.
+func (c *cutter) eachWordWindow(text []byte, stretches []span, do windowFunc) {
+	for p := range c.pieces(text) {
+		pieceEnd := p.first + len(p.hashes) - c.MinWords + 1
+		for ; len(stretches) > 0 && int(stretches[0].first) < pieceEnd; stretches = stretches[1:] {
+			first, end := max(int(stretches[0].first), p.first), int(stretches[0].end)
+			if first < pieceEnd {
+				c.roll(p, first-p.first, min(end, pieceEnd)-p.first, do)
 			}
-			gap = start + word.End
-			c.symbols = append(c.symbols, sum)
+			if end > pieceEnd {
+				break
+			}
 		}
-		start = end
+		if len(stretches) == 0 {
+			return
+		}
 	}
 }
 
-// digestSymbols sums up those characters of a text that may change the meaning of the words around them. Two texts
-// that differ in one such character of ASCII have different digests.
-func digestSymbols(text []byte) (digest uint8) {
-	for _, r := range string(text) {
-		if r != ' ' && (strings.ContainsRune(`!#%&*-/`, r) || unicode.IsSymbol(r)) {
-			digest = digest*31 + uint8(r^r>>8)
-		}
+// roll calls do for the windows of a piece from first up to end.
+func (c *cutter) roll(p *piece, first, end int, do windowFunc) {
+	a, b := c.laneA, c.laneB // which take different 61 bits of a word's hash
+	var symbols uint8
+	for i := first; i < first+c.MinWords-1; i++ {
+		a.sum = a.next(p.hashes[i]>>3, 0)
+		b.sum = b.next(p.hashes[i]&prime, 0)
+		symbols += p.gaps[i]
 	}
-	return digest
+	var leaving uint64
+	for i := first; i < end; i++ {
+		last := i + c.MinWords - 1
+		a.sum = a.next(p.hashes[last]>>3, leaving>>3)
+		b.sum = b.next(p.hashes[last]&prime, leaving&prime)
+		symbols += p.gaps[last] - p.gaps[i]
+		do(p.first+i, a.sum, b.sum, symbols)
+		leaving = p.hashes[i]
+	}
 }
 
 // A roller is a polynomial hash of the latest values, modulo a prime. Modulo 2^64, texts with a very regular
@@ -171,13 +193,15 @@ func newRoller(base uint64, width int) roller {
 	return roller{base: base, leaving: prime - power}
 }
 
-func (r *roller) roll(entering, leaving uint64) {
+// next returns the sum after one more value has entered, and one has left.
+func (r *roller) next(entering, leaving uint64) uint64 {
 	high, low := bits.Mul64(r.sum, r.base)
 	moreHigh, moreLow := bits.Mul64(leaving, r.leaving)
 	low, carry := bits.Add64(low, moreLow, 0)
-	high += moreHigh + carry
-	low, carry = bits.Add64(low, entering, 0)
-	r.sum = reduce(high+carry, low)
+	high, _ = bits.Add64(high, moreHigh, carry)
+	sum := (high<<3 | low>>61) + low&prime + entering
+	sum = sum>>61 + sum&prime
+	return min(sum, sum-prime)
 }
 
 // reduce returns a number below 2^124 modulo the prime.
