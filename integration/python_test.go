@@ -48,6 +48,14 @@ func TestPythonWheel(t *testing.T) {
 	if report, err := tests.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, report)
 	}
+
+	// Another Python has what the extra "embed" asks for, and downloads a model.
+	output(t, exec.Command("embedding-python", "-m", "pip", "install", "--dry-run", "--no-index", wheel+"[embed]"))
+	tests = exec.Command("embedding-python", "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", must(filepath.Abs("../python/tests/real_model.py")))
+	tests.Env = append(os.Environ(), "PYTHONPATH="+dir+"/site")
+	if report, err := tests.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, report)
+	}
 }
 
 func TestPythonInstallFromGit(t *testing.T) {

@@ -39,6 +39,8 @@ License-Expression: Apache-2.0
 License-File: LICENSE
 Requires-Python: >=3.10
 Requires-Dist: pyarrow>=16
+Provides-Extra: embed
+Requires-Dist: sentence-transformers>=3; extra == "embed"
 Description-Content-Type: text/markdown
 
 {readme}"""

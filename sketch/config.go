@@ -14,10 +14,10 @@ import (
 type Config struct {
 	// Preset fills the fields left zero from a published scheme: altavista or bing.
 	Preset string `json:"preset,omitempty"`
-	// Threshold is the least Jaccard similarity of two similar documents.
+	// Threshold is the least Jaccard similarity of two similar documents or, for vectors, the least cosine.
 	Threshold float64 `json:"threshold"`
 
-	// Features is words, chars, code, bytes, html, set, weighted or numeric.
+	// Features is words, chars, code, bytes, html, set, weighted, numeric or vector.
 	Features string `json:"features"`
 	// Width is the number of words, tokens, characters or bytes in a shingle.
 	Width int `json:"width,omitempty"`
@@ -30,6 +30,8 @@ type Config struct {
 	// Radius and Step make a numeric value the multiples of Step within Radius of it.
 	Radius float64 `json:"radius,omitempty"`
 	Step   float64 `json:"step,omitempty"`
+	// Dimension is how many numbers each vector must have. It is no flag: a job takes it from the input.
+	Dimension int `json:"dimension,omitempty"`
 	// Boilerplate is the share of documents above which a shingle is ignored.
 	// The caller counts them, and passes them to Scheme.Ignoring.
 	Boilerplate float64 `json:"boilerplate,omitempty"`
@@ -82,7 +84,12 @@ var (
 
 // resolve checks c and fills in its defaults.
 func (c *Config) resolve() error {
-	for _, step := range []func() error{c.applyPreset, c.checkRanges, c.resolveFeatures, c.resolveSketch, c.resolveBands} {
+	steps := []func() error{c.applyPreset, c.checkRanges, c.resolveFeatures, c.resolveSketch, c.resolveBands}
+	if c.Kind().IsVector {
+		c.Threshold = cmp.Or(c.Threshold, vectorThreshold)
+		steps = []func() error{c.applyPreset, c.checkRanges, c.resolveFeatures, c.resolveVectors}
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}

@@ -15,6 +15,9 @@ type keyer interface {
 }
 
 func (c *Config) newKeyer() keyer {
+	if c.Kind().IsVector {
+		return c.banding()
+	}
 	if c.ranked() {
 		return &rankedKeyer{sampler: sample.NewRanked(c.Bands, c.Modulus), minMatches: c.MinMatches}
 	}

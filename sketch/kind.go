@@ -1,6 +1,7 @@
 package sketch
 
 import (
+	"github.com/batchdedup/batchdedup/sketch/internal/cosine"
 	"github.com/batchdedup/batchdedup/sketch/internal/feature"
 	"github.com/batchdedup/batchdedup/sketch/internal/markup"
 )
@@ -18,6 +19,7 @@ type Kind struct {
 	TakesItems bool // the input is a list or a map, whose order makes no difference
 	IsNumeric  bool // the input is a list of numbers
 	IsWeighted bool // features have weights, and are stored as hashes
+	IsVector   bool // the input is a vector, which is compared by cosine, after any text that is only shown
 	// IsDense is set if each character starts a shingle, which makes about five times as many as words do.
 	IsDense bool
 
@@ -36,6 +38,7 @@ var kinds = []Kind{
 	{Name: "set", Unit: "items", TakesItems: true, newExtractor: newSet},
 	{Name: "weighted", Unit: "weighted terms", TakesItems: true, IsWeighted: true, width: 1, keepsURLs: true, newExtractor: newWeighted},
 	{Name: "numeric", Unit: "values", IsNumeric: true, newExtractor: newNumeric},
+	{Name: VectorFeatures, Unit: "numbers", IsVector: true, newExtractor: newVector},
 }
 
 // Kind returns the kind of the config's features. That is the default kind if it names none that exists.
@@ -46,6 +49,29 @@ func (c *Config) Kind() *Kind {
 		}
 	}
 	return &kinds[0]
+}
+
+// TextOf returns what a person can read in some Features, if anything: the words of a text, or the start of a vector's text.
+func (k *Kind) TextOf(features []byte) []byte {
+	switch {
+	case k.StoresText:
+		return Words(features)
+	case k.IsVector:
+		_, excerpt := cosine.Cut(features)
+		return excerpt
+	}
+	return nil
+}
+
+// Compared returns the part of some Features that similarity depends on.
+func (k *Kind) Compared(features []byte) []byte {
+	switch {
+	case k.StoresText:
+		return Words(features)
+	case k.IsVector:
+		features, _ = cosine.Cut(features)
+	}
+	return features
 }
 
 func kindNames() (names []string) {
@@ -71,3 +97,5 @@ func newWeighted(c *Config) feature.Extractor {
 }
 
 func newNumeric(c *Config) feature.Extractor { return feature.Numeric{Radius: c.Radius, Step: c.Step} }
+
+func newVector(c *Config) feature.Extractor { return &cosine.Extractor{Dimension: c.Dimension} }

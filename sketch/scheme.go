@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/base/kernel"
+	"github.com/batchdedup/batchdedup/sketch/internal/cosine"
 )
 
 // A Scheme is a checked Config. It never changes, so goroutines may share it.
@@ -54,6 +55,9 @@ func (s *Scheme) Ignoring(shingles []uint64) *Scheme {
 // Recall is the chance that a pair of the given similarity becomes a candidate.
 // For bottom-k and mod-m it is a lower bound.
 func (s *Scheme) Recall(similarity float64) float64 {
+	if c := &s.config; c.Kind().IsVector {
+		return cosine.ChanceFound(similarity, c.Bands, c.Rows, c.mostDiffering())
+	}
 	return chanceFound(similarity, s.config.Bands, s.config.Rows, s.config.MinMatches)
 }
 

@@ -11,7 +11,7 @@ import (
 
 // A Field is one compared column of one row. Null is the zero value. Weighted
 // features take Items with Numbers as a map, count Items alone, and take Numbers
-// alone as weights by position.
+// alone as weights by position. Vector features take the Numbers of the last field.
 type Field struct {
 	Text    []byte    // a text or binary value
 	Items   [][]byte  // a list's items, or a map's keys
@@ -87,9 +87,12 @@ func (s *Sketcher) Keys(features, scope []byte) []uint64 {
 	if len(bag.Hashes) == 0 {
 		return nil
 	}
-	s.keys = s.keyer.appendKeys(feature.Reuse(s.keys), bag, xxh3.Hash(scope))
+	s.keys = s.keyer.appendKeys(feature.Reuse(s.keys), bag, HashScope(scope))
 	return s.keys
 }
+
+// HashScope returns the form in which a scope goes into keys.
+func HashScope(scope []byte) uint64 { return xxh3.Hash(scope) }
 
 // Shingles returns the distinct hashes of stored features, less those that the
 // Scheme is Ignoring. They are valid until the next call.

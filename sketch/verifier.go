@@ -30,6 +30,8 @@ func (s *Scheme) NewVerifier() *Verifier {
 
 func (c *Config) newMeasure() measure {
 	switch {
+	case c.Kind().IsVector:
+		return &cosineMeasure{threshold: c.Threshold, mostDiffering: c.mostDiffering()}
 	case c.Verify == "none":
 		return noMeasure{}
 	case c.Verify == "estimate":

@@ -29,6 +29,8 @@ type oracle struct {
 	keys  [][]uint64
 	sets  [][]uint64
 	need  int
+	// passes is set for vectors, of which a pair must have near signatures too.
+	passes func(i, j int) bool
 
 	test     *sketch.CopyTest
 	features [][]byte
@@ -80,11 +82,17 @@ func (o *oracle) similarity(i, j int) float64 {
 	if o.Verify == "none" {
 		return math.NaN()
 	}
+	if o.passes != nil {
+		return sketch.Cosine(o.features[i], o.features[j])
+	}
 	n := common(o.sets[i], o.sets[j])
 	return float64(n) / float64(len(o.sets[i])+len(o.sets[j])-n)
 }
 
 func (o *oracle) found(i, j int) bool {
+	if o.passes != nil && !o.passes(i, j) {
+		return false
+	}
 	return common(o.keys[i], o.keys[j]) >= o.need && !(o.similarity(i, j) < o.Threshold)
 }
 

@@ -31,6 +31,7 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 	"github.com/batchdedup/batchdedup/stages/internal/spans"
+	"github.com/batchdedup/batchdedup/stages/internal/vectors"
 )
 
 // findDuplicates is the default job. Like every pipeline, it runs the tasks that have not been finished,
@@ -129,7 +130,7 @@ type draft struct {
 
 // allStages is where a worker on a cluster finds the function of a task.
 var allStages = slices.Concat(
-	mapper.Stages, lookup.Stages, against.Stages, cluster.Stages, nightly.Stages, output.Stages,
+	mapper.Stages, lookup.Stages, against.Stages, vectors.Stages, cluster.Stages, nightly.Stages, output.Stages,
 	passage.Stages, spans.Stages, leaks.Stages, account.Stages,
 )
 

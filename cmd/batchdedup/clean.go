@@ -35,6 +35,7 @@ Test and validation splits stay whole. After a crash or Ctrl-C, the same command
 	oneOf(cmd, "steps", "leaks", "duplicates", "passages")
 	addInputFlags(cmd, &f)
 	addReferenceFlags(cmd, &f)
+	addVectorFlag(cmd, &f.Settings)
 	addMatchingFlags(cmd, &f.Settings.Config)
 	addVerdictFlags(cmd, &f)
 	flags = section(cmd, "Verdicts")

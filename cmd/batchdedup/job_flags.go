@@ -67,6 +67,7 @@ func addVerdictFlags(cmd *cobra.Command, f *jobFlags) {
 
 func addJobFlags(cmd *cobra.Command, f *jobFlags) {
 	addInputFlags(cmd, f)
+	addVectorFlag(cmd, &f.Settings)
 	addMatchingFlags(cmd, &f.Settings.Config)
 	addVerdictFlags(cmd, f)
 

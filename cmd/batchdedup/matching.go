@@ -11,7 +11,8 @@ import (
 // its field zero, so that a preset or an index can fill it in.
 func addMatchingFlags(cmd *cobra.Command, c *sketch.Config) {
 	flags := section(cmd, "Matching")
-	flags.Var(positive(&c.Threshold), "threshold", "Take two documents for similar from this Jaccard `SIMILARITY` up (default 0.8).")
+	flags.Var(positive(&c.Threshold), "threshold",
+		"Take two documents for similar from this `SIMILARITY` up (default: a Jaccard similarity of 0.8, or a cosine of 0.9 with --vector).")
 	flags.Var(positive(&c.Recall), "recall", "Find a pair at the threshold with at least this `CHANCE` (default 0.99).")
 	flags.StringVar(&c.Features, "features", "", "Compare this `KIND` of feature: words (default), chars, code, bytes, html, set, weighted or numeric.")
 	flags.Var(positive(&c.Width), "width", "Put `N` features in a shingle (default: 5 words or tokens, 9 chars, 8 bytes, 6 for html, 1 for weighted).")
@@ -45,6 +46,12 @@ func addMatchingFlags(cmd *cobra.Command, c *sketch.Config) {
 	oneOf(cmd, "selector", "multiply", "rabin", "prefix8", "prefix4", "geometric", "biased")
 	oneOf(cmd, "verify", "exact", "estimate", "none")
 	oneOf(cmd, "preset", "altavista", "bing")
+}
+
+func addVectorFlag(cmd *cobra.Command, s *stages.Settings) {
+	flags := section(cmd, "Matching")
+	flags.StringVar(&s.Vector, "vector", "", "Compare the embeddings in this `COLUMN` by cosine, in place of the text.")
+	flags.done()
 }
 
 var dropModes = []string{sketch.DropCopies, sketch.DropIdentical, sketch.DropSimilar, sketch.DropCluster}

@@ -59,6 +59,9 @@ func describeMatching(f *stages.Forecast) string {
 	if s.Width > 0 {
 		fmt.Fprintf(&text, ", %d in a shingle", s.Width)
 	}
+	if s.Dimension > 0 {
+		fmt.Fprintf(&text, ", of %d numbers", s.Dimension)
+	}
 	fmt.Fprintf(&text, "\nSketch    %s, %d bands of %d rows, at least %d matching\n", s.Sketch, s.Bands, s.Rows, s.MinMatches)
 	fmt.Fprintf(&text, "Recall    %.2f%% at the threshold of %v; verification is %s\n\n", 100*f.Recall, s.Threshold, s.Verify)
 	text.WriteString("similarity  chance that a pair is compared\n")

@@ -75,6 +75,12 @@ func (f *queryFlags) answer(cmd *cobra.Command, reader *index.Reader, name strin
 	if err != nil {
 		return err
 	}
+	if reader.Matching.Kind().IsVector {
+		if cmd.Flags().Changed("measure") {
+			return corpus.BadInputf("--measure does not apply to an index of vectors, which are compared by cosine")
+		}
+		f.measure = "cosine"
+	}
 	f.Threshold = cmp.Or(f.Threshold, reader.Matching.Threshold)
 	if cmd.Flags().Changed("scope") {
 		f.Scope = []byte("=" + f.scope)
@@ -125,20 +131,26 @@ func (f *queryFlags) search(cmd *cobra.Command, searcher *index.Searcher, line i
 	if line > 0 {
 		fmt.Fprintf(w, "Line %d\n", line)
 	}
+	printRow := func(similarity, containment string, rest ...string) {
+		if f.measure != "cosine" {
+			similarity += "\t" + containment
+		}
+		fmt.Fprintf(w, "%s\t%s\n", similarity, strings.Join(rest, "\t"))
+	}
 	if len(found) == 0 {
 		fmt.Fprintf(w, "No document reaches %v by %s; --threshold lowers that.\n", f.Threshold, f.measure)
 	} else {
-		fmt.Fprintln(w, "similarity\tcontainment\tkept\tlast seen\tid")
+		printRow("similarity", "containment", "kept", "last seen", "id")
 	}
 	for _, m := range a.Matches {
 		id := fmt.Sprint(m.ID)
 		if strings.ContainsFunc(id, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			id = strconv.Quote(id)
 		}
-		fmt.Fprintf(w, "%.3f\t%.3f\t%t\t%s\t%s\n", m.Similarity, m.Containment, m.Keep, m.LastSeen.Format(time.DateOnly), id)
+		printRow(fmt.Sprintf("%.3f", m.Similarity), fmt.Sprintf("%.3f", m.Containment), fmt.Sprint(m.Keep), m.LastSeen.Format(time.DateOnly), id)
 	}
 	if !complete {
-		fmt.Fprintln(w, "Very many documents share passages with the query; only the likeliest were scored.")
+		fmt.Fprintln(w, "The query has very many candidates; only the likeliest were scored.")
 	}
 	return w.Flush()
 }

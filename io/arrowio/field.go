@@ -110,6 +110,9 @@ func (f *field) value(record arrow.Record, row int, items *corpus.Items) corpus.
 
 func collect(a arrow.Array, i int, path []int, items *corpus.Items) {
 	if a.IsNull(i) {
+		if items.IsVector {
+			items.AddNull()
+		}
 		return
 	}
 	switch a := a.(type) {

@@ -155,7 +155,7 @@ func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit co
 	for i, c := range columns {
 		if at := slices.IndexFunc(offered, func(f field) bool { return f.Name == c.Name }); at >= 0 {
 			fields[i] = &offered[at]
-			items[i].Places = c.Places
+			items[i] = corpus.ItemsFor(c)
 		}
 	}
 	row := corpus.Row{Values: make([]corpus.Value, len(columns))}

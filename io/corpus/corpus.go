@@ -105,6 +105,7 @@ const (
 	Title     Use = "title"      // a title that is compared
 	TitleOnly Use = "title-only" // a title that is only evidence for the test for copies
 	Media     Use = "media"      // an image or a recording, of which a digest is compared
+	Vector    Use = "vector"     // a list that is read as numbers alone
 	Parsed    Use = "parsed"     // text that is ordered as the number or date that it may be
 )
 

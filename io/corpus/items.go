@@ -1,18 +1,28 @@
 package corpus
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Items builds list and map values, in buffers that it reuses.
 type Items struct {
 	// Places, if set, is given Place for each item. The reader keeps Place up to date.
 	Places *Places
 	Place  []int32
+	// IsVector is set if numbers are wanted as numbers alone, without their text.
+	IsVector bool
 
 	text    []byte
 	ends    []int
 	numbers []float64
 	gaps    int
 	items   [][]byte
+}
+
+// ItemsFor returns the Items for the values of a column.
+func ItemsFor(column Column) Items {
+	return Items{Places: column.Places, IsVector: column.Use == Vector}
 }
 
 // Reset starts a new value, and ends the life of the last.
@@ -30,10 +40,16 @@ func (l *Items) Reset() {
 // keep their place among its numbers, as NaN.
 func (l *Items) Add(key, value Value) {
 	if key.IsNull() && value.IsNull() {
-		l.numbers = append(l.numbers, math.NaN())
-		l.gaps++
+		l.AddNull()
 	}
 	if key.IsNull() || value.IsNull() {
+		return
+	}
+	number, isNumber := value.Number()
+	if isNumber {
+		l.numbers = append(l.numbers, number)
+	}
+	if isNumber && l.IsVector {
 		return
 	}
 	l.text = key.AppendText(l.text)
@@ -41,9 +57,19 @@ func (l *Items) Add(key, value Value) {
 	if l.Places != nil {
 		l.Places.add(l.Place)
 	}
-	if number, ok := value.Number(); ok {
-		l.numbers = append(l.numbers, number)
-	}
+}
+
+// AddNull notes a null in a list.
+func (l *Items) AddNull() {
+	l.numbers = append(l.numbers, math.NaN())
+	l.gaps++
+}
+
+// MoreNumbers adds n numbers to a vector, and returns them for the caller to fill in.
+func (l *Items) MoreNumbers(n int) []float64 {
+	start := len(l.numbers)
+	l.numbers = slices.Grow(l.numbers, n)[:start+n]
+	return l.numbers[start:]
 }
 
 // Size is the memory that the value takes.
@@ -58,7 +84,11 @@ func (l *Items) Value(kind Kind) Value {
 		start = end
 	}
 	v := Value{Kind: kind, Items: l.items}
-	if len(l.numbers) == len(l.items)+l.gaps && len(l.items) > 0 {
+	allAreNumbers := len(l.numbers) == len(l.items)+l.gaps
+	if l.IsVector {
+		allAreNumbers = len(l.items) == 0
+	}
+	if allAreNumbers && len(l.numbers) > l.gaps {
 		v.Numbers = l.numbers
 	}
 	return v

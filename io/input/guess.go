@@ -2,7 +2,6 @@ package input
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -20,10 +19,7 @@ const (
 	labelShare      = 0.9
 )
 
-var (
-	mediaType = regexp.MustCompile(`^(text|image|application|audio|video|font)/[\w.+-]+\s*(;.*)?$`)
-	errEnough = errors.New("the sample is complete")
-)
+var mediaType = regexp.MustCompile(`^(text|image|application|audio|video|font)/[\w.+-]+\s*(;.*)?$`)
 
 // CheckGuessedText refuses a column that was taken for the text by its name alone, if its first rows show that it
 // holds labels, such as media types. Comparing those would drop nearly every document.
@@ -60,25 +56,14 @@ type labelSample struct {
 }
 
 // sampleLabels reads the first rows, and stops as soon as they cannot be labels.
-// It ignores errors, which the job itself reports when it gets there.
 func sampleLabels(ctx context.Context, files []corpus.File, text corpus.Column) *labelSample {
 	sample := &labelSample{short: map[string]int{}}
-	columns := []corpus.Column{text}
 	seen := 0
-	add := func(row *corpus.Row) error {
+	readStart(ctx, files[:min(len(files), fewestLabelRows)], text, func(v *corpus.Value) bool {
 		seen++
-		sample.add(row.Values[0].Bytes)
-		if seen >= labelSampleRows || sample.long >= fewestLabelRows {
-			return errEnough
-		}
-		return nil
-	}
-	for _, file := range files[:min(len(files), fewestLabelRows)] {
-		start := corpus.Split{Parts: []corpus.Part{{File: &file, End: file.Size}}}
-		if Read(ctx, start, columns, corpus.ProcessLimits(), add) != nil {
-			break
-		}
-	}
+		sample.add(v.Bytes)
+		return seen < labelSampleRows && sample.long < fewestLabelRows
+	})
 	return sample
 }
 

@@ -21,7 +21,10 @@ type decoder struct {
 }
 
 func newDecoder(columns []corpus.Column, limit corpus.Limits) *decoder {
-	d := &decoder{columns: columns, items: make([]corpus.Items, len(columns)), limit: limit}
+	d := &decoder{columns: columns, limit: limit}
+	for _, column := range columns {
+		d.items = append(d.items, corpus.ItemsFor(column))
+	}
 	d.visit = d.take
 	d.row.Values = make([]corpus.Value, len(columns))
 	return d
@@ -50,6 +53,11 @@ func (d *decoder) decode(line []byte) {
 
 func (d *decoder) take() error {
 	if d.token.kind == null {
+		for i, c := range d.columns {
+			if c.Use == corpus.Vector && d.lists > 0 && c.Name == string(d.path) {
+				d.items[i].AddNull()
+			}
+		}
 		return nil
 	}
 	for i := range d.columns {
@@ -99,7 +107,6 @@ func (d *decoder) addItem(column int, key []byte) error {
 	}
 	value, err := d.scalar(corpus.Column{Type: d.token.inferred()})
 	items := &d.items[column]
-	items.Places = d.columns[column].Places
 	items.Place = d.place
 	d.tooLarge = d.limit.CheckDocument(items.Size() + int64(len(value.Bytes)))
 	if d.tooLarge != nil {

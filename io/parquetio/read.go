@@ -74,7 +74,7 @@ func Read(src corpus.Source, start, end int64, columns []corpus.Column, limit co
 		}
 		r := f.newFieldReader(f.fields[at])
 		r.slot = i
-		r.items.Places = wanted.Places
+		r.items = corpus.ItemsFor(wanted)
 		readers = append(readers, r)
 	}
 	defer closeAll(readers)
@@ -189,6 +189,9 @@ func (r *fieldReader) readItems(v *corpus.Value) error {
 			return err
 		}
 		r.items.Add(key, value)
+		if r.items.IsVector && len(r.columns) == 1 {
+			return keys.addNumbers(&r.items)
+		}
 		return nil
 	})
 	*v = corpus.Value{}

@@ -85,6 +85,7 @@ func fieldsOf(definition Definition, columns []corpus.Column) []Field {
 		if at := slices.IndexFunc(all, func(f Field) bool { return f.Name == column.Name }); at >= 0 {
 			fields[i] = all[at]
 			fields[i].Places = column.Places
+			fields[i].Use = column.Use
 		}
 	}
 	return fields

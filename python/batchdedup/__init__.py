@@ -1,7 +1,8 @@
 """Find near-duplicate documents in very large corpora.
 
-`dedup` and `clean` take a data frame, and return one. Each other function runs the command of its name. Its keywords
-are that command's flags, with underscores for hyphens: `help(batchdedup.run)` lists those of `run`.
+`dedup` and `clean` take a data frame, and return one, and `embed` adds vectors to files. Each other function runs the
+command of its name. Its keywords are that command's flags, with underscores for hyphens:
+`help(batchdedup.run)` lists those of `run`.
 """
 
 from ._commands import (
@@ -29,6 +30,7 @@ from ._commands import (
     run,
     spans,
 )
+from ._embed import embed
 from ._errors import BatchdedupWarning, Error, GuardError, InputError
 from ._frames import dedup, verdicts
 from ._result import Result
@@ -43,6 +45,7 @@ __all__ = [
     "clean",
     "compare",
     "dedup",
+    "embed",
     "explain",
     "export",
     "filter",

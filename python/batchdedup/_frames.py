@@ -16,8 +16,9 @@ import pyarrow as pa
 from . import _keywords
 from ._errors import Error, InputError
 from ._help import takes
+from ._models import COLUMN, Embedder, Model
 from ._process import call, flag_arguments, values_of
-from ._sources import Stash
+from ._sources import Stash, parts_of
 from ._tables import Frame, frame_of, write_arrow
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 Data = TypeVar("Data")
 
-COLUMN_FLAGS = ("text", "id", "carry", "scope", "keep", "status", "protect_where")
+COLUMN_FLAGS = ("text", "vector", "id", "carry", "scope", "keep", "status", "protect_where")
 TEXT_COLUMNS = ("text", "content", "html")
 ID_COLUMNS = ("id", "_id", "url")
 # The job heeds these without being told: as evidence for copies, as scopes, for the keep order, or to skip error pages.
@@ -39,26 +40,41 @@ FILE_FLAGS = ("out", "index", "write_kept", "write_pairs", "inputs_from", "forma
 
 
 @takes(_keywords.Run)
-def dedup(data: Data, **flags: Unpack[_keywords.Run]) -> Data:
+def dedup(data: Data, *, embed: Model | None = None, **flags: Unpack[_keywords.Run]) -> Data:
     """Returns the rows that `run` keeps of a list, a data frame or a Hugging Face dataset.
 
-    The result has the type, columns, index and row order of the data.
+    The result has the type, columns, index and row order of the data. With `embed`, rows are compared by meaning:
+    give the name of a sentence-transformers model, or a function from texts to vectors.
     """
     frame = frame_of(data)
     if frame.rows == 0:
         return unchanged(data, "run", flags)
-    with job("run", frame, flags, with_id=False) as (out, _):
+    with job("run", *with_vectors(frame, flags, embed), with_id=False) as (out, _):
         return cast(Data, frame.select(read_table(out / "clusters", ["keep"])["keep"], pa.table({})))
 
 
 @takes(_keywords.Run)
-def verdicts(data: object, **flags: Unpack[_keywords.Run]) -> pa.Table:
+def verdicts(data: object, *, embed: Model | None = None, **flags: Unpack[_keywords.Run]) -> pa.Table:
     """Returns the verdict on each row of what `dedup` takes, in order: keep, duplicate_of, similarity and more.
 
     Where the data has no id column, a row's id is its position.
     """
-    with job("run", frame_of(data), flags, with_id=True) as (out, _):
+    with job("run", *with_vectors(frame_of(data), flags, embed), with_id=True) as (out, _):
         return read_table(out / "clusters", None).drop_columns(["file", "row"])
+
+
+def with_vectors(frame: Frame, flags: Mapping[str, Any], model: Model | None) -> tuple[Frame, Mapping[str, Any]]:
+    """Has a model, if there is one, embed the data and any data of `against`."""
+    if model is None:
+        return frame, flags
+    if flags.get("vector"):
+        raise TypeError("embed makes the vectors, and vector names a column that has them; give one")
+    embedder = Embedder(model, flags.get("text"), bool(flags.get("quiet")))
+    flags = {**flags, "vector": COLUMN}
+    if flags.get("against") is not None:
+        parts = parts_of(flags["against"])
+        flags["against"] = [part if isinstance(part, str) else embedder.frame(part) for part in parts]
+    return embedder.frame(frame), flags
 
 
 def clean_data(data: Data, flags: Mapping[str, Any]) -> Data:

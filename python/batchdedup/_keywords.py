@@ -25,7 +25,8 @@ class _RunInput(TypedDict, total=False):
     skip_bad: Annotated[float | None, "Skip unreadable records, up to this SHARE of all."]
 
 class _RunMatching(TypedDict, total=False):
-    threshold: Annotated[float | None, "Take two documents for similar from this Jaccard SIMILARITY up (default 0.8)."]
+    vector: Annotated[str | None, "Compare the embeddings in this COLUMN by cosine, in place of the text."]
+    threshold: Annotated[float | None, "Take two documents for similar from this SIMILARITY up (default: a Jaccard similarity of 0.8, or a cosine of 0.9 with vector=)."]
     recall: Annotated[float | None, "Find a pair at the threshold with at least this CHANCE (default 0.99)."]
     features: Annotated[str | None, "Compare this KIND of feature: words (default), chars, code, bytes, html, set, weighted or numeric."]
     width: Annotated[int | None, "Put N features in a shingle (default: 5 words or tokens, 9 chars, 8 bytes, 6 for html, 1 for weighted)."]
@@ -202,7 +203,19 @@ class _CompareVerdicts(TypedDict, total=False):
     drop: Annotated[str | None, "Drop in this MODE: copies (default) of a kept document, only identical text, whatever is similar to a kept document, or all but one of each cluster."]
     same_numbers: Annotated[bool | None, "Take documents for copies only if they have the same numbers."]
 
-class Compare(_CompareVerdicts, _RunMatching, _RunStudyingSketches, _RunGlobal): ...
+class _CompareMatching(TypedDict, total=False):
+    threshold: Annotated[float | None, "Take two documents for similar from this SIMILARITY up (default: a Jaccard similarity of 0.8, or a cosine of 0.9 with vector=)."]
+    recall: Annotated[float | None, "Find a pair at the threshold with at least this CHANCE (default 0.99)."]
+    features: Annotated[str | None, "Compare this KIND of feature: words (default), chars, code, bytes, html, set, weighted or numeric."]
+    width: Annotated[int | None, "Put N features in a shingle (default: 5 words or tokens, 9 chars, 8 bytes, 6 for html, 1 for weighted)."]
+    html: Annotated[str | None, "Compare this PART of a page: main (default) is its text without navigation, header and footer, visible is all its text, and all adds links."]
+    whole_urls: Annotated[bool | None, "Keep a URL in the text as one word."]
+    boilerplate: Annotated[float | None, "Ignore the shingles that more than this SHARE of the documents have."]
+    radius: Annotated[float | None, "Let a numeric value overlap others up to this DISTANCE on each side."]
+    step: Annotated[float | None, "Put numeric values on a grid of this SPACING (default: an eighth of radius=)."]
+    weights: Annotated[float | Iterable[float] | None, "Weigh the features of each text= column by one of these FACTORS."]
+
+class Compare(_CompareVerdicts, _CompareMatching, _RunStudyingSketches, _RunGlobal): ...
 
 class _QueryFlags(TypedDict, total=False):
     id: Annotated[str | int | None, "Ask about the indexed document with this ID."]
@@ -334,4 +347,4 @@ class _IndexRebuildVerdicts(TypedDict, total=False):
     scope: Annotated[str | None, "Compare only documents with the same values in these COLUMNS, which are the id or carried ones."]
     max_change: Annotated[float | None, "Exit with 3 if more than this SHARE of the kept documents would newly go (default: 0.2, of 100 or more). 1 allows any night."]
 
-class IndexRebuild(_IndexRollbackFlags, _RunMatching, _RunStudyingSketches, _IndexRebuildVerdicts, _RunGlobal): ...
+class IndexRebuild(_IndexRollbackFlags, _CompareMatching, _RunStudyingSketches, _IndexRebuildVerdicts, _RunGlobal): ...

@@ -6,10 +6,10 @@ from typing import Any
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
         self._ipython: Any = sys.modules.get("IPython")
-        self._in_notebook = self._ipython is not None and hasattr(self._ipython.get_ipython(), "kernel")
-        self._in_terminal = not self._in_notebook and sys.stderr is not None and sys.stderr.isatty()
+        self._in_notebook = not quiet and self._ipython is not None and hasattr(self._ipython.get_ipython(), "kernel")
+        self._in_terminal = not quiet and not self._in_notebook and sys.stderr is not None and sys.stderr.isatty()
         self._output: Any = None
         self._width = 0
 

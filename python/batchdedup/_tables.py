@@ -56,6 +56,8 @@ def is_a(data: object, library: str, name: str) -> bool:
 
 def find_frame(data: Any) -> Frame | None:
     """Returns the frame of a library's table, and None for anything else, such as a list."""
+    if isinstance(data, Frame):
+        return data
     if isinstance(data, pa.Table):
         return arrow_frame(data)
     if is_a(data, "pandas", "DataFrame"):

@@ -15,11 +15,13 @@ type tier struct {
 	fill      func(samples, multipliers []uint32, hashes []uint64)
 	band      func(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
 	firstNear func(bitmaps []Bitmap, probe *Bitmap, most int) int
+	dot       func(a, b []float32) [FloatLanes]float64
+	rotate    func(values, signs []float32)
 }
 
 var (
 	// tiers lists what this CPU can run, fastest first.
-	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, classifyGo, hashWordsGo, shingleGo, siftGo, fillGo, bandGo, firstNearGo})
+	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, classifyGo, hashWordsGo, shingleGo, siftGo, fillGo, bandGo, firstNearGo, dotGo, rotateGo})
 	best  = tiers[0]
 )
 

@@ -65,3 +65,15 @@ func siftBlocksAVX2(dst []uint64, hashes []uint64, limit uint32) int
 
 //go:noescape
 func fillAVX2(samples []uint32, multipliers []uint32, hashes []uint64)
+
+//go:noescape
+func sumProductsAVX512(sums *[16]float64, a []float32, b []float32)
+
+//go:noescape
+func rotateAVX512(values []float32, signs []float32)
+
+//go:noescape
+func sumProductsAVX2(sums *[16]float64, a []float32, b []float32)
+
+//go:noescape
+func rotateAVX2(values []float32, signs []float32)

@@ -1637,3 +1637,225 @@ hash:
 	JG           group
 	VZEROUPPER
 	RET
+
+DATA highSigns1<>+0(SB)/8, $0x8000000000000000
+DATA highSigns1<>+8(SB)/8, $0x8000000000000000
+DATA highSigns1<>+16(SB)/8, $0x8000000000000000
+DATA highSigns1<>+24(SB)/8, $0x8000000000000000
+DATA highSigns1<>+32(SB)/8, $0x8000000000000000
+DATA highSigns1<>+40(SB)/8, $0x8000000000000000
+DATA highSigns1<>+48(SB)/8, $0x8000000000000000
+DATA highSigns1<>+56(SB)/8, $0x8000000000000000
+GLOBL highSigns1<>(SB), RODATA|NOPTR, $64
+
+DATA highSigns2<>+0(SB)/8, $0x0000000000000000
+DATA highSigns2<>+8(SB)/8, $0x8000000080000000
+DATA highSigns2<>+16(SB)/8, $0x0000000000000000
+DATA highSigns2<>+24(SB)/8, $0x8000000080000000
+DATA highSigns2<>+32(SB)/8, $0x0000000000000000
+DATA highSigns2<>+40(SB)/8, $0x8000000080000000
+DATA highSigns2<>+48(SB)/8, $0x0000000000000000
+DATA highSigns2<>+56(SB)/8, $0x8000000080000000
+GLOBL highSigns2<>(SB), RODATA|NOPTR, $64
+
+DATA highSigns4<>+0(SB)/8, $0x0000000000000000
+DATA highSigns4<>+8(SB)/8, $0x0000000000000000
+DATA highSigns4<>+16(SB)/8, $0x8000000080000000
+DATA highSigns4<>+24(SB)/8, $0x8000000080000000
+DATA highSigns4<>+32(SB)/8, $0x0000000000000000
+DATA highSigns4<>+40(SB)/8, $0x0000000000000000
+DATA highSigns4<>+48(SB)/8, $0x8000000080000000
+DATA highSigns4<>+56(SB)/8, $0x8000000080000000
+GLOBL highSigns4<>(SB), RODATA|NOPTR, $64
+
+DATA highSigns8<>+0(SB)/8, $0x0000000000000000
+DATA highSigns8<>+8(SB)/8, $0x0000000000000000
+DATA highSigns8<>+16(SB)/8, $0x0000000000000000
+DATA highSigns8<>+24(SB)/8, $0x0000000000000000
+DATA highSigns8<>+32(SB)/8, $0x8000000080000000
+DATA highSigns8<>+40(SB)/8, $0x8000000080000000
+DATA highSigns8<>+48(SB)/8, $0x8000000080000000
+DATA highSigns8<>+56(SB)/8, $0x8000000080000000
+GLOBL highSigns8<>(SB), RODATA|NOPTR, $64
+
+// func sumProductsAVX512(sums *[16]float64, a []float32, b []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumProductsAVX512(SB), NOSPLIT, $0-56
+	MOVQ   sums+0(FP), AX
+	MOVQ   a_base+8(FP), CX
+	MOVQ   a_len+16(FP), DX
+	MOVQ   b_base+32(FP), BX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+
+lanes:
+	VCVTPS2PD (CX), Z2
+	VCVTPS2PD (BX), Z3
+	VMULPD    Z3, Z2, Z2
+	VADDPD    Z2, Z0, Z0
+	VCVTPS2PD 32(CX), Z2
+	VCVTPS2PD 32(BX), Z3
+	VMULPD    Z3, Z2, Z2
+	VADDPD    Z2, Z1, Z1
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, BX
+	SUBQ      $0x10, DX
+	JG        lanes
+	VMOVUPD   Z0, (AX)
+	VMOVUPD   Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func rotateAVX512(values []float32, signs []float32)
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·rotateAVX512(SB), NOSPLIT, $0-48
+	MOVQ    values_base+0(FP), AX
+	MOVQ    values_len+8(FP), CX
+	MOVQ    signs_base+24(FP), DX
+	SHLQ    $0x02, CX
+	VMOVUPS highSigns1<>+0(SB), Z0
+	VMOVUPS highSigns2<>+0(SB), Z1
+	VMOVUPS highSigns4<>+0(SB), Z2
+	VMOVUPS highSigns8<>+0(SB), Z3
+
+	// First the pairs that lie within one register.
+	MOVQ $0x0000000000000000, BX
+
+register:
+	VMOVUPS    (AX)(BX*1), Z4
+	VMULPS     (DX)(BX*1), Z4, Z4
+	VPERMILPS  $0xb1, Z4, Z5
+	VXORPS     Z0, Z4, Z4
+	VADDPS     Z5, Z4, Z4
+	VPERMILPS  $0x4e, Z4, Z5
+	VXORPS     Z1, Z4, Z4
+	VADDPS     Z5, Z4, Z4
+	VSHUFF32X4 $0xb1, Z4, Z4, Z5
+	VXORPS     Z2, Z4, Z4
+	VADDPS     Z5, Z4, Z4
+	VSHUFF32X4 $0x4e, Z4, Z4, Z5
+	VXORPS     Z3, Z4, Z4
+	VADDPS     Z5, Z4, Z4
+	VMOVUPS    Z4, (AX)(BX*1)
+	ADDQ       $0x40, BX
+	CMPQ       BX, CX
+	JL         register
+
+	// Then those that are half so many bytes apart. The lower of a pair has that bit of its offset clear.
+	MOVQ $0x0000000000000040, DX
+
+distance:
+	LEAQ (AX)(DX*1), SI
+	XORQ BX, BX
+
+pair:
+	VMOVUPS (AX)(BX*1), Z0
+	VMOVUPS (SI)(BX*1), Z1
+	VADDPS  Z1, Z0, Z2
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z2, (AX)(BX*1)
+	VMOVUPS Z1, (SI)(BX*1)
+	LEAQ    64(BX)(DX*1), BX
+	ANDNQ   BX, DX, BX
+	CMPQ    BX, CX
+	JL      pair
+	ADDQ    DX, DX
+	CMPQ    DX, CX
+	JL      distance
+	VZEROUPPER
+	RET
+
+// func sumProductsAVX2(sums *[16]float64, a []float32, b []float32)
+// Requires: AVX
+TEXT ·sumProductsAVX2(SB), NOSPLIT, $0-56
+	MOVQ   sums+0(FP), AX
+	MOVQ   a_base+8(FP), CX
+	MOVQ   a_len+16(FP), DX
+	MOVQ   b_base+32(FP), BX
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+
+lanes:
+	VCVTPS2PD (CX), Y4
+	VCVTPS2PD (BX), Y5
+	VMULPD    Y5, Y4, Y4
+	VADDPD    Y4, Y0, Y0
+	VCVTPS2PD 16(CX), Y4
+	VCVTPS2PD 16(BX), Y5
+	VMULPD    Y5, Y4, Y4
+	VADDPD    Y4, Y1, Y1
+	VCVTPS2PD 32(CX), Y4
+	VCVTPS2PD 32(BX), Y5
+	VMULPD    Y5, Y4, Y4
+	VADDPD    Y4, Y2, Y2
+	VCVTPS2PD 48(CX), Y4
+	VCVTPS2PD 48(BX), Y5
+	VMULPD    Y5, Y4, Y4
+	VADDPD    Y4, Y3, Y3
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, BX
+	SUBQ      $0x10, DX
+	JG        lanes
+	VMOVUPD   Y0, (AX)
+	VMOVUPD   Y1, 32(AX)
+	VMOVUPD   Y2, 64(AX)
+	VMOVUPD   Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+// func rotateAVX2(values []float32, signs []float32)
+// Requires: AVX, BMI
+TEXT ·rotateAVX2(SB), NOSPLIT, $0-48
+	MOVQ    values_base+0(FP), AX
+	MOVQ    values_len+8(FP), CX
+	MOVQ    signs_base+24(FP), DX
+	SHLQ    $0x02, CX
+	VMOVUPS highSigns1<>+0(SB), Y0
+	VMOVUPS highSigns2<>+0(SB), Y1
+	VMOVUPS highSigns4<>+0(SB), Y2
+
+	// First the pairs that lie within one register.
+	MOVQ $0x0000000000000000, BX
+
+register:
+	VMOVUPS    (AX)(BX*1), Y3
+	VMULPS     (DX)(BX*1), Y3, Y3
+	VPERMILPS  $0xb1, Y3, Y4
+	VXORPS     Y0, Y3, Y3
+	VADDPS     Y4, Y3, Y3
+	VPERMILPS  $0x4e, Y3, Y4
+	VXORPS     Y1, Y3, Y3
+	VADDPS     Y4, Y3, Y3
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VXORPS     Y2, Y3, Y3
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (AX)(BX*1)
+	ADDQ       $0x20, BX
+	CMPQ       BX, CX
+	JL         register
+
+	// Then those that are half so many bytes apart. The lower of a pair has that bit of its offset clear.
+	MOVQ $0x0000000000000020, DX
+
+distance:
+	LEAQ (AX)(DX*1), SI
+	XORQ BX, BX
+
+pair:
+	VMOVUPS (AX)(BX*1), Y0
+	VMOVUPS (SI)(BX*1), Y1
+	VADDPS  Y1, Y0, Y2
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y2, (AX)(BX*1)
+	VMOVUPS Y1, (SI)(BX*1)
+	LEAQ    32(BX)(DX*1), BX
+	ANDNQ   BX, DX, BX
+	CMPQ    BX, CX
+	JL      pair
+	ADDQ    DX, DX
+	CMPQ    DX, CX
+	JL      distance
+	VZEROUPPER
+	RET

@@ -19,16 +19,23 @@ func vectorTiers() (found []tier) {
 	wideSift := byBlocks(siftBlocksAVX512).sift
 	if wide && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 && x86.HasAVX512VPOPCNTDQ {
 		found = append(found, tier{
-			"avx512", foldAVX512, spacesAVX512, classifyAVX512, hashWordsAVX512, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearAVX512,
+			"avx512", foldAVX512, spacesAVX512, classifyAVX512, hashWordsAVX512, shingleAVX512, wideSift, fillAVX512, bandAVX512,
+			firstNearAVX512, dotAVX512, rotateAVX512,
 		})
 	}
 	if wide { // without the byte permutes, as on Skylake and Cascade Lake
 		hashWords := byGroups(hashShortWordsAVX512DQ).hashWords
-		found = append(found, tier{"avx512", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX512, wideSift, fillAVX512, bandAVX512, firstNearGo})
+		found = append(found, tier{
+			"avx512", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX512, wideSift, fillAVX512, bandAVX512,
+			firstNearGo, dotAVX512, rotateAVX512,
+		})
 	}
 	hashWords := byGroups(hashShortWordsAVX2).hashWords
 	sift := byBlocks(siftBlocksAVX2).sift
-	return append(found, tier{"avx2", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX2, sift, fillAVX2, bandAVX2, firstNearGo})
+	return append(found, tier{
+		"avx2", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX2, sift, fillAVX2, bandAVX2,
+		firstNearGo, dotAVX2, rotateAVX2,
+	})
 }
 
 func hashWordsAVX512(dst []uint64, text []byte, edges []uint32) {
@@ -145,4 +152,14 @@ func bandAVX2(keys, seeds []uint64, signature []uint32, factors []uint64, scope 
 		return
 	}
 	bandBlocksAVX2(keys, seeds, signature, factors, scope)
+}
+
+func dotAVX512(a, b []float32) (sums [FloatLanes]float64) {
+	sumProductsAVX512(&sums, a, b)
+	return sums
+}
+
+func dotAVX2(a, b []float32) (sums [FloatLanes]float64) {
+	sumProductsAVX2(&sums, a, b)
+	return sums
 }

@@ -47,6 +47,9 @@ func Files(ctx context.Context, names [2]string, settings result.Settings, stdin
 	if config.Boilerplate != 0 {
 		return nil, corpus.BadInputf("--boilerplate is counted over a corpus, so compare cannot use it")
 	}
+	if config.Kind().IsVector {
+		return nil, corpus.BadInputf("compare takes no vectors; query --index does")
+	}
 	if names == [2]string{"-", "-"} {
 		return nil, corpus.BadInputf("only one of the two documents can be standard input")
 	}

@@ -77,7 +77,7 @@ func ParseField(data []byte, features string) (field sketch.Field, err error) {
 				field.Items = append(field.Items, item)
 			}
 		}
-	case "numeric":
+	case "numeric", sketch.VectorFeatures:
 		if bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
 			err = json.Unmarshal(text, &field.Numbers)
 			return field, err

@@ -36,7 +36,7 @@ type Document struct {
 	Verdict
 	Cluster     int64  `json:"cluster_id"`
 	ClusterSize int64  `json:"cluster_size"`
-	Words       string `json:"words,omitempty"` // the first that were compared; only an index has them
+	Words       string `json:"words,omitempty"` // the first that an index has, or the start of a vector's text
 }
 
 // An Event is a night on which a document's keep or keeper changed.
@@ -167,11 +167,12 @@ func lookUp(r *index.Reader, id string) (*Document, index.Entry, error) {
 	d := &Document{ID: index.JSONID(stored.IDValue()), Cluster: stored.Cluster, ClusterSize: stored.Size}
 	d.Verdict = verdictOf(&stored.Verdict)
 	d.File, d.Row, _ = stored.Origin(nil)
-	if r.Matching.Kind().StoresText {
-		words := sketch.Words(stored.Features)
-		d.Words = strings.ToValidUTF8(string(words[:min(len(words), excerptSize)]), "")
-	}
+	d.Words = excerptOf(r.Matching.Kind().TextOf(stored.Features))
 	return d, entry, nil
+}
+
+func excerptOf(text []byte) string {
+	return strings.ToValidUTF8(string(text[:min(len(text), excerptSize)]), "")
 }
 
 func verdictOf(stored *record.Verdict) Verdict {

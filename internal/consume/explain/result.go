@@ -1,13 +1,16 @@
 package explain
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 )
 
@@ -17,9 +20,38 @@ const mostRows = 100
 func inResult(ctx context.Context, s store.Store, id string) (*Explanation, error) {
 	folder := result.Folder{Store: s}
 	var summary result.Summary
-	if _, err := folder.ReadSources(ctx, &summary); err != nil {
+	sources, err := folder.ReadSources(ctx, &summary)
+	if err != nil {
 		return nil, err
 	}
+	x, err := inTables(ctx, folder, &summary, id)
+	if err == nil && summary.Settings.Kind().IsVector {
+		x.Words = textOfRow(ctx, sources, &x.Document)
+		if x.Keeper != nil {
+			x.Keeper.Words = textOfRow(ctx, sources, x.Keeper)
+		}
+	}
+	return x, err
+}
+
+// textOfRow returns the start of the text beside a document's vector, since a cosine alone tells a person little.
+// It is empty if the input has no text, or has changed.
+func textOfRow(ctx context.Context, sources *result.Sources, d *Document) string {
+	at := slices.IndexFunc(sources.Files, func(file result.Source) bool { return file.Name == d.File })
+	columns := sources.Text[:len(sources.Text)-1] // the last is the vector
+	if at < 0 || len(columns) == 0 {
+		return ""
+	}
+	var text []byte
+	_ = input.ReadRow(ctx, *sources.Files[at].File, d.Row, columns, func(row *corpus.Row) {
+		for _, v := range row.Values {
+			text = append(v.AppendText(text), ' ')
+		}
+	})
+	return excerptOf(bytes.TrimSpace(text))
+}
+
+func inTables(ctx context.Context, folder result.Folder, summary *result.Summary, id string) (*Explanation, error) {
 	rows, err := rowsOf(ctx, folder, id)
 	switch {
 	case err != nil:
@@ -27,7 +59,7 @@ func inResult(ctx context.Context, s store.Store, id string) (*Explanation, erro
 	case len(rows) == 0 && summary.Index != nil:
 		return nil, corpus.BadInputf("this night says nothing of %q; ask its index, %s", id, summary.Index.Location)
 	case len(rows) == 0:
-		return nil, corpus.BadInputf("%s has no id %q", s.URL(""), id)
+		return nil, corpus.BadInputf("%s has no id %q", folder.URL(""), id)
 	}
 	x := &Explanation{Document: rows[0], OtherRows: rows[1:]}
 	if x.Status == record.Kept.String() {

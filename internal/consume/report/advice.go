@@ -23,7 +23,11 @@ func (s *study) advise() []advice {
 		all = append(all, s.byRebuilding("Chains lose text", "--drop similar", fmt.Sprintf(
 			"%s would be dropped for a keeper that is under the threshold. To keep a similar one for each", count(far, "document"))))
 	}
-	if s.Empty > 0 && 20*s.Empty >= s.Documents {
+	manyAreEmpty := s.Empty > 0 && 20*s.Empty >= s.Documents
+	if manyAreEmpty && s.Settings.Kind().IsVector {
+		all = append(all, advice{Title: "Many rows have no vector", Text: fmt.Sprintf(
+			"The vector is null or all zeros in %s (%s), so those stay.", count(s.Empty, "document"), percent(s.Empty, s.Documents))})
+	} else if manyAreEmpty {
 		all = append(all, s.byReadingAgain("Many texts are empty", "--text COLUMN", fmt.Sprintf(
 			"There is nothing to compare in %s (%s), so those stay. If the text is in another column",
 			count(s.Empty, "document"), percent(s.Empty, s.Documents))))

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/batchdedup/batchdedup/sketch"
 )
 
 func (s *study) evidence() []list {
@@ -140,7 +138,10 @@ func (s *study) cards(pairs []*pair, role string) (cards []card) {
 		if p.matched && s.byContainment() {
 			facts = append(facts, "of the indexed document is contained in the dropped one")
 		}
-		if texts, ok := s.texts(p); ok {
+		if texts, ok := s.texts(p); ok && s.Settings.Kind().IsVector { // whose texts may have no word in common
+			start := func(text string) []fragment { return []fragment{{Text: tidy(beginning(text, passageBytes))}} }
+			c.Passages = []passage{{start(texts[0]), start(texts[1])}}
+		} else if ok {
 			passages, omitted, differing := compare(texts[0], texts[1])
 			c.Passages = passages
 			facts = append(facts, count(differing, "differing word"))
@@ -176,8 +177,8 @@ func (s *study) texts(p *pair) (texts [2]string, both bool) {
 }
 
 func (s *study) wordsOf(d *document) []byte {
-	if s.Settings.Kind().StoresText {
-		return sketch.Words(d.features)
+	if kind := s.Settings.Kind(); kind.StoresText || kind.IsVector {
+		return kind.TextOf(d.features)
 	}
 	return d.features
 }
@@ -189,7 +190,7 @@ func (s *study) whyNoText(p *pair) string {
 		}
 	}
 	switch {
-	case !s.inputs.settings.Kind().IsProse && p.keeper.position == elsewhere:
+	case !s.indexHasText() && p.keeper.position == elsewhere:
 		return "The other document is in an index, which has no readable text for these features."
 	case p.matched:
 		return "The other text is in the index given to --against, which has changed since the run, or cannot be read."

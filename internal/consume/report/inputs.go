@@ -277,7 +277,7 @@ func (in *inputs) display(fields []sketch.Field) string {
 	}
 	var parts []string
 	for _, f := range fields {
-		if f.Use == sketch.AsTitleOnly {
+		if f.Use == sketch.AsTitleOnly || in.settings.Kind().IsVector && len(f.Items) < len(f.Numbers) {
 			continue
 		}
 		items := make([]string, len(f.Items))

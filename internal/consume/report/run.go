@@ -96,6 +96,9 @@ func (s *study) describeSettings() string {
 	text := fmt.Sprintf("Two documents are similar when they share at least %s%% of all their %s in “%s”",
 		humanize.FtoaWithDigits(100*c.Threshold+1e-9, 2),
 		describeFeatures(&c.Config), strings.Join(c.Text, "” and “"))
+	if c.Kind().IsVector {
+		text = fmt.Sprintf("Two documents are similar when their vectors in “%s” have a cosine of at least %v", c.Vector, c.Threshold)
+	}
 	if c.Scope != "" {
 		text += fmt.Sprintf(", and have the same “%s”", c.Scope)
 	}

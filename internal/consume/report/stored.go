@@ -7,14 +7,20 @@ package report
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/sketch"
 )
 
+func (s *study) indexHasText() bool {
+	kind := s.inputs.settings.Kind()
+	return kind.IsProse || kind.IsVector
+}
+
 // readStored fills in the stored documents of the pairs.
 func (s *study) readStored(ctx context.Context, pairs []*pair) {
-	if !s.inputs.settings.Kind().IsProse {
+	if !s.indexHasText() {
 		return
 	}
 	if s.Index != nil && !s.Index.DryRun {
@@ -63,6 +69,9 @@ func lookUp(reader *index.Reader, id string) *document {
 	if d == nil || len(d.Features) == 0 {
 		return nil
 	}
+	if kind := reader.Matching.Kind(); kind.IsVector {
+		return &document{features: slices.Clone(d.Features), text: strings.ToValidUTF8(string(kind.TextOf(d.Features)), "")}
+	}
 	return &document{features: slices.Clone(head(sketch.Words(d.Features), maxText))}
 }
 
@@ -78,6 +87,9 @@ func (s *study) closer(p *pair, a, b *document) *document {
 		return nil
 	}
 	score := func(other *document) float64 {
+		if s.Settings.Kind().IsVector {
+			return sketch.Cosine(other.features, own.features)
+		}
 		comparison := s.scheme.Compare(other.features, own.features)
 		if s.byContainment() {
 			return comparison.Containment[0]

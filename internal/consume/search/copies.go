@@ -34,8 +34,12 @@ func newCopyTest(list *worklist.List) (*copyTest, error) {
 	t := &copyTest{
 		settings: &list.Settings, sketcher: scheme.NewSketcherFor(rule), verifier: scheme.NewVerifier(), copies: scheme.NewCopyTest(rule),
 	}
+	compared := list.Settings.Text
+	if list.Settings.Vector != "" {
+		compared = []string{list.Settings.Vector}
+	}
 	if rule.Drop != sketch.DropCluster {
-		for _, name := range list.Settings.Text {
+		for _, name := range compared {
 			t.columns = append(t.columns, strings.TrimPrefix(name, "_source.")) // as in a saved reply
 		}
 	}
@@ -76,8 +80,6 @@ func (t *copyTest) featuresOf(source json.RawMessage) (features []byte, hasField
 
 // isSameText leaves the evidence aside, since an index may have been fed without the titles that the engine has.
 func (t *copyTest) isSameText(a, b []byte) bool {
-	if t.settings.Kind().StoresText {
-		a, b = sketch.Words(a), sketch.Words(b)
-	}
-	return bytes.Equal(a, b)
+	kind := t.settings.Kind()
+	return bytes.Equal(kind.Compared(a), kind.Compared(b))
 }

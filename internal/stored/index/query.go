@@ -117,7 +117,7 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	comparer := s.scheme.NewComparer(q.Features)
+	measure := s.measureFrom(q.Features)
 	score := func(m Match) float64 {
 		if q.Containment {
 			return m.Containment
@@ -135,8 +135,8 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 		if bytes.Equal(d.ID, q.Except) || q.Scope != nil && !bytes.Equal(d.Scope, q.Scope) {
 			continue
 		}
-		overlap := comparer.Overlap(d.Features)
-		m := Match{Similarity: overlap.Jaccard, Containment: overlap.Containment[0], Cluster: d.Cluster, Keep: d.Status.IsKept()}
+		m := Match{Cluster: d.Cluster, Keep: d.Status.IsKept()}
+		m.Similarity, m.Containment = measure(d.Features)
 		if score(m) >= q.Threshold {
 			m.ID = JSONID(d.IDValue())
 			m.position = d.Position
@@ -157,6 +157,18 @@ func (s *Searcher) Search(q Query) (matches []Match, complete bool, err error) {
 		matches[i].FirstSeen, matches[i].LastSeen = time.Unix(e.FirstSeen, 0).UTC(), time.Unix(e.LastSeen, 0).UTC()
 	}
 	return matches, complete, nil
+}
+
+// measureFrom returns a function that scores documents against a query. A vector contains nothing of another.
+func (s *Searcher) measureFrom(query []byte) func(features []byte) (similarity, containment float64) {
+	if s.Matching.Kind().IsVector {
+		return func(features []byte) (float64, float64) { return sketch.Cosine(query, features), 0 }
+	}
+	comparer := s.scheme.NewComparer(query)
+	return func(features []byte) (float64, float64) {
+		overlap := comparer.Overlap(features)
+		return overlap.Jaccard, overlap.Containment[0]
+	}
 }
 
 // candidates returns the positions to score, in order.

@@ -4,12 +4,14 @@ import "github.com/batchdedup/batchdedup/sketch"
 
 // Settings are the flags that verdicts and the columns of the result depend on.
 type Settings struct {
-	Text  []string `json:"text"`
-	ID    string   `json:"id,omitempty"`
-	Carry []string `json:"carry,omitempty"`
-	Scope string   `json:"scope,omitempty"` // columns, with commas between them
-	Keep  []string `json:"keep"`            // "first", "longest", "shortest", "canonical", "indexable", "COLUMN:asc", ":desc", ":version" or "=GLOB"
-	Drop  string   `json:"drop"`            // "copies", "identical", "similar" or "cluster"
+	Text []string `json:"text"`
+	// Vector is a column of numbers to compare in place of the text, which is then only shown.
+	Vector string   `json:"vector,omitempty"`
+	ID     string   `json:"id,omitempty"`
+	Carry  []string `json:"carry,omitempty"`
+	Scope  string   `json:"scope,omitempty"` // columns, with commas between them
+	Keep   []string `json:"keep"`            // "first", "longest", "shortest", "canonical", "indexable", "COLUMN:asc", ":desc", ":version" or "=GLOB"
+	Drop   string   `json:"drop"`            // "copies", "identical", "similar" or "cluster"
 
 	SameNumbers bool `json:"same_numbers,omitempty"`
 	sketch.Config

@@ -21,6 +21,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
+	"github.com/batchdedup/batchdedup/stages/internal/vectors"
 )
 
 // The files of this package's tasks. Pairs are written (key, value), and records key: value.
@@ -172,8 +173,13 @@ type groups struct {
 	divided     task.Pairs // stars that take the place of the giants
 }
 
-// findGroups runs shuffle and link. A group of more than giant documents is named as such.
-func findGroups(ctx context.Context, env *plan.Env, documents Documents, suffix string, giant int64) (*groups, error) {
+// findGroups runs shuffle and link, for vectors on their thinned buckets. A group of more than giant documents is named as such.
+func findGroups(ctx context.Context, env *plan.Env, documents Documents, suffix string, giant int64) (_ *groups, err error) {
+	if env.Columns.Settings.Kind().IsVector {
+		if documents.Keys, err = vectors.Buckets(ctx, env, suffix, documents.Bodies, documents.Space); err != nil {
+			return nil, err
+		}
+	}
 	shuffled, err := shuffleStage.Suffixed(suffix).RunPartitioned(ctx, env, task.Hashes, task.None{}, bandsFile.From(documents.Keys))
 	if err != nil {
 		return nil, err

@@ -125,7 +125,7 @@ const maxBlobs = 4096
 // pays only while they can be fetched at random from memory or the cache of a disk.
 func blobBytes(env *plan.Env, in *plan.Inputs) int64 {
 	bytes := in.TextBytes()
-	readsEveryBody := env.Measure == plan.MeasureContainment
+	readsEveryBody := env.Measure == plan.MeasureContainment || env.Columns.Settings.Kind().IsVector
 	if bytes > env.Sizes.Cached || len(in.Splits) > maxBlobs || readsEveryBody {
 		return 0
 	}

@@ -179,6 +179,9 @@ func sizeOf(f *sketch.Field) int64 {
 		return 0
 	}
 	size := len(f.Text)
+	if len(f.Items) == 0 {
+		size += 4 * len(f.Numbers) // as a vector is stored
+	}
 	for _, item := range f.Items {
 		size += len(item)
 	}

@@ -45,7 +45,10 @@ func newSketchWriter(reader *Reader, args mapArgs, note *Note) (*sketchWriter, e
 	w := &sketchWriter{reader: reader, sketcher: task.Tool(t, newSketcher), order: env.Columns.KeepOrder(), note: note}
 	w.bodies = t.WriteRecords(bodiesFile)
 	if args.Pass == catalogueAndSketch {
-		w.bands = t.SortPairs(bandsFile, t.Reserve(33))
+		// A run finds the buckets of vectors from their bodies, and needs their keys only to look them up in an index.
+		if !env.Columns.Settings.Kind().IsVector || len(env.Against) > 0 {
+			w.bands = t.SortPairs(bandsFile, t.Reserve(33))
+		}
 		if args.Blobs > 0 {
 			w.heads = t.WriteRecords(headsFile)
 			w.features = t.WriteBlob(featuresFile, args.Blobs)
@@ -117,7 +120,9 @@ func (w *sketchWriter) addToIndex(r *Row, position uint64, document *sketch.Docu
 }
 
 func (w *sketchWriter) write(number uint64, run record.RunNumber, document *sketch.Document) {
-	w.bands.AddAll(document.Keys, number)
+	if w.bands != nil {
+		w.bands.AddAll(document.Keys, number)
+	}
 	w.head = w.body.AppendHead(w.head[:0], run)
 	switch {
 	case w.features != nil && w.features.IsWorthAdding(document.Features):

@@ -62,11 +62,15 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 	}
 	var searched Columns
 	choose := &chooser{offered: offered}
-	searched.chooseText(choose, Spans, c.Text)
-	if len(c.Text) == 0 && len(in.Against) > 0 { // whose columns are compared
-		searched = Columns{}
-		choose.err = nil
+	hasOnlyVectors := len(p.Columns.Settings.Text) == 0
+	switch {
+	case hasOnlyVectors && (c.Clean.Takes(result.StepLeaks) || hasLeaksFlags(c)):
+		return corpus.BadInputf("leaks are searched for in text, and the input has none by a usual name; name its column with --text")
+	case hasOnlyVectors:
+	case len(in.Against) > 0: // whose columns are compared
 		searched.chooseText(choose, Spans, p.Columns.Settings.Text)
+	default:
+		searched.chooseText(choose, Spans, c.Text)
 	}
 	p.Clean = &CleanPlan{Searched: searched.Text}
 	if p.Clean.CutConfig, err = ResolveCuts(c.Clean.CutConfig); err != nil || choose.err != nil {
@@ -105,7 +109,10 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 
 // CheckCuttable refuses files whose copies cannot have passages cut from their text.
 func CheckCuttable(files iter.Seq[corpus.File], text []corpus.Column) error {
-	if len(text) != 1 {
+	if len(text) == 0 {
+		return corpus.BadInputf("passages are cut from text, and the input has none by a usual name; name its column with --text")
+	}
+	if len(text) > 1 {
 		return corpus.BadInputf("passages can be cut from one column, but the text is in %d", len(text))
 	}
 	for file := range files {
@@ -122,7 +129,7 @@ func DuplicatesFlags(s *result.Settings) string {
 	var flags []string
 	for name, values := range flagsOf(s, s) {
 		switch value := values[0]; {
-		case !value.isSet() || slices.Contains([]string{"text", "id", "carry", "recall"}, name):
+		case !value.isSet() || slices.Contains([]string{"text", "id", "carry", "recall", "dimension"}, name):
 		case value.Kind() == reflect.Bool:
 			flags = append(flags, "--"+name)
 		default:

@@ -12,7 +12,7 @@ import (
 // Columns are the settings with every default filled in, and the input columns that they name.
 type Columns struct {
 	Settings result.Settings `json:"settings"`
-	Text     []corpus.Column `json:"text"` // and last, perhaps, a title that is only evidence
+	Text     []corpus.Column `json:"text"` // and last, perhaps, a title that is only evidence, or the vector
 	ID       corpus.Column   `json:"id"`   // without a name if rows are named file#row
 	Carry    []corpus.Column `json:"carry"`
 	Scope    []ScopeColumn   `json:"scope"`
@@ -38,7 +38,11 @@ func (c *Columns) HasID() bool { return c.ID.Name != "" }
 func resolveColumns(kind Kind, given *Config, s result.Settings, offered []corpus.Column, in *Inputs) (*Columns, error) {
 	choose := &chooser{offered: offered}
 	var c Columns
-	s.Text = c.chooseText(choose, kind, s.Text)
+	if s.Kind().IsVector {
+		c.chooseVector(choose, kind, &s)
+	} else {
+		s.Text = c.chooseText(choose, kind, s.Text)
+	}
 	if err := resolveMatching(&s, kind); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"path/filepath"
@@ -67,4 +69,12 @@ func kindsWithout(kinds map[FileKind]bool, files []corpus.File) []FileKind {
 	return slices.SortedFunc(maps.Keys(kinds), func(a, b FileKind) int {
 		return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Extension, b.Extension))
 	})
+}
+
+// ErrGuard is wrapped by the error of a job that a guard has stopped.
+var ErrGuard = errors.New("nothing was published")
+
+// Stopf returns the error of a guard.
+func Stopf(format string, args ...any) error {
+	return fmt.Errorf("%s; %w", fmt.Sprintf(format, args...), ErrGuard)
 }

@@ -17,10 +17,8 @@ func chooseColumns(ctx context.Context, kind Kind, c *Config, in *Inputs, offere
 	if err != nil {
 		return nil, err
 	}
-	if len(c.Text) == 0 && len(columns.Settings.Text) == 1 && (in.Index == nil || in.Index.IsEmpty()) {
-		if err := input.CheckGuessedText(ctx, in.Files, columns.Text[0], offered); err != nil {
-			return nil, err
-		}
+	if err := checkCompared(ctx, c, in, columns, offered); err != nil {
+		return nil, err
 	}
 	if c.Protect != "" && !columns.HasID() && len(offered) > 0 {
 		return nil, corpus.BadInputf("--protect lists ids, but the input has no id column; name one with --id")
@@ -36,12 +34,30 @@ func chooseColumns(ctx context.Context, kind Kind, c *Config, in *Inputs, offere
 	}
 	scheme, err := sketch.New(columns.Settings.Config)
 	if err != nil {
-		return nil, err
+		return nil, corpus.BadInputf("%w", err)
 	}
 	for _, warning := range scheme.Warnings() {
 		warn(warning)
 	}
 	return columns, nil
+}
+
+// checkCompared looks at the first rows of what is to be compared.
+func checkCompared(ctx context.Context, c *Config, in *Inputs, columns *Columns, offered []corpus.Column) error {
+	kind := columns.Settings.Kind()
+	switch {
+	case kind.IsVector && c.Measure != "":
+		return corpus.BadInputf("--measure does not apply to --vector, which is compared by cosine")
+	case kind.IsVector:
+		return columns.findDimension(ctx, in.Files)
+	case in.Index != nil && !in.Index.IsEmpty():
+		return nil
+	case len(c.Text) == 0 && len(columns.Settings.Text) == 1:
+		return input.CheckGuessedText(ctx, in.Files, columns.Text[0], offered)
+	case len(c.Text) > 0 && kind.StoresText:
+		return columns.refuseVectorAsText(ctx, in.Files)
+	}
+	return nil
 }
 
 // inherit resolves the settings that the flags and the indexes give.
@@ -88,6 +104,9 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 }
 
 func inheritSettings(settings result.Settings, in *Inputs) (_ result.Settings, err error) {
+	if err := takeVector(&settings); err != nil {
+		return settings, err
+	}
 	if own := in.Index; own != nil && !own.IsEmpty() {
 		stored, err := own.StoredSettings()
 		if err != nil {
@@ -103,6 +122,9 @@ func inheritSettings(settings result.Settings, in *Inputs) (_ result.Settings, e
 	free := []string{"text", "id", "carry", "keep", "drop", "same-numbers"} // an index of --against has columns and verdicts of its own
 	if settings.Threshold != 0 {
 		free = append(free, "threshold")
+	}
+	if settings.Vector != "" {
+		free = append(free, "vector")
 	}
 	for _, other := range in.Against {
 		if settings, err = takeSettings(settings, other, free...); err != nil {

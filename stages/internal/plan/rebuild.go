@@ -103,7 +103,9 @@ func (c *Columns) chooseFromIndex(given result.Settings) error {
 		if slices.ContainsFunc(rules, func(rule keepRule) bool { return rule.by == byLength }) {
 			return errNeedsInput("keep", strings.Join(given.Keep, ","))
 		}
-		c.Text = []corpus.Column{{Name: c.Settings.Text[0]}} // in which --keep canonical may look for a link
+		for _, name := range c.Settings.Text { // in which --keep canonical may look for a link
+			c.Text = append(c.Text, corpus.Column{Name: name})
+		}
 		c.Keep = nil
 		c.chooseKeepColumns(choose, rules)
 		c.Text = nil

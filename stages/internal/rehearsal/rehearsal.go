@@ -19,6 +19,7 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
+	"github.com/batchdedup/batchdedup/stages/internal/vectors"
 )
 
 const (
@@ -76,6 +77,9 @@ func Predict(ctx context.Context, p *plan.Plan, in *plan.Inputs, resources task.
 		r.plan.Kind = plan.Duplicates
 	}
 	r.plan.Sizes = p.Sizes
+	if p.MaxDrop != nil { // which lifts the guard on the threshold of vectors, but says nothing of a sample
+		r.plan.MaxDrop = new(1.0)
+	}
 	larger, err := r.run(ctx, sampleSplits)
 	if err != nil {
 		return Cost{}, err
@@ -168,7 +172,7 @@ func (r *rehearser) run(ctx context.Context, n int) (_ *trial, err error) {
 
 func (t *trial) add(stage task.Report) {
 	switch {
-	case mapper.ScalesWithInput(stage.Name) || output.ScalesWithInput(stage.Name):
+	case mapper.ScalesWithInput(stage.Name) || vectors.ReadsEveryVector(stage.Name) || output.ScalesWithInput(stage.Name):
 		t.bytes.ofInput += float64(stage.BytesWritten)
 		t.seconds.ofInput += stage.Seconds
 	case cluster.ReadsEveryKey(stage.Name):

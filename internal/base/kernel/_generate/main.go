@@ -38,6 +38,7 @@ func main() {
 	bandAVX2()
 	siftAVX2()
 	fillAVX2()
+	floatKernels()
 	Generate()
 }
 

@@ -1,0 +1,200 @@
+package stages
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/sketch"
+)
+
+// vectors returns documents whose texts are their vectors: new ones, copies, near copies and chains of those, and a few null.
+func (w writer) vectors(n, dimension int) []doc {
+	var all [][]float64
+	var docs []doc
+	for i := range n {
+		base, noise := make([]float64, dimension), 1.0
+		if i > 0 && w.IntN(3) > 0 {
+			base, noise = all[w.IntN(min(i, 1+w.IntN(n)))], []float64{0, 0.05, 0.3, 0.5}[w.IntN(4)]
+		}
+		all = append(all, w.moved(base, noise))
+		docs = append(docs, doc{id: fmt.Sprint("d", i), text: vectorText(all[i]), scope: fmt.Sprint(w.IntN(2)), rank: w.Int64N(5)})
+		if w.IntN(30) == 0 {
+			docs[i].text = ""
+		}
+	}
+	return docs
+}
+
+func (w writer) moved(vector []float64, noise float64) []float64 {
+	vector = slices.Clone(vector)
+	for i := range vector {
+		vector[i] += noise * w.NormFloat64()
+	}
+	return vector
+}
+
+func vectorText(numbers []float64) string {
+	var texts []string
+	for _, number := range numbers {
+		texts = append(texts, strconv.FormatFloat(number, 'f', 3, 64))
+	}
+	return strings.Join(texts, ",")
+}
+
+func writeVectors(t failer, path string, docs []doc) string {
+	var lines []string
+	for _, d := range docs {
+		rank := "null"
+		if d.rank != 0 {
+			rank = fmt.Sprint(d.rank)
+		}
+		lines = append(lines, fmt.Sprintf(`{"id": %q, "site": %q, "rank": %s, "embedding": [%s]}`, d.id, d.scope, rank, d.text))
+	}
+	return writeLines(t, path, lines)
+}
+
+// newVectorOracle takes keys and signatures from package sketch, whose own tests hold the cosine.
+func newVectorOracle(docs []doc, settings Settings) *oracle {
+	settings.Features = sketch.VectorFeatures
+	scheme := must(sketch.New(settings.Config))
+	o := &oracle{Settings: settings, docs: docs, need: 1, test: scheme.NewCopyTest(sketch.Rule{})}
+	o.Config = scheme.Config()
+	sketcher, verifier := scheme.NewSketcher(), scheme.NewVerifier()
+	for _, d := range docs {
+		var field sketch.Field
+		for number := range strings.FieldsFuncSeq(d.text, func(r rune) bool { return r == ',' }) {
+			field.Numbers = append(field.Numbers, must(strconv.ParseFloat(number, 64)))
+		}
+		var scope []byte
+		if settings.Scope != "" {
+			scope = []byte("=" + d.scope)
+		}
+		sketched := must(sketcher.Sketch([]sketch.Field{field}, scope))
+		o.features = append(o.features, slices.Clone(sketched.Features))
+		o.keys = append(o.keys, slices.Sorted(slices.Values(sketched.Keys)))
+		o.sets = append(o.sets, slices.Clone(verifier.Expand(sketched.Features)))
+	}
+	o.passes = func(i, j int) bool {
+		verifier.Hold(o.sets[i])
+		_, ok := verifier.Against(o.sets[j])
+		return ok
+	}
+	return o
+}
+
+func drawVectorSettings(t *rapid.T) Settings {
+	return Settings{
+		Vector: "embedding",
+		Keep:   rapid.SliceOfN(rapid.SampledFrom([]string{"first", "rank:asc", "rank:desc"}), 0, 1).Draw(t, "keep"),
+		Drop:   rapid.SampledFrom([]string{"", "", "cluster"}).Draw(t, "drop"),
+		Scope:  rapid.SampledFrom([]string{"", "site"}).Draw(t, "scope"),
+		Config: sketch.Config{
+			Threshold: rapid.SampledFrom([]float64{0.9, 0.8, 0.97, 1}).Draw(t, "threshold"),
+			Recall:    rapid.SampledFrom([]float64{0.99, 0.3}).Draw(t, "recall"),
+			Bands:     rapid.SampledFrom([]int{0, 20}).Draw(t, "bands"),
+		},
+	}
+}
+
+func TestVectorsGetTheVerdictsOfBruteForce(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		dir := t.TempDir()
+		w := newWriter(rapid.Uint64().Draw(r, "seed"), 1)
+		docs := w.vectors(rapid.IntRange(40, 250).Draw(r, "documents"), rapid.SampledFrom([]int{5, 24}).Draw(r, "dimension"))
+		config := Config{Inputs: []string{writeVectors(r, filepath.Join(dir, "in.jsonl"), docs)}, Out: filepath.Join(dir, "out")}
+		config.Settings, config.MaxDrop = drawVectorSettings(r), new(1.0)
+		protected := someIDs(w, docs)
+		config.Protect = protectList(r, filepath.Join(dir, "protect"), protected)
+		scale := rapid.SampledFrom([]task.Scale{{}, tiny}).Draw(r, "scale")
+		must(Run(task.WithScale(t.Context(), scale), config))
+		want, _ := newVectorOracle(docs, config.Settings).verdicts(protected)
+		same(r, readVerdicts(r, config.Out, "clusters"), want)
+	})
+}
+
+func TestACrowdOfVectorsThatDoesNotFitInMemory(t *testing.T) {
+	w := newWriter(1, 1)
+	docs := w.vectors(100, 8)
+	centre := w.moved(make([]float64, 8), 1)
+	for i := range 900 {
+		docs = append(docs, doc{id: fmt.Sprint("crowd", i), text: vectorText(w.moved(centre, 0.1))})
+	}
+	config := Config{Inputs: []string{writeVectors(t, filepath.Join(t.TempDir(), "in.jsonl"), docs)}, Out: t.TempDir(), MaxDrop: new(1.0)}
+	config.Settings = Settings{Vector: "embedding", Config: sketch.Config{Threshold: 0.99, Bands: 10, Rows: 12}}
+	must(Run(task.WithScale(t.Context(), task.Scale{TaskMemory: 64 << 10}), config))
+	want, _ := newVectorOracle(docs, config.Settings).verdicts(nil)
+	same(t, readVerdicts(t, config.Out, "clusters"), want)
+}
+
+func TestThreeNightsOfVectorsEqualAFreshRun(t *testing.T) {
+	for seed := range uint64(4) {
+		dir, w := t.TempDir(), newWriter(seed, 1)
+		all := w.vectors(400, 24)
+		settings := Settings{Vector: "embedding", Keep: []string{"rank:desc"}, Config: sketch.Config{Recall: 0.8}}
+		var live []doc
+		var out string
+		for night := range 3 {
+			live = slices.DeleteFunc(live, func(doc) bool { return w.IntN(10) == 0 })
+			for i := range live {
+				if w.IntN(10) == 0 {
+					live[i].text = all[300+w.IntN(100)].text
+				}
+			}
+			live = append(live, all[100*night:][:100]...)
+			out = filepath.Join(dir, fmt.Sprint("night", night))
+			config := Config{Inputs: []string{writeVectors(t, out+".jsonl", live)}, Out: out, Index: filepath.Join(dir, "index")}
+			config.SnapshotAll, config.MaxChange = true, new(1.0)
+			if night == 0 {
+				config.Settings = settings
+			}
+			must(Run(t.Context(), config))
+		}
+		fresh := Config{Inputs: []string{out + ".jsonl"}, Out: filepath.Join(dir, "fresh"), Settings: settings}
+		if summary := must(Run(t.Context(), fresh)); summary.Dropped < 20 {
+			t.Fatalf("only %d are dropped", summary.Dropped)
+		}
+		columns := []string{"id", "cluster_size", "keep", "duplicate_of", "similarity", "status"}
+		same(t, readColumns(t, filepath.Join(out, "clusters"), columns...), readColumns(t, filepath.Join(fresh.Out, "clusters"), columns...))
+	}
+}
+
+func TestAModelThatPutsAllTextsCloseTogetherIsStopped(t *testing.T) {
+	const dimension = 200
+	w := newWriter(1, 1)
+	run := func(docs []doc, threshold float64, maxDrop *float64) (*Summary, error) {
+		config := Config{Inputs: []string{writeVectors(t, filepath.Join(t.TempDir(), "in.jsonl"), docs)}, Out: t.TempDir(), MaxDrop: maxDrop}
+		config.Vector, config.Threshold = "embedding", threshold
+		return Run(t.Context(), config)
+	}
+	around := func(centre []float64, cosine float64, n int) (docs []doc) {
+		for range n {
+			docs = append(docs, doc{id: fmt.Sprint(w.Uint64()), text: vectorText(w.moved(centre, math.Sqrt(1/cosine-1)))})
+		}
+		return docs
+	}
+	centre := slices.Repeat([]float64{1}, dimension)
+	crowded := around(centre, 0.75, 300)
+	crowded = append(crowded, doc{id: "copy", text: crowded[0].text})
+	if _, err := run(crowded, 0, nil); !errors.Is(err, ErrGuard) || !strings.Contains(err.Error(), "give --threshold 0.97,") {
+		t.Errorf("got %v", err)
+	}
+	if summary := must(run(crowded, 0.97, nil)); summary.Dropped != 1 {
+		t.Errorf("at the threshold that suits, %d are dropped", summary.Dropped)
+	}
+	if summary := must(run(crowded, 0, new(0.1))); summary.Dropped != 1 {
+		t.Errorf("with --max-drop, %d are dropped", summary.Dropped)
+	}
+	// Under a usual model, a corpus may well be mostly copies of one text.
+	if summary := must(run(append(around(centre, 0.995, 280), around(centre, 0.05, 20)...), 0, nil)); summary.Dropped != 279 {
+		t.Errorf("of a corpus of copies, %d are dropped", summary.Dropped)
+	}
+}
