@@ -5,6 +5,7 @@ package verify
 // A parity must have about as many bits as the set has elements to tell anything, and a
 // large group has room in memory only for short ones. So a member has several, and a probe reads the shortest that can tell.
 // Only the longest, which grows with the set, is stored beside it. The others are folded from that.
+// A vector has no elements, and its signature serves as its parity.
 
 import (
 	"math"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/base/kernel"
 	"github.com/batchdedup/batchdedup/internal/base/pool"
+	"github.com/batchdedup/batchdedup/sketch"
 )
 
 type (
@@ -61,6 +63,18 @@ func (g *Group) addOutline(m uint32, hashes []uint64, weights []float64) {
 		g.words.Append(long...)
 		g.members.Edit(int(m)).parity = uint32(words)
 	}
+	g.foldParities(m, long)
+}
+
+// addSignature gives the last member, which is a vector, its parities.
+func (g *Group) addSignature(m uint32, signature sketch.Signature) {
+	var wide wideParity
+	copy(wide[:], signature[:])
+	g.foldParities(m, wide[:])
+}
+
+// foldParities gives a member its parities of fixed size. It overwrites the long one.
+func (g *Group) foldParities(m uint32, long []uint64) {
 	wide := fold(long, long, len(wideParity{}))
 	g.outlines.Edit(int(m)).parity = wideParity(wide)
 	medium := fold(wide, wide, len(mediumParity{}))
@@ -91,7 +105,10 @@ func fold(dst, parity []uint64, words int) []uint64 {
 
 // mostDiffering returns the most bits in which the parities of similar sets can differ, given the sum of their sizes.
 func (g *Group) mostDiffering(sizes float64) int {
-	if g.fractional {
+	switch {
+	case g.banding != nil:
+		return g.banding.MostDiffering
+	case g.fractional:
 		return math.MaxInt
 	}
 	return int(min(sizes*g.differingShare, 1<<40))

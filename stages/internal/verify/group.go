@@ -102,6 +102,7 @@ type Group struct {
 	source    Source
 	verifier  *sketch.Verifier
 	lenient   *sketch.Verifier // measures any pair, however unlike; made by ElectFirst
+	banding   *sketch.Banding  // nil unless the members are vectors
 	minShared int
 	floor     float64
 	// differingShare is the share of their summed sizes in which similar sets can differ.
@@ -169,9 +170,15 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 	// Outlines and parities are read at random, and the other arrays mostly in order.
 	const shortPage, page, longPage = 512, 4 << 10, 32 << 10
 	disk, b := shuffler.TempFile, budget.New(memory)
+	wordsShare, wordsPage := 15, longPage
+	var banding *sketch.Banding
+	if config := scheme.Config(); config.Kind().IsVector { // which are short, are read at random, and need no prefixes
+		wordsShare, wordsPage = 36, page/2
+		banding = scheme.Banding()
+	}
 	g := &Group{
 		ctx: ctx, scheme: scheme, source: source, verifier: tests.Verifier, copies: c, minShared: scheme.MinSharedKeys(),
-		identical: 1, outlined: none,
+		banding: banding, identical: 1, outlined: none,
 
 		documents:      paged.New[document](disk, b.Reserve(2), page),
 		labels:         paged.New[byte](disk, b.Reserve(2), page),
@@ -180,7 +187,7 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 		outlines:       paged.New[outline](disk, b.Reserve(5), shortPage),
 		shortParities:  paged.New[shortParity](disk, b.Reserve(6), shortPage),
 		mediumParities: paged.New[mediumParity](disk, b.Reserve(6), shortPage),
-		words:          paged.New[uint64](disk, b.Reserve(15), longPage),
+		words:          paged.New[uint64](disk, b.Reserve(wordsShare), wordsPage),
 		parents:        paged.New[uint32](disk, b.Reserve(6), page),
 		keepers:        paged.New[edge](disk, b.Reserve(2), page),
 		clusters:       paged.New[cluster](disk, b.Reserve(2), page),
@@ -351,6 +358,10 @@ func (g *Group) expand(m uint32, d *Document) (err error) {
 	set := g.verifier.Expand(features)
 	g.words.Append(set...)
 	g.members.Edit(int(m)).set = uint32(len(set))
+	if g.banding != nil {
+		g.addSignature(m, sketch.SignatureOf(features))
+		return nil
+	}
 	hashes, weights := g.verifier.Elements(set)
 	g.addOutline(m, hashes, weights)
 	return nil
