@@ -10,9 +10,10 @@ package cut
 
 import (
 	"bytes"
-	"regexp"
+	"iter"
 	"unicode"
 
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
@@ -30,6 +31,8 @@ type boundary struct {
 // A Cutter cuts one text at a time. What it returns is valid until its next call.
 type Cutter struct {
 	splitter   words.Splitter
+	blocks     [64]kernel.ClassBits
+	brackets   []bracket
 	boundaries []boundary
 	spans      []corpus.Span
 	cuts       []corpus.Cut
@@ -37,29 +40,32 @@ type Cutter struct {
 	normal     []byte
 }
 
-// chatMarker matches the tokens with which the usual chat templates start a turn.
-var chatMarker = regexp.MustCompile(`<\|(im_start|start_header_id|user|assistant|start)\|>|<start_of_turn>|<｜User｜>|\[INST\]|` +
-	`(?m:^(### )?(Assistant|ASSISTANT|Response):)`)
+// These start a turn in the usual chat templates: a token anywhere, or a speaker at the start of a line.
+var (
+	chatTokens   = []string{"<|im_start|>", "<|start_header_id|>", "<|user|>", "<|assistant|>", "<|start|>", "<start_of_turn>", "<｜User｜>", "[INST]"}
+	chatSpeakers = []string{"Assistant:", "ASSISTANT:", "Response:", "### Assistant:", "### ASSISTANT:", "### Response:"}
+	mayStartChat = kernel.NewClasses([4]string{"<[\n"})
+)
 
 // isChat reports whether a text is a transcript. An answer makes no sense without all of its question, so none is cut.
-func isChat(text []byte) bool {
-	for _, hint := range []string{"<|", "<｜", "_turn>", "[INST]", "Assistant:", "ASSISTANT:", "Response:"} {
-		if bytes.Contains(text, []byte(hint)) { // which is much faster than the pattern
-			return chatMarker.Match(text)
+func (c *Cutter) isChat(text []byte) bool {
+	for at := range placesOf(text, mayStartChat, &c.blocks) {
+		if text[at] == '\n' && hasPrefix(text[at+1:], chatSpeakers...) || text[at] != '\n' && hasPrefix(text[at:], chatTokens...) {
+			return true
 		}
 	}
-	return false
+	return hasPrefix(text, chatSpeakers...)
 }
 
 // Whole returns what can go cleanly of some passages. Those must be in order, and may overlap.
 func (c *Cutter) Whole(text []byte, passages []corpus.Span) []corpus.Span {
 	c.spans = c.spans[:0]
-	if len(passages) == 0 || isChat(text) {
+	if len(passages) == 0 || c.isChat(text) {
 		return c.spans
 	}
 	var isCode bool
 	if c.boundaries, isCode = appendCodeBoundaries(c.boundaries[:0], text); !isCode {
-		c.boundaries = appendProseBoundaries(c.boundaries[:0], text)
+		c.boundaries = c.appendProseBoundaries(c.boundaries[:0], text)
 	}
 	finder := passageFinder{cutter: c, text: text, passages: passages}
 	first := 0 // the boundary at which the present row of repeated units starts
@@ -110,10 +116,9 @@ func (f *passageFinder) holds(start, end int) bool {
 // so by chance, though no row of it stands anywhere else.
 func (c *Cutter) isMonotonous(passage []byte) bool {
 	const fewWords, leastLength = 12, 30
-	c.normal, _ = c.splitter.Append(c.normal[:0], passage)
 	seen := make(map[string]bool, fewWords+1)
 	length := 0
-	for word := range bytes.FieldsSeq(c.normal) {
+	for word := range c.wordsOf(passage) {
 		length++
 		if !seen[string(word)] {
 			seen[string(word)] = true
@@ -123,6 +128,22 @@ func (c *Cutter) isMonotonous(passage []byte) bool {
 		}
 	}
 	return length >= leastLength
+}
+
+// wordsOf yields the words of a text. It takes a little at a time, for callers that seldom need many.
+func (c *Cutter) wordsOf(text []byte) iter.Seq[[]byte] {
+	const pieceBytes = 256
+	return func(yield func([]byte) bool) {
+		for start, end := 0, 0; start < len(text); start = end {
+			end = words.BreakAfter(text, start+pieceBytes)
+			c.normal, _ = c.splitter.Append(c.normal[:0], text[start:end])
+			for word := range bytes.FieldsSeq(c.normal) {
+				if !yield(word) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // cutBalanced cuts the longest stretches between some boundaries that start and end in the same nest.
@@ -154,9 +175,9 @@ func withWeakerGap(text []byte, start, end int) corpus.Span {
 	return corpus.Span{Start: start, End: end}
 }
 
-// Apply returns the cuts that remove some spans, which are in order and apart, and how many words are left.
+// Apply returns the cuts that remove some spans, which are in order and apart, and how many words are left, up to enough.
 // A cut leaves a space where it would else join two words.
-func (c *Cutter) Apply(text []byte, spans []corpus.Span) (cuts []corpus.Cut, wordsLeft int) {
+func (c *Cutter) Apply(text []byte, spans []corpus.Span, enough int) (cuts []corpus.Cut, wordsLeft int) {
 	c.cuts = c.cuts[:0]
 	c.left = append(c.left[:0], text[:spans[0].Start]...)
 	for i, span := range spans {
@@ -171,6 +192,11 @@ func (c *Cutter) Apply(text []byte, spans []corpus.Span) (cuts []corpus.Cut, wor
 		c.left = append(c.left, after...)
 		c.cuts = append(c.cuts, cut)
 	}
-	c.normal, _ = c.splitter.Append(c.normal[:0], c.left)
-	return c.cuts, bytes.Count(c.normal, []byte{' '})
+	for range c.wordsOf(c.left) {
+		if wordsLeft == enough {
+			break
+		}
+		wordsLeft++
+	}
+	return c.cuts, wordsLeft
 }

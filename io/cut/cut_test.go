@@ -34,7 +34,7 @@ func without(text string, passages []corpus.Span) string {
 	if len(spans) == 0 {
 		return text
 	}
-	cuts, _ := c.Apply([]byte(text), spans)
+	cuts, _ := c.Apply([]byte(text), spans, 0)
 	return string(corpus.AppendCut(nil, []byte(text), cuts))
 }
 

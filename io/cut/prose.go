@@ -11,13 +11,11 @@ import (
 	"slices"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/clipperhouse/uax29/v2/sentences"
 )
 
 // appendProseBoundaries appends the boundaries of a text, with its start and its end.
-func appendProseBoundaries(dst []boundary, text []byte) []boundary {
-	brackets := findBrackets(text)
+func (c *Cutter) appendProseBoundaries(dst []boundary, text []byte) []boundary {
+	brackets := c.findBrackets(text)
 	var open []bracket
 	add := func(at int, isSure bool) {
 		for ; len(brackets) > 0 && int(brackets[0].at) < at; brackets = brackets[1:] {
@@ -45,11 +43,17 @@ func appendProseBoundaries(dst []boundary, text []byte) []boundary {
 		start = end
 	}
 	dst = append(dst, boundary{})
-	for sentence := sentences.FromBytes(text); sentence.Next(); {
-		if at := sentence.Start(); at > 0 && len(bytes.TrimSpace(sentence.Value())) > 0 && isBoundary(text[:at], text[at:]) {
+	at := 0
+	endSentence := func(end int) {
+		if at > 0 && len(bytes.TrimSpace(text[at:end])) > 0 && isBoundary(text[:at], text[at:]) {
 			endUnit(at)
 		}
+		at = end
 	}
+	for next := range c.sentenceStarts(text) {
+		endSentence(next)
+	}
+	endSentence(len(text))
 	endUnit(len(text))
 	return dst
 }
@@ -114,61 +118,60 @@ type bracket struct {
 	isFence bool // of a block of code, which has no boundaries inside
 }
 
-// closers has the closing mark for each opening one.
-var closers = map[rune]rune{
-	'(': ')', '[': ']', '{': '}', '"': '"', '“': '”', '„': '“', '«': '»', '「': '」', '『': '』', '（': '）', '【': '】', '《': '》',
+var openers, closers = []rune(`([{"“„«「『（【《`), []rune(`)]}"”“»」』）】》`)
+
+// closerOf returns the closing mark for an opening one, and zero for any other character.
+func closerOf(mark rune) rune {
+	if i := slices.Index(openers, mark); i >= 0 {
+		return closers[i]
+	}
+	return 0
 }
 
 const (
-	bracketMarks = "()[]{}\"“”„«»「」『』（）【】《》`"
-	fence        = "```"
+	fence = "```"
 	// maxUnclosed is how many marks that are never closed may stand inside a pair.
 	maxUnclosed = 8
 )
 
+// mayBeBracket has the first bytes of the characters that may.
+var mayBeBracket = withWideCharacters("()[]{}\"`")
+
 // findBrackets returns the marks of a text that have a partner, in order. Pairs nest, and never cross.
-func findBrackets(text []byte) (paired []bracket) {
+func (c *Cutter) findBrackets(text []byte) []bracket {
+	const unpaired = -1
 	type opener struct {
-		at     int
-		closer rune
+		at, slot int32 // in the text, and among the marks
+		closer   rune
 	}
 	var open []opener
-	for at, size := 0, 0; at < len(text); at += size {
-		mark := rune(text[at])
-		size = 1
-		if mark >= utf8.RuneSelf {
-			mark, size = utf8.DecodeRune(text[at:])
-		}
-		if !isBracketMark[mark&0xff] {
+	marks, next := c.brackets[:0], 0
+	for at := range placesOf(text, mayBeBracket, &c.blocks) {
+		if at < next {
 			continue
 		}
 		if bytes.HasPrefix(text[at:], []byte(fence)) {
-			size = len(fence)
-			if length := bytes.Index(text[at+size:], []byte(fence)); length >= 0 {
-				size += length + len(fence)
-				paired = append(paired, bracket{int32(at), true, true}, bracket{at: int32(at + size - 1)})
+			next = at + len(fence)
+			if length := bytes.Index(text[next:], []byte(fence)); length >= 0 {
+				next += length + len(fence)
+				marks = append(marks, bracket{int32(at), true, true}, bracket{at: int32(next - 1)})
 			}
 			continue
 		}
+		mark, _ := utf8.DecodeRune(text[at:])
 		partner := len(open) - 1
 		for partner >= 0 && open[partner].closer != mark && len(open)-partner <= maxUnclosed {
 			partner--
 		}
 		if partner >= 0 && open[partner].closer == mark {
-			paired = append(paired, bracket{at: int32(open[partner].at), opens: true}, bracket{at: int32(at)})
+			marks[open[partner].slot].at = open[partner].at
+			marks = append(marks, bracket{at: int32(at)})
 			open = open[:partner]
-		} else if closer, opens := closers[mark]; opens {
-			open = append(open, opener{at, closer})
+		} else if closer := closerOf(mark); closer != 0 {
+			open = append(open, opener{int32(at), int32(len(marks)), closer})
+			marks = append(marks, bracket{at: unpaired, opens: true})
 		}
 	}
-	slices.SortFunc(paired, func(a, b bracket) int { return int(a.at - b.at) })
-	return paired
+	c.brackets = slices.DeleteFunc(marks, func(b bracket) bool { return b.at == unpaired })
+	return c.brackets
 }
-
-// isBracketMark is true for the low byte of each mark, which spares most characters a closer look.
-var isBracketMark = func() (table [256]bool) {
-	for _, mark := range bracketMarks {
-		table[mark&0xff] = true
-	}
-	return table
-}()

@@ -157,7 +157,7 @@ func (e *excerpt) cut(document []byte) {
 		return
 	}
 	e.card.Caption = describeCuts(e.spans)
-	if _, left := cutter.Apply(document, e.spans); left < cut.DefaultMinLeft {
+	if _, left := cutter.Apply(document, e.spans, cut.DefaultMinLeft); left < cut.DefaultMinLeft {
 		e.card.Caption = "Goes whole, as a stub with " + count(left, "word") + " left"
 	}
 }

@@ -42,6 +42,9 @@ type aligner struct {
 	chain    []match
 	covered  []bool // of the current item's words
 	found    []occurrence
+
+	candidates [512]candidate
+	touched    uint32 // keeps the compiler from dropping the loads that only fill the cache
 }
 
 // align returns the occurrences in a document, by item. They are valid until the next call.
@@ -113,29 +116,59 @@ func (a *aligner) add(o occurrence) {
 	}
 }
 
-// findMatches rolls a hash of so many words along the document.
+// A candidate is a place of the document at which an anchor may start.
+type candidate struct {
+	at    int
+	sum   uint64
+	place uint32 // of the anchor in the table, counted from 1
+}
+
+// findMatches rolls a hash of so many words along the document, and extends the anchors that it finds. A large table
+// is not in the processor's cache, so each step is taken for many candidates, whose loads then wait side by side.
 func (a *aligner) findMatches(length int) {
-	if len(a.document) < length {
-		return
-	}
-	leaving := leavingFactor(length)
-	sum := sumPhrase(a.document[:length-1])
-	for at, word := range a.document[length-1:] {
-		sum = (sum + uint64(word)) * phraseBase
-		if filter, bit := a.filterBit(sum); *filter&bit != 0 {
-			for place := *a.slot(sum); place != 0; place = a.next[place-1] {
-				a.extend(at, int(place-1), length)
+	const atOnce = len(a.candidates)
+	for at := 0; at+length <= len(a.document); at += atOnce {
+		candidates := a.passFilter(at, min(at+atOnce, len(a.document)-length+1), length)
+		for i := range candidates {
+			candidates[i].place = *a.slot(candidates[i].sum)
+		}
+		for len(candidates) > 0 {
+			candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.place == 0 })
+			for _, c := range candidates {
+				a.touched += a.words[c.place-1] + a.next[c.place-1]
+			}
+			for i, c := range candidates {
+				a.extend(c.at, int(c.place-1), length)
+				candidates[i].place = a.next[c.place-1]
 			}
 		}
-		sum -= uint64(a.document[at]) * leaving
 	}
+}
+
+// passFilter returns the places from first up to end whose phrases of some length the table's filter lets through.
+func (a *aligner) passFilter(first, end, length int) []candidate {
+	leaving := leavingFactor(length)
+	words := a.document[first : end+length-1]
+	sum, n := sumPhrase(words[:length-1]), 0
+	for i, word := range words[length-1:] {
+		sum = (sum + uint64(word)) * phraseBase
+		a.candidates[n] = candidate{at: first + i, sum: sum}
+		if filter, bits := a.filterBits(sum); *filter&bits == bits {
+			n++
+		}
+		sum -= uint64(words[i]) * leaving
+	}
+	return a.candidates[:n]
 }
 
 // extend adds the match around an anchor, if the document has that, and has not had the one just before it.
 func (a *aligner) extend(at, place, length int) {
+	if !slices.Equal(a.document[at:at+length], a.words[place:min(place+length, len(a.words))]) {
+		return
+	}
 	owner := a.owners[place]
 	e := &a.entries[owner]
-	if int(e.anchor) != length || !slices.Equal(a.document[at:at+length], a.words[place:place+length]) {
+	if int(e.anchor) != length {
 		return
 	}
 	agrees := func(offset int) bool { return a.agree(e, at+offset, place+offset) }

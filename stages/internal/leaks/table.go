@@ -70,7 +70,7 @@ type table struct {
 	next   []uint32 // the chain of the anchors in a slot; places are counted from 1
 
 	slots  []uint32
-	filter []uint64 // a bit for each of many more slots, which spares most looks at those
+	filter []uint64 // two bits for each anchor, which spare most looks at the slots
 
 	scratch []uint32 // for building the table
 }
@@ -252,13 +252,13 @@ func (x *table) addAnchor(e *entry, at uint32) {
 	if repeats < maxRepeats {
 		x.next[at], *slot = *slot, at+1
 		x.flags[at] |= startsAnchor
-		word, bit := x.filterBit(sum)
-		*word |= bit
+		word, mask := x.filterBits(sum)
+		*word |= mask
 	}
 }
 
 func (x *table) slot(sum uint64) *uint32 { return &x.slots[sum>>32&uint64(len(x.slots)-1)] }
 
-func (x *table) filterBit(sum uint64) (word *uint64, bit uint64) {
-	return &x.filter[sum>>26&uint64(len(x.filter)-1)], 1 << (sum >> 58)
+func (x *table) filterBits(sum uint64) (word *uint64, mask uint64) {
+	return &x.filter[sum>>26&uint64(len(x.filter)-1)], 1<<(sum>>58) | 1<<(sum>>52&63)
 }

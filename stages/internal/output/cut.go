@@ -101,6 +101,6 @@ func (p *Passages) Cuts(cutter *cut.Cutter, text []byte, stored []corpus.Span) (
 	if len(passages) == 0 {
 		return nil, true
 	}
-	cuts, wordsLeft := cutter.Apply(text, passages)
+	cuts, wordsLeft := cutter.Apply(text, passages, p.MinLeft)
 	return cuts, wordsLeft >= p.MinLeft
 }

@@ -1,0 +1,69 @@
+package cut
+
+// Unicode's rules take over ten nanoseconds for a byte, and nearly all bytes are far from any end of a sentence.
+// So the rules are shown only the text around each mark that may be one: from the byte before it to the next ASCII letter.
+// They look no further in either direction.
+
+import (
+	"iter"
+	"math/bits"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/sentences"
+
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
+)
+
+// mayEndSentence has the first bytes of the characters that may.
+var mayEndSentence = withWideCharacters(".!?\r\n")
+
+// withWideCharacters returns the class of some ASCII, and of each byte that may start a longer character.
+func withWideCharacters(ascii string) *kernel.Classes {
+	members := []byte(ascii)
+	for c := 0xc0; c <= 0xff; c++ {
+		members = append(members, byte(c))
+	}
+	return kernel.NewClasses([4]string{string(members)})
+}
+
+// placesOf yields the offset of each byte of a text that is in the first of some classes.
+func placesOf(text []byte, classes *kernel.Classes, blocks *[64]kernel.ClassBits) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for start := 0; start < len(text); start += 64 * len(blocks) {
+			chunk := text[start:min(start+64*len(blocks), len(text))]
+			kernel.Classify(blocks[:], chunk, classes)
+			for i := range (len(chunk) + 63) / 64 {
+				for found := blocks[i][0]; found != 0; found &= found - 1 {
+					if !yield(start + 64*i + bits.TrailingZeros64(found)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func isASCIILetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+// sentenceStarts yields the offset of each sentence of a text but the first, by the rules of annex 29.
+func (c *Cutter) sentenceStarts(text []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		letter := 0 // up to which the rules have seen the text
+		for mark := range placesOf(text, mayEndSentence, &c.blocks) {
+			if mark < letter {
+				continue
+			}
+			start := max(mark-1, 0)
+			for letter = mark + 1; letter < len(text) && !isASCIILetter(text[letter]); {
+				letter++
+			}
+			// A few bytes more, lest a character that is cut short be taken for the end of the text.
+			around := sentences.FromBytes(text[start:min(letter+utf8.UTFMax, len(text))])
+			for around.Next() && start+around.End() <= min(letter, len(text)-1) {
+				if !yield(start + around.End()) {
+					return
+				}
+			}
+		}
+	}
+}
