@@ -39,7 +39,7 @@ def cells(vectors: Vectors, threshold: float) -> dict[int, int]:
     means = faiss.Kmeans(vectors.shape[1], int(len(vectors) ** 0.5), niter=10, spherical=True)
     means.train(vectors)
     cell = means.assign(vectors)[1]
-    keepers = {}
+    keepers: dict[int, int] = {}
     for number in range(means.k):
         members = np.flatnonzero(cell == number)
         keepers |= {members[row]: members[keeper] for row, keeper in all_pairs(vectors[members], threshold).items()}

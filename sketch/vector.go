@@ -111,11 +111,11 @@ func (m *cosineMeasure) hold(set []uint64) { m.held = copyTo(m.held, set) }
 // against also fails a pair whose signatures are far apart. Whether a pair is found then depends on the two alone, and not
 // on the others in their bucket.
 func (m *cosineMeasure) against(set []uint64) (float64, bool) {
-	if len(set) == 0 || len(m.held) == 0 || kernel.Distance(m.held.Signature(), cosine.Expanded(set).Signature()) > m.mostDiffering {
-		return 0, false
-	}
 	similarity := cosine.Between(m.held, set)
-	return similarity, similarity >= m.threshold
+	if similarity < m.threshold {
+		return similarity, false
+	}
+	return similarity, kernel.Distance(m.held.Signature(), cosine.Expanded(set).Signature()) <= m.mostDiffering
 }
 
 func (m *cosineMeasure) elements([]uint64) ([]uint64, []float64) { return nil, nil }

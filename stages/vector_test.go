@@ -138,32 +138,37 @@ func TestACrowdOfVectorsThatDoesNotFitInMemory(t *testing.T) {
 func TestThreeNightsOfVectorsEqualAFreshRun(t *testing.T) {
 	for seed := range uint64(4) {
 		dir, w := t.TempDir(), newWriter(seed, 1)
-		all := w.vectors(400, 24)
+		all := w.vectors(500, 24)
+		ends := []int{0, 300, 320, 400} // of each night's new rows, so that one night is small
 		settings := Settings{Vector: "embedding", Keep: []string{"rank:desc"}, Config: sketch.Config{Recall: 0.8}}
 		var live []doc
-		var out string
 		for night := range 3 {
 			live = slices.DeleteFunc(live, func(doc) bool { return w.IntN(10) == 0 })
 			for i := range live {
-				if w.IntN(10) == 0 {
-					live[i].text = all[300+w.IntN(100)].text
+				if w.IntN(20) == 0 {
+					live[i].text = all[400+w.IntN(100)].text
 				}
 			}
-			live = append(live, all[100*night:][:100]...)
-			out = filepath.Join(dir, fmt.Sprint("night", night))
+			live = append(live, all[ends[night]:ends[night+1]]...)
+			for i := range 20 * (night % 2) { // a crowd of copies, which all have the same keys
+				live = append(live, doc{id: fmt.Sprint("copy", i), text: live[0].text})
+			}
+			out := filepath.Join(dir, fmt.Sprint("night", night))
 			config := Config{Inputs: []string{writeVectors(t, out+".jsonl", live)}, Out: out, Index: filepath.Join(dir, "index")}
 			config.SnapshotAll, config.MaxChange = true, new(1.0)
 			if night == 0 {
 				config.Settings = settings
 			}
-			must(Run(t.Context(), config))
+			summary := must(Run(t.Context(), config))
+			thinsHits := slices.ContainsFunc(summary.Stages, func(stage task.Report) bool { return stage.Name == "near" })
+			if thinsHits != (night == 1) || summary.Dropped < 20 {
+				t.Fatalf("night %d drops %d, in the stages %v", night, summary.Dropped, summary.Stages)
+			}
+			fresh := Config{Inputs: config.Inputs, Out: out + "-fresh", Settings: settings}
+			must(Run(t.Context(), fresh))
+			columns := []string{"id", "cluster_size", "keep", "duplicate_of", "similarity", "status"}
+			same(t, readColumns(t, filepath.Join(out, "clusters"), columns...), readColumns(t, filepath.Join(fresh.Out, "clusters"), columns...))
 		}
-		fresh := Config{Inputs: []string{out + ".jsonl"}, Out: filepath.Join(dir, "fresh"), Settings: settings}
-		if summary := must(Run(t.Context(), fresh)); summary.Dropped < 20 {
-			t.Fatalf("only %d are dropped", summary.Dropped)
-		}
-		columns := []string{"id", "cluster_size", "keep", "duplicate_of", "similarity", "status"}
-		same(t, readColumns(t, filepath.Join(out, "clusters"), columns...), readColumns(t, filepath.Join(fresh.Out, "clusters"), columns...))
 	}
 }
 

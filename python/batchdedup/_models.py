@@ -88,7 +88,7 @@ class Embedder:
     def column(self, texts: list[str]) -> pa.Array:
         """A row without text gets no vector, and so matches nothing."""
         distinct = list(dict.fromkeys(filter(None, texts)))
-        vectors = []
+        vectors: list[Any] = []
         if distinct:
             self.encode = self.encode or load(self.model)
             found = self.encode(distinct)

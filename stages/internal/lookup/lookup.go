@@ -6,6 +6,7 @@ package lookup
 
 import (
 	"context"
+	"math"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/index"
@@ -30,7 +31,15 @@ var Stages = []task.Handler[*plan.Env]{probeStage}
 type Query struct {
 	Mark     uint64 `json:"mark"`      // the value to pair each position with
 	WantKeys bool   `json:"want_keys"` // also return the keys that hit
+	// WantDocuments pairs each position with the documents that have hit it, in place of the mark.
+	WantDocuments bool `json:"want_documents"`
 }
+
+const (
+	// Crowd stands for the documents of a key that has too many to pair each with each position.
+	Crowd     = math.MaxUint64
+	crowdSize = 16
+)
 
 // Hits are what an index has in common with some band keys.
 type Hits struct {
@@ -51,13 +60,19 @@ func probeTask(_ *plan.Env, t *task.Task, q Query) (task.None, error) {
 	positions := t.SortPairs(positionsFile, t.Reserve(25))
 	keys := t.SortPairs(keysFile, t.Reserve(25))
 	var hit bool
+	marks := []uint64{q.Mark}
 	addPosition := func(position uint64) bool {
-		positions.Add(position, q.Mark)
+		for _, mark := range marks {
+			positions.Add(position, mark)
+		}
 		hit = true
 		return true
 	}
 	for key := range in.Keys() {
 		hit = false
+		if q.WantDocuments {
+			marks = appendDocuments(marks[:0], in)
+		}
 		known.Values(key, addPosition)
 		if hit && q.WantKeys {
 			for document := range in.Values() {
@@ -66,6 +81,17 @@ func probeTask(_ *plan.Env, t *task.Task, q Query) (task.None, error) {
 		}
 	}
 	return task.None{}, nil
+}
+
+// appendDocuments appends those of the cursor's key, or Crowd.
+func appendDocuments(documents []uint64, in *shuffle.PairCursor) []uint64 {
+	for document := range in.Values() {
+		if len(documents) == crowdSize {
+			return append(documents[:0], Crowd)
+		}
+		documents = append(documents, document)
+	}
+	return documents
 }
 
 // States returns the input in which a task finds the index's verdicts, under index.States.
@@ -89,10 +115,11 @@ func NewFetcher(env *plan.Env, t *task.Task, memory int) (*Fetcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Fetcher{
-		states: t.FindRecords(index.States), stored: t.FindRecords(index.Bodies), sketcher: scheme.NewSketcher(),
-		keys: t.SortPairs(keysFile, memory), bodies: t.WriteRecords(fetchedFile),
-	}, nil
+	f := &Fetcher{states: t.FindRecords(index.States), stored: t.FindRecords(index.Bodies), bodies: t.WriteRecords(fetchedFile)}
+	if !env.Columns.Settings.Kind().IsVector { // whose buckets are found from their bodies
+		f.sketcher, f.keys = scheme.NewSketcher(), t.SortPairs(keysFile, memory)
+	}
+	return f, nil
 }
 
 // Comparable returns the verdict at a position, and reports whether there is a live document with features.
@@ -108,6 +135,9 @@ func (f *Fetcher) Fetch(position, number uint64) error {
 		return index.ErrNoBody(position)
 	}
 	f.bodies.Add(number, value)
+	if f.keys == nil {
+		return nil
+	}
 	body := record.DecodeBody(value)
 	for _, key := range f.sketcher.Keys(body.Features, body.Scope) {
 		f.keys.Add(key, number)

@@ -14,6 +14,7 @@ import (
 	"github.com/batchdedup/batchdedup/stages/internal/lookup"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
+	"github.com/batchdedup/batchdedup/stages/internal/vectors"
 )
 
 var (
@@ -44,12 +45,12 @@ func (n *Night) FetchAffected(
 	if err != nil {
 		return nil, err
 	}
-	hits, err := lookup.Probe(ctx, env, x, "", s.Keys, lookup.Query{Mark: touched.with(0)})
+	hits, err := n.probe(ctx, env, s)
 	if err != nil {
 		return nil, err
 	}
 	traced, err := traceStage.RunPartitioned(ctx, env, n.Positions(), task.None{},
-		eventsFile.From(e.events, hits.Positions, carried), tombstonesFile.From(e.tombstones), lookup.States(x))
+		eventsFile.From(e.events, hits, carried), tombstonesFile.From(e.tombstones), lookup.States(x))
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +63,15 @@ func (n *Night) FetchAffected(
 	a.entries = traced.Records(index.IDs)
 	a.events = slices.Concat(carried, traced.Pairs(eventsFile), a.events)
 	return a, err
+}
+
+// probe returns an event for each earlier document that may be similar to one of tonight's.
+func (n *Night) probe(ctx context.Context, env *plan.Env, s *mapper.Sketches) (task.Pairs, error) {
+	if env.Columns.Settings.Kind().IsVector {
+		return vectors.Probe(ctx, env, n.Index, s.Keys, s.Bodies, n.Positions(), touched.with(0))
+	}
+	hits, err := lookup.Probe(ctx, env, n.Index, "", s.Keys, lookup.Query{Mark: touched.with(0)})
+	return hits.Positions, err
 }
 
 // fetch copies out of the index the documents that some events want.

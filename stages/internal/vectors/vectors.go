@@ -8,7 +8,7 @@
 //	sample  measure how alike unrelated vectors are, and stop if the threshold is too low for that (sample.go)
 //	thin    divide each cell into buckets, and thin those (thin.go)
 //
-// Only signatures travel, and never the vectors' numbers.
+// Only signatures travel, and never the vectors' numbers. A night thins its hits in the index likewise: see near.go.
 package vectors
 
 import (
@@ -24,10 +24,13 @@ const (
 	cellsFile  task.RecordFile = "cells"  // cell's key: some of its entries
 	drawsFile  task.PairFile   = "draws"  // (hash of signature, document)
 	keysFile   task.PairFile   = "keys"   // (bucket's key, document)
+
+	newBodiesFile task.RecordFile = "new"  // document: body
+	hitsFile      task.PairFile   = "hits" // (position, new document), and then (position, mark)
 )
 
 // Stages are all of this package's.
-var Stages = []task.Handler[*plan.Env]{signStage, sampleStage, thinStage}
+var Stages = []task.Handler[*plan.Env]{signStage, sampleStage, thinStage, nearStage}
 
 // ReadsEveryVector reports whether a stage's cost depends on the input alone, and not on its duplicates.
 func ReadsEveryVector(stage string) bool {
