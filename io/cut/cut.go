@@ -30,14 +30,14 @@ type boundary struct {
 
 // A Cutter cuts one text at a time. What it returns is valid until its next call.
 type Cutter struct {
-	splitter   words.Splitter
-	blocks     [64]kernel.ClassBits
-	brackets   []bracket
-	boundaries []boundary
-	spans      []corpus.Span
-	cuts       []corpus.Cut
-	left       []byte
-	normal     []byte
+	splitter            words.Splitter
+	blocks, runOnBlocks [64]kernel.ClassBits
+	brackets            []bracket
+	boundaries          []boundary
+	spans               []corpus.Span
+	cuts                []corpus.Cut
+	left                []byte
+	normal              []byte
 }
 
 // These start a turn in the usual chat templates: a token anywhere, or a speaker at the start of a line.
@@ -93,6 +93,9 @@ func isInWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
 // holds reports whether one passage has all the words of a unit or, if that has none, all of its bytes.
 func (f *passageFinder) holds(start, end int) bool {
+	if len(f.passages) == 0 || f.passages[0].Start >= end {
+		return false
+	}
 	first, last := start, end-1
 	if at := bytes.IndexFunc(f.text[start:end], isInWord); at >= 0 {
 		first = start + at

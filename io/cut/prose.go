@@ -11,6 +11,8 @@ import (
 	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
 )
 
 // appendProseBoundaries appends the boundaries of a text, with its start and its end.
@@ -34,9 +36,11 @@ func (c *Cutter) appendProseBoundaries(dst []boundary, text []byte) []boundary {
 	}
 	start := 0
 	endUnit := func(end int) {
-		for at := start + runOnMargin; end-start > longestSentence && at < end-runOnMargin; at++ {
-			if text[at-1] == ' ' && mayStartLine(text[:at-1], text[at:]) {
-				add(at, false)
+		if first := start + runOnMargin; end-start > longestSentence {
+			for at := range placesOf(text[first:end-runOnMargin], mayStartLines, &c.runOnBlocks) {
+				if at += first; text[at-1] == ' ' && mayStartLine(text[:at-1], text[at:]) {
+					add(at, false)
+				}
 			}
 		}
 		add(end, true)
@@ -60,6 +64,11 @@ func (c *Cutter) appendProseBoundaries(dst []boundary, text []byte) []boundary {
 
 // These are in bytes. The longest sentence has about 250 words of English.
 const longestSentence, runOnMargin = 1500, 250
+
+// mayStartLines has the first bytes of the characters that may, and then all bytes but a space.
+var mayStartLines = kernel.NewClasses([4]string{
+	bytesFrom('A', 'Z') + bytesFrom('0', '9') + wideStarts, bytesFrom(0, ' '-1) + bytesFrom(' '+1, 0xff),
+})
 
 // mayStartLine reports whether a space in a run-on may once have been the end of a line. In Thai, it ends a sentence.
 func mayStartLine(before, after []byte) bool {
@@ -135,7 +144,7 @@ const (
 )
 
 // mayBeBracket has the first bytes of the characters that may.
-var mayBeBracket = withWideCharacters("()[]{}\"`")
+var mayBeBracket = kernel.NewClasses([4]string{"()[]{}\"`" + wideStarts})
 
 // findBrackets returns the marks of a text that have a partner, in order. Pairs nest, and never cross.
 func (c *Cutter) findBrackets(text []byte) []bracket {

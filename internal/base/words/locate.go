@@ -112,7 +112,8 @@ func (c *scan) character() (starts int, continues bool) {
 // the words that one character stands for, as "½" does for 1 and 2, all have that character in theirs.
 func (s *Splitter) Locate(dst []Range, text []byte) []Range {
 	s.prepare()
-	for c := (scan{Splitter: s, text: text}); c.at < len(text); {
+	c := scan{Splitter: s, text: text}
+	for c.at < len(text) {
 		from := c.at
 		starts, ends, _, continues := c.plain()
 		if c.at == from {
@@ -145,7 +146,8 @@ func (s *Splitter) DigestGaps(dst []uint8, text []byte) []uint8 {
 	}
 	gap := len(dst) - 1
 	dst = append(dst, make([]uint8, len(text)/2+1)...)
-	for c := (scan{Splitter: s, text: text}); c.at < len(text); {
+	c := scan{Splitter: s, text: text}
+	for c.at < len(text) {
 		if gap+64 >= len(dst) { // a character may be many words
 			dst = append(dst, make([]uint8, 64)...)
 		}

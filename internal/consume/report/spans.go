@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/stored/result"
@@ -30,7 +31,9 @@ const maxCounted = 1 << 16
 var spansColumns = []string{"id", "file", "row", "start", "end", "source_id", "source_start", "words"}
 
 // sourceOf names the place at which a span's opening words first stood.
-func sourceOf(values []corpus.Value) string { return fmt.Sprint(values[6].Int, " ", text(values[5])) }
+func sourceOf(values []corpus.Value) string {
+	return strconv.FormatInt(values[6].Int, 10) + " " + text(values[5])
+}
 
 // describeSpans returns the tabs of a result's table spans.
 func describeSpans(ctx context.Context, from folder) ([]tab, error) {
@@ -41,6 +44,7 @@ func describeSpans(ctx context.Context, from folder) ([]tab, error) {
 	var current *excerpt
 	var sources []string
 	var position int64
+	var isSampled bool
 	err := from.readTable(ctx, "spans", spansColumns, func(values []corpus.Value) {
 		counts[sourceOf(values)]++
 		if len(counts) > maxCounted {
@@ -54,7 +58,14 @@ func describeSpans(ctx context.Context, from folder) ([]tab, error) {
 			current.isUncut = true
 			sources = sources[:0]
 			position++
-			documents.offer(rank{0, draw(position)}, func() *excerpt { return current })
+			isSampled = false
+			documents.offer(rank{0, draw(position)}, func() *excerpt {
+				isSampled = true
+				return current
+			})
+		}
+		if !isSampled {
+			return
 		}
 		current.spans = append(current.spans, spanOf(values))
 		if source := text(values[5]); len(sources) < sourcesOnCard && !slices.Contains(sources, source) {

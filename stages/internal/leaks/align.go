@@ -52,8 +52,8 @@ func (a *aligner) align(document []uint32, ends []int) []occurrence {
 	a.ends = ends
 	a.document = document
 	a.matches = a.matches[:0]
-	for _, length := range a.lengths {
-		a.findMatches(length)
+	for length, anchors := range a.filters {
+		a.findMatches(int(length), anchors)
 	}
 	slices.SortFunc(a.matches, func(x, y match) int {
 		return cmp.Or(cmp.Compare(x.entry, y.entry), cmp.Compare(x.start, y.start), cmp.Compare(x.place, y.place))
@@ -125,10 +125,9 @@ type candidate struct {
 
 // findMatches rolls a hash of so many words along the document, and extends the anchors that it finds. A large table
 // is not in the processor's cache, so each step is taken for many candidates, whose loads then wait side by side.
-func (a *aligner) findMatches(length int) {
-	const atOnce = len(a.candidates)
-	for at := 0; at+length <= len(a.document); at += atOnce {
-		candidates := a.passFilter(at, min(at+atOnce, len(a.document)-length+1), length)
+func (a *aligner) findMatches(length int, anchors filter) {
+	for at := 0; at+length <= len(a.document); at += len(a.candidates) {
+		candidates := a.passFilter(at, min(at+len(a.candidates), len(a.document)-length+1), length, anchors)
 		for i := range candidates {
 			candidates[i].place = *a.slot(candidates[i].sum)
 		}
@@ -145,15 +144,15 @@ func (a *aligner) findMatches(length int) {
 	}
 }
 
-// passFilter returns the places from first up to end whose phrases of some length the table's filter lets through.
-func (a *aligner) passFilter(first, end, length int) []candidate {
+// passFilter returns the places from first up to end whose phrases of some length a filter lets through.
+func (a *aligner) passFilter(first, end, length int, anchors filter) []candidate {
 	leaving := leavingFactor(length)
 	words := a.document[first : end+length-1]
 	sum, n := sumPhrase(words[:length-1]), 0
-	for i, word := range words[length-1:] {
-		sum = (sum + uint64(word)) * phraseBase
-		a.candidates[n] = candidate{at: first + i, sum: sum}
-		if filter, bits := a.filterBits(sum); *filter&bits == bits {
+	for i, entering := range words[length-1:] {
+		sum = (sum + uint64(entering)) * phraseBase
+		if anchors.has(sum) {
+			a.candidates[n] = candidate{at: first + i, sum: sum}
 			n++
 		}
 		sum -= uint64(words[i]) * leaving

@@ -26,14 +26,14 @@ func (f filter) has(hash uint64) bool {
 	return *word&mask == mask
 }
 
-// keep removes the hashes that the filter lacks, in place. No branch depends on a load, so many are under way at once.
+// keep removes the hashes that the filter lacks, in place.
 func (f filter) keep(hashes []uint64) []uint64 {
 	n := 0
 	for _, hash := range hashes {
-		word, mask := f.locate(hash)
-		hashes[n] = hash
-		missing := mask &^ *word
-		n += int(1 - (missing|-missing)>>63)
+		if f.has(hash) {
+			hashes[n] = hash
+			n++
+		}
 	}
 	return hashes[:n]
 }

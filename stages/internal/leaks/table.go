@@ -61,7 +61,8 @@ const (
 
 type table struct {
 	entries []entry
-	lengths []int // of its anchors
+	// filters has the anchors of each length, and spares most looks at the slots. That of a rare length stays in the cache.
+	filters map[uint32]filter
 
 	// For each word.
 	words  []uint32
@@ -69,8 +70,7 @@ type table struct {
 	flags  []wordFlags
 	next   []uint32 // the chain of the anchors in a slot; places are counted from 1
 
-	slots  []uint32
-	filter []uint64 // two bits for each anchor, which spare most looks at the slots
+	slots []uint32
 
 	scratch []uint32 // for building the table
 }
@@ -136,7 +136,6 @@ func loadTable(t *task.Task, batch shuffle.Range, ngram, memory int) (*table, er
 	x.flags = make([]wordFlags, count)
 	x.next = make([]uint32, count)
 	x.slots = make([]uint32, 1<<bits.Len(uint(count/2+1)))
-	x.filter = make([]uint64, max(len(x.slots)/2, 1<<10))
 	again := t.Shuffler().Records(task.Runs(t, itemsFile), batch, memory)
 	for again.Next() {
 		it := decodeItem(again.Value)
@@ -155,6 +154,7 @@ func loadTable(t *task.Task, batch shuffle.Range, ngram, memory int) (*table, er
 	for i := range x.entries {
 		x.anchor(&x.entries[i], ngram)
 	}
+	x.fillFilters()
 	return x, stock.Err()
 }
 
@@ -192,9 +192,6 @@ func (x *table) anchor(e *entry, ngram int) {
 		e.whole = true
 		e.isShort = ngram == 0 && e.mayBeChance()
 		e.anchor = uint32(wholeAnchors[slices.IndexFunc(wholeAnchors, func(n int) bool { return n <= length })])
-	}
-	if !slices.Contains(x.lengths, int(e.anchor)) {
-		x.lengths = append(x.lengths, int(e.anchor))
 	}
 	if e.whole {
 		x.addAnchor(e, e.end-e.anchor)
@@ -252,13 +249,32 @@ func (x *table) addAnchor(e *entry, at uint32) {
 	if repeats < maxRepeats {
 		x.next[at], *slot = *slot, at+1
 		x.flags[at] |= startsAnchor
-		word, mask := x.filterBits(sum)
-		*word |= mask
 	}
 }
 
 func (x *table) slot(sum uint64) *uint32 { return &x.slots[sum>>32&uint64(len(x.slots)-1)] }
 
-func (x *table) filterBits(sum uint64) (word *uint64, mask uint64) {
-	return &x.filter[sum>>26&uint64(len(x.filter)-1)], 1<<(sum>>58) | 1<<(sum>>52&63)
+// fillFilters enters each anchor in the filter for its length.
+func (x *table) fillFilters() {
+	const bytesForAnchor, leastBytes = 3, 16 << 10
+	counts := map[uint32]int64{}
+	for _, e := range x.entries {
+		if e.whole {
+			counts[e.anchor]++
+		} else if e.anchor > 0 {
+			counts[e.anchor] += int64(e.end - e.start)
+		}
+	}
+	x.filters = map[uint32]filter{}
+	for length, count := range counts {
+		x.filters[length] = newFilter(max(count*bytesForAnchor, leastBytes))
+	}
+	for _, e := range x.entries {
+		anchors := x.filters[e.anchor]
+		for at := e.start; at < e.end; at++ {
+			if x.flags[at]&startsAnchor != 0 {
+				anchors.add(sumPhrase(x.words[at : at+e.anchor]))
+			}
+		}
+	}
 }

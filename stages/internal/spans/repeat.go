@@ -16,6 +16,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/base/kernel"
 	"github.com/batchdedup/batchdedup/internal/base/paged"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/shuffle"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -59,38 +60,46 @@ type windowArgs struct {
 	Code code `json:"code"`
 }
 
+// A windowWriter packs the windows of one document at a time.
+type windowWriter struct {
+	code
+	sorter       *shuffle.PairSorter
+	start, scope uint64 // of the document
+}
+
+// add takes a window's first unit, a hash of at least 122 bits, and the digest of its symbols.
+func (w *windowWriter) add(unit int, a, b uint64, symbols uint8) {
+	place := (w.start+uint64(unit))<<symbolBits | uint64(symbols)
+	for round := range w.Rounds {
+		check := kernel.Mix(b ^ (w.scope + round))
+		key := kernel.Mix(a+check)&^(w.Rounds-1) | round
+		w.sorter.Add(key, check<<((w.PositionBits+symbolBits)&63)|place)
+	}
+}
+
 func windowTask(env *plan.Env, t *task.Task, args windowArgs) (task.None, error) {
 	starts := t.ReadPairs(startsFile, t.Reserve(5))
 	chosen := t.ReadPairs(chosenFile, t.Reserve(5))
-	out := t.SortPairs(windowsFile, t.Reserve(35))
+	out := &windowWriter{code: args.Code, sorter: t.SortPairs(windowsFile, t.Reserve(35))}
 	c := newCutter(env.Spans)
-	roundMask := args.Code.Rounds - 1
-	var start, scope uint64
-	add := func(unit int, a, b uint64, symbols uint8) {
-		for round := range args.Code.Rounds {
-			check := kernel.Mix(b ^ (scope + round))
-			key := kernel.Mix(a+check)&^roundMask | round
-			out.Add(key, (check<<args.Code.PositionBits|(start+uint64(unit)))<<symbolBits|uint64(symbols))
-		}
-	}
 	var stretches []span
 	return task.None{}, args.Open(env, t).Each(func(r *mapper.Row) error {
 		if !starts.Seek(r.Number) {
 			return nil
 		}
-		start = starts.Value
-		scope = xxh3.Hash(r.ScopeKey)
+		out.start = starts.Value
+		out.scope = xxh3.Hash(r.ScopeKey)
 		switch {
 		case c.Unit != plan.UnitWindow:
-			c.eachBlockWindow(c.Text(r), add)
+			c.writeBlocks(c.Text(r), out)
 		case !usesStreaks(env.Spans):
-			c.eachWordWindow(c.Text(r), []span{{end: math.MaxInt32}}, add)
+			c.writeWindows(c.Text(r), []span{{end: math.MaxInt32}}, out)
 		case chosen.Seek(r.Number):
 			stretches = stretches[:0]
 			for stretch := range chosen.Values() {
 				stretches = append(stretches, span{first: stretch >> 32, end: uint64(uint32(stretch))})
 			}
-			c.eachWordWindow(c.Text(r), stretches, add)
+			c.writeWindows(c.Text(r), stretches, out)
 		}
 		return nil
 	})
@@ -100,6 +109,7 @@ func windowTask(env *plan.Env, t *task.Task, args windowArgs) (task.None, error)
 func repeatTask(env *plan.Env, t *task.Task, c code) (_ task.None, err error) {
 	defer paged.Catch(&err)
 	in := t.ReadPairs(windowsFile, t.Reserve(45))
+	in.SkipRare(2)
 	out := t.SortPairs(marksFile, t.Reserve(45))
 	waiting := paged.New[uint64](t.Shuffler().TempFile, t.Reserve(10), 4<<10) // until enough have been counted
 	defer waiting.Release()

@@ -86,7 +86,10 @@ func eachStreak(phrases []uint64, width int, do func(first, end int, minimizer u
 	for first := 0; ; {
 		least := phrases[at]
 		end := first + 1
-		for limit := min(at+1, windows, first+1<<lengthBits-1); end < limit && phrases[end+width-1] >= least; {
+		for _, entering := range phrases[first+width : min(at+1, windows, first+1<<lengthBits-1)+width-1] {
+			if entering < least {
+				break
+			}
 			end++
 		}
 		do(first, end, least)
@@ -102,7 +105,13 @@ func eachStreak(phrases []uint64, width int, do func(first, end int, minimizer u
 
 // lastLeast returns the index of the least value. Taking the last of equal ones keeps streaks long in text that repeats itself.
 func lastLeast(values []uint64) int {
-	least, at := slices.Min(values), len(values)-1
+	at := len(values) - 1
+	even, odd := values[at], values[at] // two chains, as each step waits for the one before
+	for i := 1; i <= at; i += 2 {
+		even = min(even, values[i-1])
+		odd = min(odd, values[i])
+	}
+	least := min(even, odd)
 	for values[at] != least {
 		at--
 	}

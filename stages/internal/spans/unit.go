@@ -86,16 +86,13 @@ func (c *cutter) eachBlock(text []byte, do func(b block, normal []byte)) {
 	end()
 }
 
-// A window is known by its first unit, a hash of at least 122 bits, and the digest of its symbols.
-type windowFunc func(unit int, a, b uint64, symbols uint8)
-
-// eachBlockWindow calls do for each line or paragraph of a text that has enough words.
-func (c *cutter) eachBlockWindow(text []byte, do windowFunc) {
+// writeBlocks writes each line or paragraph of a text that has enough words.
+func (c *cutter) writeBlocks(text []byte, out *windowWriter) {
 	unit := 0
 	c.eachBlock(text, func(b block, normal []byte) {
 		if int(b.words) >= c.MinWords {
 			hash := xxh3.Hash128(normal)
-			do(unit, hash.Hi, hash.Lo, words.DigestSigns(0, text[b.start:b.end]))
+			out.add(unit, hash.Hi, hash.Lo, words.DigestSigns(0, text[b.start:b.end]))
 		}
 		unit++
 	})
@@ -130,14 +127,14 @@ func (c *cutter) pieces(text []byte) iter.Seq[*piece] {
 // pieceBytes is about how much text a piece has. Tests lower it.
 var pieceBytes = 64 << 10
 
-// eachWordWindow calls do for the windows of a text that lie in some stretches, which are in order and apart.
-func (c *cutter) eachWordWindow(text []byte, stretches []span, do windowFunc) {
+// writeWindows writes the windows of a text that lie in some stretches, which are in order and apart.
+func (c *cutter) writeWindows(text []byte, stretches []span, out *windowWriter) {
 	for p := range c.pieces(text) {
 		pieceEnd := p.first + len(p.hashes) - c.MinWords + 1
 		for ; len(stretches) > 0 && int(stretches[0].first) < pieceEnd; stretches = stretches[1:] {
 			first, end := max(int(stretches[0].first), p.first), int(stretches[0].end)
 			if first < pieceEnd {
-				c.roll(p, first-p.first, min(end, pieceEnd)-p.first, do)
+				c.roll(p, first-p.first, min(end, pieceEnd)-p.first, out)
 			}
 			if end > pieceEnd {
 				break
@@ -149,8 +146,8 @@ func (c *cutter) eachWordWindow(text []byte, stretches []span, do windowFunc) {
 	}
 }
 
-// roll calls do for the windows of a piece from first up to end.
-func (c *cutter) roll(p *piece, first, end int, do windowFunc) {
+// roll writes the windows of a piece from first up to end.
+func (c *cutter) roll(p *piece, first, end int, out *windowWriter) {
 	a, b := c.laneA, c.laneB // which take different 61 bits of a word's hash
 	var symbols uint8
 	for i := first; i < first+c.MinWords-1; i++ {
@@ -164,7 +161,7 @@ func (c *cutter) roll(p *piece, first, end int, do windowFunc) {
 		a.sum = a.next(p.hashes[last]>>3, leaving>>3)
 		b.sum = b.next(p.hashes[last]&prime, leaving&prime)
 		symbols += p.gaps[last] - p.gaps[i]
-		do(p.first+i, a.sum, b.sum, symbols)
+		out.add(p.first+i, a.sum, b.sum, symbols)
 		leaving = p.hashes[i]
 	}
 }
