@@ -92,7 +92,9 @@ func (w *window) listBrackets(blocks int) []uint16 {
 	return w.places[:n]
 }
 
-func has(set *[windowSize / 64]uint64, place int) bool { return set[place/64%len(set)]>>(place&63)&1 != 0 }
+func has(set *[windowSize / 64]uint64, place int) bool {
+	return set[place/64%len(set)]>>(place&63)&1 != 0
+}
 
 // An initials is the first two letters of a name, in five bits each. Any other character is 0.
 type initials uint16
@@ -104,7 +106,9 @@ var alphabet = func() (numbers [256]initials) {
 	return numbers
 }()
 
-func initialsOf(first, second byte) initials { return (alphabet[first]<<5 | alphabet[second]) % (1 << 10) }
+func initialsOf(first, second byte) initials {
+	return (alphabet[first]<<5 | alphabet[second]) % (1 << 10)
+}
 
 func (n name) initials() initials {
 	n <<= bits.LeadingZeros64(uint64(n)) / 8 * 8

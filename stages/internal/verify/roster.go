@@ -1,10 +1,10 @@
 package verify
 
 import (
-"slices"
+	"slices"
 
-"github.com/batchdedup/batchdedup/internal/base/kernel"
-"github.com/batchdedup/batchdedup/internal/base/paged"
+	"github.com/batchdedup/batchdedup/internal/base/kernel"
+	"github.com/batchdedup/batchdedup/internal/base/paged"
 )
 
 // A roster holds the parities of the first entries of a block side by side. Going through those costs a
