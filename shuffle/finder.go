@@ -1,9 +1,6 @@
 package shuffle
 
-import (
-	"encoding/binary"
-	"sort"
-)
+import "encoding/binary"
 
 // A Finder looks keys up in runs, and reads only the blocks that may hold them. Keys are best asked
 // for in order: then each block is read once at most, and a run is let go when they have passed it.
@@ -19,9 +16,8 @@ type Finder struct {
 // A place is how far a Finder has come in one run.
 type place struct {
 	blocks  *blockReader
-	pairs   []Pair // the rest of the current block, in a run of pairs
-	block   []Pair
-	records []byte // the same, in a run of records
+	pairs   unpacker // the rest of the current block, in a run of pairs
+	records []byte   // the same, in a run of records
 }
 
 // Finder returns a Finder over the runs, which it searches in the order given.
@@ -48,7 +44,7 @@ func (f *Finder) rewind(key uint64) {
 	if key <= f.latest {
 		for _, p := range f.places {
 			if p != nil {
-				p.pairs, p.records, p.blocks.ahead, p.blocks.offset = nil, nil, nil, p.blocks.run.Start
+				p.pairs, p.records, p.blocks.ahead, p.blocks.offset = unpacker{}, nil, nil, p.blocks.run.Start
 			}
 		}
 	}
@@ -68,22 +64,23 @@ func (f *Finder) load(p *place, key uint64) (payload []byte) {
 func (f *Finder) Values(key uint64, each func(value uint64) bool) {
 	f.rewind(key)
 	for i := range f.runs {
-		for p := f.place(i, key); p != nil; p.pairs = p.pairs[1:] {
-			for len(p.pairs) == 0 || p.pairs[len(p.pairs)-1].Key < key {
+		for p := f.place(i, key); p != nil; {
+			if p.pairs.left == 0 {
 				payload := f.load(p, key)
-				p.pairs = nil
 				if payload == nil {
 					break
 				}
-				p.block = unpackPairs(p.block, payload)
-				p.pairs = p.block
+				p.pairs = newUnpacker(payload)
 			}
-			rest := p.pairs
-			p.pairs = rest[sort.Search(len(rest), func(i int) bool { return rest[i].Key >= key }):]
-			if len(p.pairs) == 0 || p.pairs[0].Key > key {
+			next, isInBlock := p.pairs.skipTo(key)
+			if !isInBlock {
+				continue
+			}
+			if next > key {
 				break
 			}
-			if !each(p.pairs[0].Value) {
+			var found [1]Pair
+			if p.pairs.read(found[:]); !each(found[0].Value) {
 				return
 			}
 		}

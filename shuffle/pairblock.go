@@ -118,6 +118,30 @@ func (u *unpacker) read(dst []Pair) int {
 	return n
 }
 
+// skipTo passes the pairs whose keys are less than one, and returns the key of the next, if there is any.
+// It only adds up steps, which costs a fraction of unpacking.
+func (u *unpacker) skipTo(key uint64) (next uint64, isInBlock bool) {
+	mask, size := uint64(1)<<(8*u.keyWidth)-1, u.size(1)
+	first := u.start(u.rest, u.left)
+	step := func(i int) uint64 { return binary.LittleEndian.Uint64(numberAt(unsafe.Add(first, i*size))) & mask }
+	passed, last, left := 0, u.key, u.left
+	for ; passed+4 <= left; passed += 4 {
+		fourth := last + (step(passed) + step(passed+1) + step(passed+2) + step(passed+3))
+		if fourth >= key {
+			break
+		}
+		last = fourth
+	}
+	for ; passed < left; passed++ {
+		if next = last + step(passed); next >= key {
+			break
+		}
+		last = next
+	}
+	u.key, u.rest, u.left = last, u.rest[passed*size:], left-passed
+	return next, passed < left
+}
+
 // unpackPairs overwrites dst with all pairs of a payload.
 func unpackPairs(dst []Pair, payload []byte) []Pair {
 	u := newUnpacker(payload)

@@ -136,6 +136,13 @@ func DecodeEntry(b []byte) (id []byte, e Entry) {
 	return id, e
 }
 
+// IsProtected reads nothing but that of what AppendEntry wrote.
+func IsProtected(entry []byte) bool {
+	f := record.Fields(entry)
+	f.Field()
+	return f[1+record.RunNumberSize]&2 != 0
+}
+
 // A Transition is a record of the history: a night has removed a document, or changed whether it is
 // kept or for whom it is dropped. A document's arrival has none, since its position tells the night,
 // unless its id had been removed before.

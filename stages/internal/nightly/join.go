@@ -91,13 +91,15 @@ type joiner struct {
 	entries                               *shuffle.RecordWriter
 	buffer                                []byte
 
+	key   uint64 // of the current id
+	id    []byte
+	entry []byte // its latest record in the index, if it has one
 	facts
 }
 
 // facts are what is said of one id.
 type facts struct {
-	key                        uint64
-	id                         []byte
+	isMentioned                bool // by anything but the index
 	protect, unprotect, delete bool // which lists have it
 	meetsCondition             bool
 	unread                     bool // it has a row that says nothing of its text
@@ -106,7 +108,6 @@ type facts struct {
 	number                     uint64      // of the last row
 	tonight                    index.Entry // as the rows give it
 	stored                     index.Entry
-	hasEntry                   bool
 }
 
 func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
@@ -129,9 +130,13 @@ func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 		f := record.Fields(in.Value)
 		if id := f.Field(); in.Key != e.key || !bytes.Equal(id, e.id) {
 			e.endID()
-			e.facts = facts{key: in.Key, id: append(e.id[:0], id...)}
+			e.key = in.Key
+			e.id = append(e.id[:0], id...)
+			e.entry = e.entry[:0]
 		}
-		switch mapper.IDFact(f.Byte()) {
+		fact := mapper.IDFact(f.Byte())
+		e.isMentioned = e.isMentioned || fact != mapper.HasEntry
+		switch fact {
 		case mapper.ListedProtected:
 			e.protect = true
 		case mapper.ListedUnprotected:
@@ -146,9 +151,8 @@ func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 		case mapper.HasRow:
 			e.addRow(f)
 		case mapper.HasEntry:
-			if !e.hasEntry { // the latest comes first
-				_, e.stored = index.DecodeEntry(in.Value)
-				e.hasEntry = true
+			if len(e.entry) == 0 { // the latest comes first
+				e.entry = append(e.entry, in.Value...)
 			}
 		case mapper.HasSkippedRow:
 			if e.rows == 0 {
@@ -168,7 +172,7 @@ func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 }
 
 // isKnown reports whether the id has, or has had, a document.
-func (f *facts) isKnown() bool { return f.hasEntry && f.stored.Position != index.NoPosition }
+func (f *facts) isKnown() bool { return f.stored.Position != index.NoPosition }
 
 // addRow takes a row. A later one replaces an earlier one, and keeps its place in the order.
 func (e *joiner) addRow(f record.Fields) {
@@ -192,14 +196,26 @@ func (e *joiner) addRow(f record.Fields) {
 	e.tonight.LastSeen = max(e.tonight.LastSeen, seen)
 }
 
-// endID acts on all that has been said of one id.
+// endID acts on all that has been said of one id, and forgets it. Most ids of a large index are neither
+// mentioned nor protected, so only a snapshot concerns them, and their entries are not even decoded.
 func (e *joiner) endID() {
+	hasEntry := len(e.entry) > 0
+	if !e.isMentioned && (!hasEntry || e.snapshot == plan.NoSnapshot && !index.IsProtected(e.entry)) {
+		return
+	}
+	e.stored.Position = index.NoPosition
+	if hasEntry {
+		_, e.stored = index.DecodeEntry(e.entry)
+	}
+	e.act()
+	e.facts = facts{}
+}
+
+// act writes what follows from the facts.
+func (e *joiner) act() {
 	was := e.stored
 	if e.gone && e.isKnown() {
 		e.requests.Add(uint64(was.Position), requestedGone.with(e.number))
-	}
-	if !e.hasEntry {
-		was.Position = index.NoPosition
 	}
 	now := was
 	isProtected, byCondition := e.protection()

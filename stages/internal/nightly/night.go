@@ -4,7 +4,8 @@
 // Clusters do not affect each other. So it is enough to cluster tonight's new and edited documents
 // together with every earlier cluster that they may touch: those with a member that shares a band
 // key with one of them, or that was itself edited, removed, protected or unprotected. Those are
-// fetched from the index whole, and all the rest keep their verdicts.
+// fetched from the index whole, and all the rest keep their verdicts. Less than a whole cluster would not
+// do: one new member can change who is kept all through it, and which kept ones the test for copies tries.
 //
 //	join-ids  join tonight's ids with the index's: what is new, edited, unchanged or gone?
 //	carry     take from the last night's work list what is still to be done (restores.go)

@@ -5,6 +5,9 @@ package nightly
 // segment to the one before: there are few, and a record is rewritten once for each doubling.
 // A merge that reaches the oldest segment is a full compaction. It rebuilds the tables of pairs from
 // the live documents, and forgets those that were removed long enough ago.
+//
+// Even a first night merges its runs, and so writes most bytes twice. An index of unmerged runs would spare that,
+// but every later night and query would have to search each run.
 
 import (
 	"bytes"
@@ -189,7 +192,7 @@ func segmentTask(env *plan.Env, t *task.Task, args segmentArgs) (task.None, erro
 	in := t.ReadRecords(name, t.Reserve(50))
 	forgotten := t.ReadPairs(forgottenFile, t.Reserve(25))
 	out := t.WriteRecords(name)
-	if name == index.Bodies {
+	if name == index.Bodies || name == index.States {
 		out.ForLookups()
 	}
 	var previous []byte
