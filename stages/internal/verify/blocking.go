@@ -2,7 +2,7 @@ package verify
 
 // A blocking puts members into blocks, such that every found pair is together in at least one.
 // A pass compares members only within blocks. Each blocking costs more to set up than the one
-// before, so a pass tries them in turn, and abandons one when the comparisons made outrun a credit
+// before, so a pass tries them in turn, and abandons one when the cost of its comparisons outruns a credit
 // that is linear in the work done so far. What it has learnt by then stays valid.
 
 import (
@@ -31,7 +31,7 @@ func (g *Group) withCheapestBlocking(pass func(blocking) (bool, error)) error {
 	for b := together; ; b++ {
 		switch {
 		case b == together:
-			g.credit = 2048
+			g.credit = 2048 * filterCost
 		case b == byBucket && g.verifier.Floor() > 0:
 			g.credit = min(256*g.members.Len(), 1<<23)
 		default:
@@ -58,7 +58,28 @@ func creditFor(b blocking, e entry) int {
 	if b == byBucket {
 		return 48 + int(min(unscale(e.size), 1<<20))/4
 	}
-	return 48
+	return 48 * filterCost
+}
+
+// A credit pays for so many pairs that the roster rules out. One that it lets through to the filters costs more.
+const scansPerCredit, filterCost = 4, 4
+
+// An effort counts the pairs of those two kinds that the latest pass has met.
+type effort struct{ scanned, filtered int }
+
+func (g *Group) chargeScans(n int) {
+	g.effort.scanned += n
+	g.credit -= n / scansPerCredit
+}
+
+func (g *Group) chargeFilter() {
+	g.effort.filtered++
+	g.credit -= filterCost
+}
+
+// pairCost returns the credit that a pair has cost on average.
+func (e effort) pairCost() float64 {
+	return float64(e.scanned/scansPerCredit+e.filtered*filterCost+1) / float64(e.scanned+e.filtered+1)
 }
 
 // An entry is a member in a block.
@@ -109,13 +130,14 @@ func (g *Group) blocks(b blocking, salt saltFunc) (*shuffle.PairCursor, error) {
 		if err != nil {
 			return nil, err
 		}
-		g.replaceHotBuckets(salt, buckets.comparisons())
+		g.replaceHotBuckets(salt, buckets.pairs)
 	}
 	blocks, err := g.rename(&serial, keepHot)
 	if b == byBucket {
 		// Large buckets come first. If the credit of the small ones will pay for them, it is given in advance.
-		g.credit += max(blocks.credit-blocks.comparisons(), 0)
+		g.credit += max(blocks.credit-blocks.pairs/scansPerCredit, 0)
 	}
+	g.effort = effort{}
 	return g.sorters[1].Sorted(), err
 }
 
@@ -140,10 +162,11 @@ func (g *Group) enter(m uint32, b blocking, salt saltFunc) {
 }
 
 // replaceHotBuckets puts the hot members into the blocks of their prefixes, unless those would cost more than
-// so many comparisons. Pages that are all made of the same few parts are best left in their buckets.
-func (g *Group) replaceHotBuckets(salt saltFunc, comparisons int) {
+// the buckets, which have so many pairs. Pages that are all made of the same few parts are best left in their buckets.
+func (g *Group) replaceHotBuckets(salt saltFunc, pairs int) {
 	p := newPrefixer(g, salt)
-	arePrefixesCheaper := p.chooseSplits(float64(comparisons))
+	pairCost := g.effort.pairCost()
+	arePrefixesCheaper := p.chooseSplits(pairCost, pairCost*float64(pairs))
 	for m := range p.members(1) {
 		if arePrefixesCheaper {
 			p.enter(m)
@@ -156,10 +179,8 @@ func (g *Group) replaceHotBuckets(salt saltFunc, comparisons int) {
 // A tally sums up some blocks.
 type tally struct {
 	pairs  int
-	credit int // that a pass by bucket would be given for them
+	credit int // that a pass by bucket would be given
 }
-
-func (t tally) comparisons() int { return t.pairs / scansPerComparison }
 
 // A hotPolicy says what becomes of a block of hotSize members or more.
 type hotPolicy int
@@ -178,11 +199,12 @@ func (g *Group) rename(serial *uint32, policy hotPolicy) (all tally, _ error) {
 	var isHot bool
 	move := func(packed ...uint64) {
 		for _, value := range packed {
+			e := unpack(value)
 			all.pairs += earlier
-			all.credit += creditFor(byBucket, unpack(value))
+			all.credit += creditFor(byBucket, e)
 			earlier++
 			if isHot {
-				*g.flags.Edit(int(unpack(value).member)) |= hot
+				*g.flags.Edit(int(e.member)) |= hot
 			} else {
 				g.sorters[1].Add(name, value)
 				g.pace.entries++

@@ -150,13 +150,13 @@ func (g *Group) search(e entry, in, from uint32, keeper *edge) {
 
 func (g *Group) searchPart(p *probe, part []entry, from uint32, keeper *edge) {
 	part = g.fillRoster(p, part, keeper.member)
-	g.credit -= len(part) / scansPerComparison
+	g.chargeScans(len(part))
 	for i := 0; ; i++ {
 		if i = g.roster.skipUnlike(p, i, len(part)); i == len(part) {
 			return
 		}
 		other := part[i]
-		g.credit--
+		g.chargeFilter()
 		if other.member < from || !g.mayMatch(p, other) {
 			continue
 		}

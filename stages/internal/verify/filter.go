@@ -176,7 +176,7 @@ func (g *Group) longParitiesDiffer(a, b uint32) bool {
 	if words == 0 {
 		return false
 	}
-	g.credit -= words / elementsPerComparison
+	g.credit -= words / elementsPerCredit
 	g.parity = pool.Grow(g.parity[:0], words)[:words]
 	sum := fold(g.parity, g.longParityOf(x), words)
 	for i, word := range g.longParityOf(y) {
@@ -191,5 +191,5 @@ func (g *Group) longParitiesDiffer(a, b uint32) bool {
 
 // longParityOf returns a member's long parity, valid until Group.words or scratch 0 is next used.
 func (g *Group) longParityOf(m member) []uint64 {
-	return g.words.Slice(m.words+int(m.buckets)+int(m.set), int(m.parity), &g.scratch[0])
+	return g.words.Slice(m.words+int(m.set), int(m.parity), &g.scratch[0])
 }

@@ -71,7 +71,8 @@ const none = math.MaxUint32
 // A member stands for all documents of the group that have the same buckets and features.
 // Members are numbered in keep order.
 type member struct {
-	words                int // where its buckets, then its set, then its long parity start in Group.words
+	words                int // where its set, and then its long parity, start in Group.words
+	firstBucket          int // in Group.buckets
 	buckets, set, parity uint32
 	first                int     // its first document
 	size                 float64 // as in its outline, which takes far more room
@@ -119,6 +120,7 @@ type Group struct {
 	outlines       *paged.Array[outline]
 	shortParities  *paged.Array[shortParity]
 	mediumParities *paged.Array[mediumParity]
+	buckets        *paged.Array[uint64]
 	words          *paged.Array[uint64]
 	parents        *paged.Array[uint32]
 	keepers        *paged.Array[edge] // for each member, the first kept one that it is found with
@@ -135,8 +137,9 @@ type Group struct {
 	first    Document // the first member, which a group of mere copies never needs to expand
 	sorters  [2]*shuffle.PairSorter
 	memo     memo
-	// credit is how many more comparisons the current pass may make before it gives up on its blocking.
+	// credit is how much more the current pass may spend on comparisons before it gives up on its blocking.
 	credit   int
+	effort   effort
 	pace     pace
 	largest  uint16 // the scaled size of the largest member
 	outline  outline
@@ -167,13 +170,13 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 		memory -= memory / 5
 	}
 	scheme := tests.Scheme
-	// Outlines and parities are read at random, and the other arrays mostly in order.
+	// Outlines, parities and buckets are read at random, and the other arrays mostly in order.
 	const shortPage, page, longPage = 512, 4 << 10, 32 << 10
 	disk, b := shuffler.TempFile, budget.New(memory)
-	wordsShare, wordsPage := 15, longPage
+	wordsShare, wordsPage := 11, longPage
 	var banding *sketch.Banding
 	if config := scheme.Config(); config.Kind().IsVector { // which are short, are read at random, and need no prefixes
-		wordsShare, wordsPage = 36, page/2
+		wordsShare, wordsPage = 32, page/2
 		banding = scheme.Banding()
 	}
 	g := &Group{
@@ -187,6 +190,7 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 		outlines:       paged.New[outline](disk, b.Reserve(5), shortPage),
 		shortParities:  paged.New[shortParity](disk, b.Reserve(6), shortPage),
 		mediumParities: paged.New[mediumParity](disk, b.Reserve(6), shortPage),
+		buckets:        paged.New[uint64](disk, b.Reserve(4), shortPage),
 		words:          paged.New[uint64](disk, b.Reserve(wordsShare), wordsPage),
 		parents:        paged.New[uint32](disk, b.Reserve(6), page),
 		keepers:        paged.New[edge](disk, b.Reserve(2), page),
@@ -234,9 +238,9 @@ type array interface {
 	Release()
 }
 
-func (g *Group) arrays() [14]array {
+func (g *Group) arrays() [15]array {
 	return [...]array{
-		g.documents, g.labels, g.members, g.flags, g.outlines, g.shortParities, g.mediumParities, g.words,
+		g.documents, g.labels, g.members, g.flags, g.outlines, g.shortParities, g.mediumParities, g.buckets, g.words,
 		g.parents, g.keepers, g.clusters, g.spanning, g.entries, g.lists,
 	}
 }
@@ -318,7 +322,7 @@ func (g *Group) addMember(d *Document) (m uint32, err error) {
 			return 0, err
 		}
 	}
-	g.members.Append(member{words: g.words.Append(d.Buckets...), buckets: uint32(len(d.Buckets)), first: g.documents.Len()})
+	g.members.Append(member{firstBucket: g.buckets.Append(d.Buckets...), buckets: uint32(len(d.Buckets)), first: g.documents.Len()})
 	g.outlines.Append(outline{})
 	g.shortParities.Append(shortParity{})
 	g.mediumParities.Append(mediumParity{})
@@ -344,7 +348,8 @@ func (g *Group) addMember(d *Document) (m uint32, err error) {
 	return m, nil
 }
 
-// expand gives the last member its set, outline and parities.
+// expand gives the last member its set, outline and parities. Not every set will be compared, but to put
+// them off would spare little: a test of sizes rules out a twentieth of the shingles of web pages, and needs the sets.
 func (g *Group) expand(m uint32, d *Document) (err error) {
 	features := d.Features
 	if d.Form == InBlob {
@@ -356,8 +361,8 @@ func (g *Group) expand(m uint32, d *Document) (err error) {
 		g.copies.setFeatures(m, d)
 	}
 	set := g.verifier.Expand(features)
-	g.words.Append(set...)
-	g.members.Edit(int(m)).set = uint32(len(set))
+	at := g.members.Edit(int(m))
+	at.words, at.set = g.words.Append(set...), uint32(len(set))
 	if g.banding != nil {
 		g.addSignature(m, sketch.SignatureOf(features))
 		return nil
@@ -367,16 +372,16 @@ func (g *Group) expand(m uint32, d *Document) (err error) {
 	return nil
 }
 
-// bucketsOf returns a member's buckets, valid until Group.words or the scratch buffer of that number is next used.
+// bucketsOf returns a member's buckets, valid until the scratch buffer of that number is next used.
 func (g *Group) bucketsOf(m uint32, scratch int) []uint64 {
 	at := g.members.At(int(m))
-	return g.words.Slice(at.words, int(at.buckets), &g.scratch[scratch])
+	return g.buckets.Slice(at.firstBucket, int(at.buckets), &g.scratch[scratch])
 }
 
 // setOf returns a member's set, valid until Group.words or scratch 0 is next used.
 func (g *Group) setOf(m uint32) []uint64 {
 	at := g.members.At(int(m))
-	return g.words.Slice(at.words+int(at.buckets), int(at.set), &g.scratch[0])
+	return g.words.Slice(at.words, int(at.set), &g.scratch[0])
 }
 
 func (g *Group) firstOf(m uint32) document { return *g.documents.At(g.members.At(int(m)).first) }

@@ -81,20 +81,23 @@ func (g *Group) joinEarlier(p *probe) {
 		root = g.root(p.member)
 	}
 	for i, n := 0, g.countWithin(p.reach); i < n; {
-		end := n
+		start, end := i, n
 		if !alone {
-			i = g.pastCluster(i, n, root)
-			end = min(i+stretch, n)
+			start = g.pastCluster(i, n, root)
+			end = min(start+stretch, n)
 		}
-		next := g.roster.skipUnlike(p, i, end)
-		g.credit -= (next - i) / scansPerComparison
-		if i = next; i >= end {
+		i = g.roster.skipUnlike(p, start, end)
+		g.chargeScans(i - start)
+		if i >= end {
 			continue
 		}
 		other := *g.entries.At(i)
+		if !alone && i > start && g.root(other.member) == root {
+			continue
+		}
 		i++
-		g.credit--
-		if !alone && g.root(other.member) == root || !g.mayMatch(p, other) {
+		g.chargeFilter()
+		if !g.mayMatch(p, other) {
 			continue
 		}
 		if similarity, found := g.verifyPair(p.member, other.member); found {

@@ -37,10 +37,10 @@ func (m *memo) slot(pair uint64, members int) *verification {
 	return &m.slots[kernel.Mix(pair)&uint64(len(m.slots)-1)]
 }
 
-// What the steps of a verification cost, in comparisons that a filter decides.
+// What the steps of a verification cost, in credits.
 const (
-	bucketsCost           = 4
-	elementsPerComparison = 8
+	bucketsCost       = 4
+	elementsPerCredit = 8
 )
 
 // verifyPair reports whether two members share enough buckets and are similar, which the manual calls a found
@@ -63,7 +63,7 @@ func (g *Group) verifyPair(a, b uint32) (similarity float64, found bool) {
 	set := g.setOf(g.holdOne(a, b))
 	v.similarity, v.found = g.verifier.Against(set)
 	if !v.found {
-		g.credit -= len(set) / elementsPerComparison
+		g.credit -= len(set) / elementsPerCredit
 	}
 	return v.similarity, v.found
 }

@@ -121,15 +121,15 @@ const (
 	leastStep = 8
 	// splitSize is the least size of a block that is worth splitting.
 	splitSize = 128
-	// entryCost is about how many comparisons it costs to put a member in a block.
+	// entryCost is about how much credit it costs to put a member in a block.
 	entryCost = 24
 	// patience is for how many levels of splitting the cost may fail to fall.
 	patience = 2
 )
 
 // chooseSplits splits the large blocks, level by level, and settles on the depth that a sample shows cheapest.
-// It reports whether that costs less than so many comparisons.
-func (p *prefixer) chooseSplits(limit float64) bool {
+// It reports whether that costs less than a limit. Costs are in credits.
+func (p *prefixer) chooseSplits(pairCost, limit float64) bool {
 	step := max(p.step, leastStep)
 	bestCost, bestDepth := math.Inf(1), 0
 	for p.maxDepth <= bestDepth+patience {
@@ -150,7 +150,7 @@ func (p *prefixer) chooseSplits(limit float64) bool {
 			for n < len(names) && names[n] == names[0] {
 				n++
 			}
-			cost += float64(n) * float64(n-1) / 2 * each * each / scansPerComparison
+			cost += float64(n) * float64(n-1) / 2 * each * each * pairCost
 			if n*step >= splitSize && n > 2 {
 				p.split[names[0]] = true
 				splits++

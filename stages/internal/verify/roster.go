@@ -16,9 +16,6 @@ type roster struct {
 	medium  []mediumParity
 }
 
-// scansPerComparison is how many entries it passes over in the time that a filter takes for one pair elsewhere.
-const scansPerComparison = 4
-
 func newRoster(memory int) roster {
 	const entrySize = 2 * (len(shortParity{}) + len(mediumParity{})) * 8 // with room to grow
 	return roster{limit: max(memory/entrySize, 2048)}
