@@ -12,8 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
@@ -41,19 +39,22 @@ def quality(bench: Bench, _: Size) -> None:
 
 
 def kinds(bench: Bench, size: Size) -> None:
-    web, lines, eastern = bench.web(), bench.web_lines(), bench.folder / "eastern.parquet"
+    """Measure the inputs and the features that release.py does not."""
+    web, eastern = bench.web(), bench.folder / "eastern.parquet"
     table = ds.dataset(web).to_table()
     pq.write_table(
         table.filter(pc.match_substring_regex(table["text"], r"[\p{Han}\p{Hiragana}]{8}")), eastern, row_group_size=1000
     )
     header("Input", "Text MB", "CPU s", "MB per CPU s", "Scratch bytes a document", "Predicted by `plan`")
     cases: list[tuple[str, list[object]]] = [
-        ("Web corpus", [web]),
-        ("as JSON Lines", [lines]),
+        ("The web corpus as JSON Lines", [bench.web_lines()]),
+        ("in one gzip member", [bench.web_lines(compressed=True)]),
         ("its Chinese and Japanese pages", [eastern]),
-        ("as raw HTML", [bench.web("html")]),
+        ("`--features chars`", [web, "--features", "chars"]),
+        ("`--features weighted`", [web, "--features", "weighted"]),
+        ("`--boilerplate 0.01`", [web, "--boilerplate", 0.01]),
         ("as raw HTML, `--preset altavista`", [bench.web("html"), "--preset", "altavista"]),
-        ("`planted`", [bench.shape("planted", size(2_000_000))]),
+        ("`logs`", [bench.shape("logs", size(100_000)), *shapes.TEXTS["logs"][1]]),
     ]
     for name, arguments in cases:
         cost = bench.best(*arguments)
@@ -86,44 +87,32 @@ def siblings(bench: Bench, size: Size) -> None:
     growth(bench, [("siblings", [size(20_000), size(200_000)])], bench.best, *SMALL_MEMORY)
 
 
-def night(bench: Bench, size: Size) -> None:
-    count, index, base = size(2_000_000), bench.folder / "index", bench.folder / "index-base"
-    corpus, tonight, query = bench.shape("planted", count), bench.folder / "night.parquet", bench.folder / "query.txt"
-    # A tenth of tonight's documents are edits of indexed ones from all over, and the rest are new.
-    earlier = ds.dataset(corpus).take(np.arange(0, count, 1000))["text"].to_pylist()
-    texts = [text[:-8] + "changed" for text in earlier]
-    texts += [words.tobytes().decode() for words in shapes.random_words(2**40, count // 100 - len(texts), 40)]
-    pq.write_table(pa.table({"id": np.arange(len(texts)) + count, "text": texts}), tonight)
-    query.write_text(earlier[-1])
+def slots(bench: Bench, size: Size) -> None:
+    growth(bench, [("slots", [size(20_000), size(200_000)])], bench.best, *SMALL_MEMORY, *SIMILAR)
 
-    def fresh_night() -> Cost:
+
+def operations(bench: Bench, size: Size) -> None:
+    """Measure what is done to an index between nights. The nights themselves are in release.py."""
+    count, index, base = size(2_000_000), bench.folder / "index", bench.folder / "index-base"
+    corpus, query = bench.shape("planted", count), bench.folder / "query.txt"
+    query.write_text(ds.dataset(corpus).take([count - 1000])["text"][0].as_py())
+    shutil.rmtree(base, ignore_errors=True)
+    bench.once(corpus, "--index", base, *SMALL_MEMORY)
+
+    def fresh_night() -> None:
         shutil.rmtree(index, ignore_errors=True)
         shutil.copytree(base, index, copy_function=lambda source, target: Path(target).hardlink_to(source))
-        return bench.once(tonight, "--index", index, *SMALL_MEMORY)
-
-    shutil.rmtree(base, ignore_errors=True)
-    full, first = bench.best(corpus, *SMALL_MEMORY), bench.once(corpus, "--index", base, *SMALL_MEMORY)
-    later = min((fresh_night() for _ in range(bench.repeats)), key=lambda cost: cost.cpu)
+        bench.once(bench.planted_night(count), "--index", index, *SMALL_MEMORY)
 
     def operate(*arguments: object) -> Cost:
         fresh_night()
         shutil.rmtree(bench.out)
         return measure([bench.binary, "index", *arguments, index, "--out", bench.out, "--json", *SMALL_MEMORY])
 
-    rebuild = operate("rebuild", "--threshold", 0.9)
-    rollback = min((operate("rollback") for _ in range(bench.repeats)), key=lambda cost: cost.cpu)
+    header("Operation", "CPU s", "Peak MiB")
+    for name, cost in ("A rollback", operate("rollback")), ("A rebuild", operate("rebuild", "--threshold", 0.9)):
+        row(name, cost.cpu, round(cost.peak_mib))
     fresh_night()
-    header("Run", "Documents", "Dropped", "CPU s", "Share of a plain run", "Peak MiB")
-    costs = {"Plain": full, "First night": first, "A later night": later, "Its rollback": rollback, "A rebuild": rebuild}
-    for name, cost in costs.items():
-        row(
-            name,
-            cost.summary["documents"],
-            cost.summary["dropped"],
-            cost.cpu,
-            f"{cost.cpu / full.cpu:.0%}",
-            round(cost.peak_mib),
-        )
     info: Any = measure([bench.binary, "index", "info", index, "--json"]).summary
     print(f"\nThe index takes {info['bytes'] // info['live']} bytes a document.")
     explanations = sorted(measure([bench.binary, "explain", index, count + 1, "--json"]).wall for _ in range(5))
@@ -134,7 +123,7 @@ def night(bench: Bench, size: Size) -> None:
         print(f"A query by {name} finds {found} in {1000 * wall:.0f} ms (median) and {answers[0].peak_mib:.0f} MiB.")
 
 
-TABLES = {table.__name__: table for table in (report, quality, kinds, hard, scale, siblings, night)}
+TABLES = {table.__name__: table for table in (report, quality, kinds, hard, scale, siblings, slots, operations)}
 
 
 def main() -> None:

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import shapes
@@ -91,11 +93,22 @@ class Bench:
             (shapes.write_texts if name in shapes.TEXTS else shapes.write)(name, documents, path)
         return path
 
-    def once(self, *arguments: object, job: str = "run", binary: Path | None = None) -> Cost:
-        """Run a job into self.out."""
-        shutil.rmtree(self.out, ignore_errors=True)
+    def planted_night(self, documents: int) -> Path:
+        """Return a hundredth more of `planted`. A tenth of those are edits from all over, and the rest are new."""
+        path = self.folder / f"planted-{documents}-night.parquet"
+        if not path.exists():
+            earlier = ds.dataset(self.shape("planted", documents)).take(np.arange(0, documents, 1000))["text"].to_pylist()
+            texts = [text[:-8] + "changed" for text in earlier]
+            texts += [words.tobytes().decode() for words in shapes.random_words(2**40, documents // 100 - len(texts), 40)]
+            pq.write_table(pa.table({"id": np.arange(len(texts)) + documents, "text": texts}), path)
+        return path
+
+    def once(self, *arguments: object, job: str = "run", binary: Path | None = None, out: Path | None = None) -> Cost:
+        """Run a job, by default into self.out."""
+        out = out or self.out
+        shutil.rmtree(out, ignore_errors=True)
         os.sync()
-        return measure([binary or self.binary, job, *arguments, "--out", self.out, "--json"])
+        return measure([binary or self.binary, job, *arguments, "--out", out, "--json"])
 
     def best(self, *arguments: object, job: str = "run") -> Cost:
         return min((self.once(*arguments, job=job) for _ in range(self.repeats)), key=lambda cost: cost.cpu)

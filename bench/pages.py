@@ -74,9 +74,11 @@ class Pages:
         return "unclear" if same_name or same_title else "other page"
 
     def count(self, result: Path) -> list[int]:
-        """Return how many of a result's drops have each label."""
-        drops = ds.dataset(result).to_table(["id", "duplicate_of"], filter=~ds.field("keep")).to_pylist()
-        counts = Counter(self.label(drop["id"], drop["duplicate_of"]) for drop in drops)
+        """Return how many of a result's drops have each label. If it names no keepers, each cluster keeps one page."""
+        rows = ds.dataset(result).to_table().to_pylist()
+        keepers = {page["cluster_id"]: page["id"] for page in rows if page["keep"]}
+        dropped = (page for page in rows if not page["keep"])
+        counts = Counter(self.label(page["id"], page.get("duplicate_of") or keepers[page["cluster_id"]]) for page in dropped)
         return [counts[label] for label in LABELS]
 
 

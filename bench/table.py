@@ -23,7 +23,7 @@ def write(table: Path, rows: pa.Table) -> None:
         deltalake.write_deltalake(table, rows.slice(start, 8000), mode="append")
 
 
-def days(bench: Bench, corpus: pa.Table, name: str, places: np.ndarray, *flags: str) -> None:
+def days(bench: Bench, corpus: pa.Table, name: str, places: np.ndarray) -> None:
     """Each day brings a hundredth of the corpus that the index has not seen: the pages at some neighbouring places."""
     table, index, out = bench.folder / "table", bench.folder / "table-index", bench.folder / "night"
     for folder in table, index, out:
@@ -33,9 +33,9 @@ def days(bench: Bench, corpus: pa.Table, name: str, places: np.ndarray, *flags: 
     header(name, "Rows read", "Removed", "Night CPU s", "`apply` CPU s", "Whole run CPU s", "Share")
     for day in range(DAYS + 1):
         write(table, corpus.filter(day_of == day))
-        night = measure([bench.binary, "run", table, *flags, "--index", index, "--out", out, "--overwrite", "--json"])
+        night = measure([bench.binary, "run", table, "--index", index, "--out", out, "--overwrite", "--json"])
         applied = measure([bench.binary, "apply", index, "--json"])
-        whole = bench.once(bench.folder / "whole", *flags)
+        whole = bench.once(bench.folder / "whole")
         share = f"{(night.cpu + applied.cpu) / whole.cpu:.0%}"
         row(day, night.summary["documents"], applied.summary["rows"], night.cpu, applied.cpu, whole.cpu, share)
 
@@ -46,10 +46,7 @@ def main() -> None:
     shutil.rmtree(bench.folder / "whole", ignore_errors=True)
     write(bench.folder / "whole", corpus)
     by_url = pc.rank(corpus["url"], tiebreaker="first").to_numpy().astype(int) - 1
-    shuffled = np.arange(len(corpus))  # the corpus is in a random order
     days(bench, corpus, "One part of a site", by_url)
-    days(bench, corpus, "Pages from all sites", shuffled)
-    days(bench, corpus, "The same, `--drop similar`", shuffled, "--drop", "similar")
 
 
 if __name__ == "__main__":

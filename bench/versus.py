@@ -1,17 +1,20 @@
 """Measure other tools beside batchdedup on the web corpus, and print the tables of docs/performance.md.
 
-usage: versus.py FOLDER [jobs|sketchers]
+usage: versus.py FOLDER [jobs|sketchers] [--peers NAME...] [--old BINARY] [--rounds N]
 
 It needs the packages of bench/requirements.txt. FOLDER is as for job.py.
 """
 
+import argparse
 import json
 import os
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import peers
@@ -19,6 +22,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import score
 from measure import ROOT, SIMILAR, SMALL_MEMORY, Bench, Cost, header, measure, row
+from pages import LABELS, Pages
 
 # Threads would add to the peers' CPU time.
 os.environ.update(RAYON_NUM_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -37,22 +41,40 @@ def cut(bench: Bench) -> Path:
     return folder
 
 
-def jobs(bench: Bench) -> None:
-    header("Tool", "CPU s", "Times ours", "Peak MiB", "False merges", "Lost", "Missed merges", "Duplicates left")
-    ours, out = bench.best(bench.web(), *SMALL_MEMORY, *SIMILAR), bench.folder / "peer.parquet"
+def jobs(bench: Bench, names: list[str], old: Path | None) -> None:
+    """The tools take turns, as noise matters in a close race. One that is far slower than ours runs only once."""
+    runs: dict[str, tuple[Callable[[], Cost], Path]] = {}
 
-    def judge(name: str, cost: Cost, result: Path) -> None:
-        f = score.score(str(cut(bench)), str(result), "url", "text", peers.THRESHOLD, peers.WIDTH, is_cut=True)
-        faults = f["false_merges"], f["dropped_with_no_similar_kept"], f["missed_merges"], f["duplicates_left"]
-        row(name, cost.cpu, cost.cpu / ours.cpu, round(cost.peak_mib), *faults)
+    def add_ours(name: str, *flags: str, binary: Path | None = None) -> None:
+        out = bench.folder / f"versus-{len(runs)}"
+        runs[name] = partial(bench.once, bench.web(), *SMALL_MEMORY, *flags, binary=binary, out=out), out / "clusters"
 
-    judge("batchdedup", ours, bench.out / "clusters")
-    for peer in peers.PEERS:
-        command = [sys.executable, ROOT / "bench/peers.py", peer, cut(bench) if peer in peers.CUT else bench.web(), out]
-        costs = [measure(command)]
-        while len(costs) < bench.repeats and costs[0].cpu < 5 * ours.cpu:  # noise matters in a close race
-            costs.append(measure(command))
-        judge(peer, min(costs, key=lambda cost: cost.cpu), out)
+    add_ours("batchdedup")
+    add_ours("batchdedup, `--drop similar`", *SIMILAR)
+    if old:
+        add_ours("The old binary", binary=old)
+    for peer in names:
+        corpus, out = cut(bench) if peer in peers.CUT else bench.web(), bench.folder / f"versus-{peer}.parquet"
+        runs[peer] = partial(measure, [sys.executable, ROOT / "bench/peers.py", peer, corpus, out]), out
+    costs: dict[str, list[Cost]] = {name: [] for name in runs}
+    for _ in range(bench.repeats):
+        for name, (run, _result) in runs.items():
+            if not costs[name] or costs[name][0].cpu < 5 * costs["batchdedup"][0].cpu:
+                costs[name].append(run())
+
+    pages, ours = Pages(bench.web().parent), median(cost.cpu for cost in costs["batchdedup"])
+    faults = {
+        "False merges": "false_merges",
+        "Lost": "dropped_with_no_similar_kept",
+        "Missed merges": "missed_merges",
+        "Duplicates left": "duplicates_left",
+    }
+    header("Tool", "CPU s", "Times ours", "Peak MiB", "Other pages dropped", *faults)
+    for name, (_run, result) in runs.items():
+        found = score.score(str(cut(bench)), str(result), "url", "text", peers.THRESHOLD, peers.WIDTH, is_cut=True)
+        cpu, peak = median(cost.cpu for cost in costs[name]), max(cost.peak_mib for cost in costs[name])
+        other_pages = pages.count(result)[LABELS.index("other page")]
+        row(name, cpu, cpu / ours, round(peak), other_pages, *(found[fault] for fault in faults.values()))
 
 
 def sketchers(bench: Bench) -> None:
@@ -88,7 +110,20 @@ def sketchers(bench: Bench) -> None:
         row(name, nanoseconds / 1e9)
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("table", nargs="?", choices=["jobs", "sketchers"], help="both by default")
+    parser.add_argument("--peers", nargs="*", choices=peers.PEERS, default=list(peers.PEERS), help="all by default")
+    parser.add_argument("--old", type=Path, help="an earlier release, to run beside them")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    bench = Bench(args.folder, args.rounds)
+    if args.table != "sketchers":
+        jobs(bench, args.peers, args.old)
+    if args.table != "jobs":
+        sketchers(bench)
+
+
 if __name__ == "__main__":
-    for table in jobs, sketchers:
-        if table.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            table(Bench(Path(sys.argv[1])))
+    main()
