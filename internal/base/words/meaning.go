@@ -21,7 +21,8 @@ type run struct {
 
 // appendMeaning appends the symbols that the character at some place stands for, if any, and returns where they end.
 func appendMeaning(dst, text []byte, at int) (symbols []byte, end int) {
-	r := run{text: text, start: at, end: at + 1, character: rune(text[at]), count: 1}
+	var r run // a literal would be built apart, and copying it would wait for those stores
+	r.text, r.start, r.end, r.character, r.count = text, at, at+1, rune(text[at]), 1
 	if r.character >= utf8.RuneSelf {
 		character, size := utf8.DecodeRune(text[at:])
 		r.character, r.end = plainSymbol(character), at+size

@@ -33,7 +33,7 @@ func eachGroup(env *plan.Env, t *task.Task, rule sketch.Rule, do func(key uint64
 	in := t.ReadRecords(candidatesFile, t.Reserve(20))
 	tests := verify.Tests{Scheme: scheme, Verifier: task.Tool(t, scheme.NewVerifier)}
 	if rule.TestsCopies() {
-		tests.Copies = scheme.NewCopyTest(rule)
+		tests.Copies = task.Tool(t, func() *sketch.CopyTest { return scheme.NewCopyTest(rule) })
 	}
 	group := verify.NewGroup(t.Context(), tests, blobFeatures{t.ReadBlobs(featuresFile)}, t.Shuffler(), t.ReserveRest())
 	defer group.Release()

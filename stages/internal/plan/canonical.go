@@ -66,6 +66,9 @@ func isNoindex(column string, value []byte) bool {
 	if len(value) > longestDirective || bytes.Contains(value, []byte("<")) {
 		value = findInHead(value, "meta", "name", "robots", "content")
 	}
+	if len(value) == 0 {
+		return false
+	}
 	text := strings.ToLower(strings.TrimSpace(string(value)))
 	isTrue, err := strconv.ParseBool(yesAndNo.Replace(text))
 	if err == nil {
