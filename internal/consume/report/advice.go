@@ -11,8 +11,9 @@ const maxWarnings = 10
 // advise returns the findings, each with a remedy that this kind of run accepts.
 func (s *study) advise() []advice {
 	var all []advice
+	mayDropChains := s.Settings.Drop == sketch.DropSimilar && !s.Settings.Kind().IsVector // whose chains cross whole subjects
 	for _, c := range s.clusters {
-		if kept := c.documents - c.dropped; kept >= 10 && s.Settings.Drop == sketch.DropSimilar {
+		if kept := c.documents - c.dropped; kept >= 10 && mayDropChains {
 			all = append(all, s.byRebuilding("One cluster is a long chain", "--drop cluster", fmt.Sprintf(
 				"Cluster %d links %s by small steps, and keeps %s because its ends are not alike. If one would do for all",
 				c.id, count(c.size, "document"), comma(kept))))

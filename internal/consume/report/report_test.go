@@ -135,3 +135,33 @@ func TestGroupsStayBoundedAndKeepTheLargest(t *testing.T) {
 		t.Errorf("%d groups, led by %+v", len(g.byName), top)
 	}
 }
+
+func TestEstimatesAgreeWithRunsOnVectors(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	file := must(os.Create(filepath.Join(t.TempDir(), "rows.jsonl")))
+	defer file.Close()
+	vector := make([]float64, 64)
+	for pair := range 1500 {
+		for _, noise := range []float64{100, 100 * random.Float64()} { // which gives cosines from 0.7 to 1
+			for i := range vector {
+				vector[i] += math.Round(noise * random.NormFloat64())
+			}
+			must(0, json.NewEncoder(file).Encode(map[string]any{"site": pair % 3, "v": vector}))
+		}
+		clear(vector)
+	}
+	runAt := func(threshold float64) (string, *result.Summary) {
+		config := stages.Config{Inputs: []string{file.Name()}, Out: t.TempDir()}
+		config.Vector, config.Scope, config.Threshold = "v", "site", threshold
+		return config.Out, must(stages.Run(t.Context(), config))
+	}
+	dir, _ := runAt(0.9)
+	outcome, _ := write(t, Config{Result: dir})
+	for _, threshold := range []float64{0.75, 0.95} {
+		_, truth := runAt(threshold)
+		got := outcome.Thresholds[slices.IndexFunc(outcome.Thresholds, func(t Threshold) bool { return t.Threshold == threshold })]
+		if math.Abs(float64(got.Dropped)/float64(truth.Dropped)-1) > 0.1 {
+			t.Errorf("got %+v, but a run drops %d", got, truth.Dropped)
+		}
+	}
+}

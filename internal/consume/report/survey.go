@@ -54,8 +54,9 @@ type probe struct {
 type survey struct {
 	*study
 	scheme        *sketch.Scheme
-	positions     []int64  // of the window's rows
-	keys          []uint32 // surveyBands for each of them; zero is none
+	positions     []int64     // of the window's rows
+	keys          []uint32    // surveyBands for each of them; zero is none
+	signatures    *signatures // in place of the keys, for vectors
 	kept, dropped []*probe
 	scopes        groups
 }
@@ -77,7 +78,11 @@ func newSurvey(ctx context.Context, s *study) (_ *survey, err error) {
 	if err := v.sketchWindow(ctx); err != nil {
 		return nil, err
 	}
-	v.kept, v.dropped = v.nominate(s.kept, statusKept), v.nominate(s.dropped, statusKept, statusDuplicate)
+	nominate := v.nominate
+	if v.signatures != nil {
+		nominate = v.nominateNearest
+	}
+	v.kept, v.dropped = nominate(s.kept, statusKept), nominate(s.dropped, statusKept, statusDuplicate)
 	return v, nil
 }
 
@@ -99,14 +104,22 @@ func (v *survey) sketchWindow(ctx context.Context) error {
 			v.positions = append(v.positions, p)
 		}
 	}
-	v.keys = make([]uint32, surveyBands*len(v.positions))
+	if v.Settings.Kind().IsVector {
+		v.signatures = newSignatures(len(v.positions))
+	} else {
+		v.keys = make([]uint32, surveyBands*len(v.positions))
+	}
 	return in.read(ctx, in.window, func(span int) func(*record) {
 		sketcher := v.scheme.NewSketcher()
 		return func(r *record) {
 			i := firsts[span] + int(r.position-in.window[span].start)
 			sketched, _ := sketcher.Sketch(r.fields, r.scope) // a row that fails has no keys, as in the run
-			for band, key := range sketched.Keys {
-				v.keysOf(i)[band] = uint32(key)
+			if v.signatures != nil {
+				v.signatures.set(i, sketched.Features, r.scope)
+			} else {
+				for band, key := range sketched.Keys {
+					v.keysOf(i)[band] = uint32(key)
+				}
 			}
 			if v.Settings.Scope != "" {
 				in.mutex.Lock()
