@@ -198,8 +198,34 @@ func TestAModelThatPutsAllTextsCloseTogetherIsStopped(t *testing.T) {
 	if summary := must(run(crowded, 0, new(0.1))); summary.Dropped != 1 {
 		t.Errorf("with --max-drop, %d are dropped", summary.Dropped)
 	}
+	if _, err := run(around(centre, 0.995, 300), 0, nil); !errors.Is(err, ErrGuard) || !strings.Contains(err.Error(), "give --threshold 0.9993,") {
+		t.Errorf("with a model whose every pair looks like copies, got %v", err)
+	}
 	// Under a usual model, a corpus may well be mostly copies of one text.
 	if summary := must(run(append(around(centre, 0.995, 280), around(centre, 0.05, 20)...), 0, nil)); summary.Dropped != 279 {
 		t.Errorf("of a corpus of copies, %d are dropped", summary.Dropped)
+	}
+}
+
+func TestRowsThatTouchOneCrowdOfAnIndexAreNotStopped(t *testing.T) {
+	dir, w := t.TempDir(), newWriter(1, 1)
+	write := func(name string, alike, unrelated int) []string {
+		var docs []doc
+		for i := range alike + unrelated {
+			vector := w.moved(slices.Repeat([]float64{1}, 64), 0.25)
+			if i >= alike {
+				vector = w.moved(make([]float64, 64), 1)
+			}
+			docs = append(docs, doc{id: fmt.Sprint(name, i), text: vectorText(vector)})
+		}
+		return []string{writeVectors(t, filepath.Join(dir, name+".jsonl"), docs)}
+	}
+	index := filepath.Join(dir, "index")
+	must(Run(t.Context(), Config{Inputs: write("first", 60, 400), Out: t.TempDir(), Index: index, Settings: Settings{Vector: "embedding"}}))
+	for _, config := range []Config{{Against: []string{index}}, {Index: index}} {
+		config.Inputs, config.Out = write("later", 2, 0), t.TempDir()
+		if summary := must(Run(t.Context(), config)); summary.Dropped != 2 {
+			t.Errorf("%d are dropped", summary.Dropped)
+		}
 	}
 }

@@ -28,6 +28,7 @@ import (
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/stages/internal/cluster"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -99,10 +100,12 @@ func (n *Night) Positions() task.Space { return plan.ByPosition(n.base, n.next) 
 func (n *Night) Documents(
 	env *plan.Env, e *JoinedIDs, s *mapper.Sketches, a *Affected, boilerplate task.Pairs,
 ) cluster.Documents {
-	tasks := env.Sizes.Tasks(task.Size(s.Bodies) + task.Size(a.bodies))
+	size := task.Size(s.Bodies) + task.Size(a.bodies)
+	tasks := env.Sizes.Tasks(size)
 	return cluster.Documents{
 		Keys: s.Keys, Bodies: s.Bodies, Protected: e.protected, Boilerplate: boilerplate,
-		Space: n.Positions(), Ranges: cluster.PositionRanges(n.Positions()(tasks)),
+		IsSelection: env.Kind != plan.Rebuild && size < task.Size(n.Index.Records(index.Bodies))/2,
+		Space:       n.Positions(), Ranges: cluster.PositionRanges(n.Positions()(tasks)),
 	}
 }
 

@@ -20,9 +20,9 @@ var sampleStage = task.NewStage("sample", sampleTask)
 
 const (
 	sampleSize = 100
-	// fewestPairs is how many the sample must have that are not copies, to tell anything.
+	// fewestPairs is how many the sample must have, to tell anything.
 	fewestPairs = 400
-	// surelyCopies is the cosine from which a pair says nothing about unrelated ones.
+	// surelyCopies is the cosine from which a pair says nothing about unrelated ones, unless all pairs reach it.
 	surelyCopies = 0.98
 	// crowded is the background from which the threshold is checked.
 	crowded = 0.5
@@ -33,14 +33,14 @@ const (
 )
 
 // checkThreshold stops a job whose threshold is too near the cosine of unrelated vectors, unless --max-drop bounds its loss.
-func checkThreshold(ctx context.Context, env *plan.Env, suffix string, draws task.Pairs, bodies task.Records) error {
+func checkThreshold(ctx context.Context, env *plan.Env, draws task.Pairs, bodies task.Records) error {
 	if env.MaxDrop != nil || len(draws) == 0 {
 		return nil
 	}
 	whole := task.Part{Keys: shuffle.All()}
 	whole.Add(drawsFile.From(draws))
 	whole.Add(bodiesFile.From(bodies).LookedUp())
-	sampled, err := sampleStage.Suffixed(suffix).Run(ctx, env, []task.Spec[task.None]{{Part: whole}})
+	sampled, err := sampleStage.Run(ctx, env, []task.Spec[task.None]{{Part: whole}})
 	if err != nil {
 		return err
 	}
@@ -50,12 +50,12 @@ func checkThreshold(ctx context.Context, env *plan.Env, suffix string, draws tas
 		return nil
 	}
 	step := 100.0
-	if at(usualWay) > 0.99 {
-		step = 1000
+	for step < 1e6 && at(usualWay) > 1-1/step {
+		step *= 10
 	}
-	return plan.Stopf("nine in ten pairs of these vectors have a cosine of %.2f or more, as with a model such as E5, so --threshold %v "+
+	return plan.Stopf("nine in ten pairs of these vectors have a cosine of %v or more, as with a model such as E5, so --threshold %v "+
 		"would drop rows that are no duplicates; give --threshold %v, or keep your threshold and bound the loss with --max-drop",
-		background, threshold, math.Round(at(usualWay)*step)/step)
+		math.Floor(background*step)/step, threshold, math.Round(at(usualWay)*step)/step)
 }
 
 // sampleTask returns the background: the cosine that nine in ten pairs reach. It is 0 if there are too few vectors.
@@ -78,9 +78,7 @@ func sampleTask(_ *plan.Env, t *task.Task, _ task.None) (background float64, _ e
 		}
 		features := slices.Clone(record.DecodeBody(body).Features)
 		for _, other := range earlier {
-			if cosine := sketch.Cosine(features, other); cosine < surelyCopies {
-				cosines = append(cosines, cosine)
-			}
+			cosines = append(cosines, sketch.Cosine(features, other))
 		}
 		earlier = append(earlier, features)
 	}
@@ -88,5 +86,6 @@ func sampleTask(_ *plan.Env, t *task.Task, _ task.None) (background float64, _ e
 		return 0, nil
 	}
 	slices.Sort(cosines)
-	return cosines[len(cosines)/10], nil
+	unrelated, _ := slices.BinarySearch(cosines, surelyCopies)
+	return cosines[unrelated/10], nil
 }
