@@ -89,6 +89,8 @@ type Column struct {
 	Places *Places `json:"-"`
 	// Inferred marks a type that was told from how the values are written.
 	Inferred bool `json:"-"`
+	// AllNull marks a column that is called a String only because no value has shown its type.
+	AllNull bool `json:"-"`
 	// TextParts marks a list whose objects are read as their field "text", like the parts of a chat's turn.
 	TextParts bool `json:"-"`
 	// FieldID is the number that a Parquet file gives the column, or 0. It outlasts a change of name.

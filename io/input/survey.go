@@ -69,6 +69,7 @@ func (s *Survey) look(ctx context.Context, files []corpus.File) error {
 	for i := range s.Columns {
 		if c := &s.Columns[i]; c.Type == corpus.Null {
 			c.Type = corpus.String
+			c.AllNull = true
 		}
 	}
 	return err

@@ -34,7 +34,7 @@ func (c *Columns) chooseVector(choose *chooser, kind Kind, s *result.Settings) {
 	switch {
 	case s.Vector == "":
 		choose.err = corpus.BadInputf("--features vector needs a column; name it with --vector")
-	case vector.Type != corpus.List && vector.Type != corpus.Null:
+	case vector.Type != corpus.List && vector.Type != corpus.Null && !vector.AllNull:
 		choose.fail("--vector needs a list of numbers in each row, but column %q has the type %s", vector.Name, vector.Type)
 	case corpus.Find(c.Text, vector.Name) >= 0:
 		choose.fail("column %q cannot be both --vector and --text", vector.Name)
