@@ -15,13 +15,13 @@ from typing import Any
 import pyarrow as pa
 
 from ._errors import InputError
+from ._formats import FORMATS, blaming
 from ._models import Embedder, Model, text_columns
 from ._process import Location, values_of
 from ._progress import Progress
 from ._sources import parts_of
 from ._tables import SLICE_ROWS, Frame, Source
 
-FORMATS = {".parquet": "parquet", ".arrow": "arrow", ".jsonl": "json", ".ndjson": "json"}
 # A folder has this file if embed writes it. It says from what, so that only the same call goes on there.
 MARK = ".embed.json"
 
@@ -86,22 +86,28 @@ def list_parts(source: str | Frame, out: Path, text: Any) -> list[Part]:
             for batch in table.to_batches(SLICE_ROWS):
                 digest.update(repr(batch.to_pydict()).encode())
         return [Part("data", digest.hexdigest(), source.rows, source.names, lambda: source.read(source.names))]
-    paths = [source] if local(source).exists() else sorted(glob.glob(source, recursive=True))
-    if not paths:
+    path = local(source)
+    if path.exists():
+        return parts_below(path, path if path.is_dir() else path.parent, out)
+    matches = sorted(glob.glob(source, recursive=True))
+    if not matches:
         raise InputError(f"{source} does not exist", 2)
-    return [part for path in map(Path, paths) for part in parts_below(path, out)]
+    root = Path(*itertools.takewhile(lambda name: glob.escape(name) == name, path.parts))
+    parts = {part.origin: part for match in matches for part in parts_below(Path(match), root, out)}
+    return list(parts.values())  # each once, though ** matches both a folder and its files
 
 
-def parts_below(path: Path, out: Path) -> list[Part]:
-    """The files of a folder keep their places in it, and with those their partitions and splits."""
-    if not path.is_dir():
-        return [file_part(path, Path(path.name))]
-    if out.is_relative_to(path.resolve()):
-        raise InputError(f"the copy would lie inside its input {path}; choose another out", 2)
-    if (path / "_delta_log").exists() or any(path.glob("metadata/*.metadata.json")):
-        raise InputError(f"{path} is a Delta or Iceberg table; load it with its own library, and give embed the rows", 2)
-    places = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())
-    return [file_part(path / place, place) for place in places if not is_clutter(place)]
+def parts_below(path: Path, root: Path, out: Path) -> list[Part]:
+    """Files keep their places below the root, and with those their partitions and splits."""
+    files = [path]
+    if path.is_dir():
+        if out.is_relative_to(path.resolve()):
+            raise InputError(f"the copy would lie inside its input {path}; choose another out", 2)
+        if (path / "_delta_log").exists() or any(path.glob("metadata/*.metadata.json")):
+            raise InputError(f"{path} is a Delta or Iceberg table; load it with its own library, and give embed the rows", 2)
+        files = sorted(file for file in path.rglob("*") if file.is_file() and not is_clutter(file.relative_to(path)))
+    parts = [file_part(file, file.relative_to(root)) for file in files]
+    return [part for part in parts if part.rows or part.names]
 
 
 def is_clutter(place: Path) -> bool:
@@ -109,29 +115,21 @@ def is_clutter(place: Path) -> bool:
 
 
 def file_part(path: Path, place: Path) -> Part:
-    import pyarrow.dataset
-
     if place.suffix in (".gz", ".zst"):
         place = place.with_suffix("")
     if place.suffix.lower() not in FORMATS:
         raise InputError(f"embed reads Parquet, Arrow and JSON Lines, and not {path}; name the other files with a glob", 2)
-    try:
-        data = pyarrow.dataset.dataset(path, format=FORMATS[place.suffix.lower()])
-        rows = data.count_rows()
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{path}: {error}", 2) from None
+    with blaming(path):
+        schema, rows, batches = FORMATS[place.suffix.lower()](path)
 
     def read() -> Iterator[pa.Table]:
-        yield data.schema.empty_table()
-        try:
-            for batch in data.to_batches(batch_size=SLICE_ROWS, batch_readahead=0, use_threads=False):
-                yield pa.table(batch)
-        except pa.ArrowInvalid as error:
-            raise InputError(f"{path}: {error}", 2) from None
+        yield schema.empty_table()
+        with blaming(path):
+            yield from map(pa.table, batches())
 
     status = path.stat()
     origin = f"{path.resolve()} {status.st_size} {status.st_mtime_ns}"
-    return Part(place.with_suffix("").as_posix(), origin, rows, data.schema.names, read)
+    return Part(place.with_suffix("").as_posix(), origin, rows, schema.names, read)
 
 
 def claim(folder: Path, request: dict[str, Any]) -> None:
@@ -159,5 +157,7 @@ def write_parquet(path: Path, tables: Iterator[pa.Table]) -> None:
                 if len(table):
                     writer.write_table(table)
         partial.rename(path)
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(f"{path}: {error}", 2) from None
     finally:
         partial.unlink(missing_ok=True)

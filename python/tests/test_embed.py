@@ -59,6 +59,26 @@ def test_embed_keeps_the_layout_and_the_columns(tmp_path):
     assert result.clusters.to_table()["status"].to_pylist() == ["kept", "unique", "duplicate", "empty"]
 
 
+def test_embed_keeps_the_folders_that_a_glob_matches(tmp_path):
+    datasets.DatasetDict({name: datasets.Dataset.from_dict({"text": TEXTS[:1]}) for name in ("train", "test")}).save_to_disk(
+        tmp_path / "dataset"
+    )
+    batchdedup.embed(f"{tmp_path}/dataset/*/*.arrow", tmp_path / "out", model=by_plant)
+    assert sorted(file.parent.name for file in (tmp_path / "out").rglob("*.parquet")) == ["test", "train"]
+
+
+def test_embed_keeps_every_value_of_json_lines(tmp_path):
+    early = {"text": "basil: " + "sow " * 200, "day": "2026-01-01T10:00:00+02:00", "note": None, "score": 1}
+    late = {**early, "text": "mint: " + "pot " * 600_000, "note": "late", "score": 0.5, "tags": ["new"]}
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in [early] * 2000 + [late]))
+    (tmp_path / "empty.jsonl").touch()
+    out = batchdedup.embed(f"{tmp_path}/*.jsonl", tmp_path / "out", model=by_plant)
+    assert pq.read_table(out).drop_columns("embedding").to_pylist()[-2:] == [{**early, "tags": None}, late]
+    (tmp_path / "bad.jsonl").write_text('{"text": "basil"}\n\n[1]\n')
+    with pytest.raises(batchdedup.InputError, match=r"bad\.jsonl: line 3: "):
+        batchdedup.embed(tmp_path / "bad.jsonl", tmp_path / "none", model=by_plant)
+
+
 def test_embed_goes_on_after_a_failure_and_replaces_nothing(tmp_path, monkeypatch):
     for name in "ab":
         pq.write_table(pa.table({"text": [name]}), tmp_path / f"{name}.parquet")
