@@ -18,6 +18,8 @@ Model: TypeAlias = str | Callable[[list[str]], Any]
 COLUMN = "embedding"
 # So many texts are embedded between two steps of the progress bar.
 BATCH_ROWS = 512
+# A model cannot read a text if it knows no token for this share of the characters.
+MOST_UNKNOWN = 0.2
 
 
 def load(model: Model) -> Callable[[list[str]], Any]:
@@ -39,6 +41,7 @@ def encode_whole(model: Any, texts: list[str]) -> Any:
     """A model reads only the start of a long text, so all texts with one opening would get one vector.
 
     Here each is cut into pieces that fit. Its vector is the sum of theirs, weighted by their lengths.
+    The texts that the model cannot read would all get one vector too, so they get zeros, which match nothing.
     """
     import numpy as np
 
@@ -55,7 +58,16 @@ def encode_whole(model: Any, texts: list[str]) -> Any:
     vectors = model.encode(pieces, normalize_embeddings=True, show_progress_bar=False)
     sums = np.zeros((len(texts), vectors.shape[1]))
     np.add.at(sums, owners, vectors * np.array([[len(piece)] for piece in pieces]))
+    for owner, (ids, offsets) in enumerate(zip(tokens["input_ids"], tokens["offset_mapping"], strict=True)):
+        if not is_readable(ids, offsets, model.tokenizer.unk_token_id):
+            sums[owner] = 0
     return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-30)
+
+
+def is_readable(ids: list[int], offsets: list[tuple[int, int]], unknown_id: int | None) -> bool:
+    lengths = [end - start for start, end in offsets]
+    unknown = sum(length for token, length in zip(ids, lengths, strict=True) if token == unknown_id)
+    return unknown < MOST_UNKNOWN * sum(lengths)
 
 
 def text_columns(names: list[str], text: Any) -> list[str]:

@@ -33,3 +33,17 @@ def test_long_texts_with_one_opening_both_stay():
     first, second = SentenceTransformer(MODEL).encode(texts)
     assert first @ second > 0.999  # since the model reads only the opening
     assert batchdedup.dedup(texts, embed=MODEL) == texts
+
+
+def test_texts_that_the_model_cannot_read_are_kept():
+    texts = [
+        "สวัสดีครับ",
+        "วันนี้อากาศดี",
+        "ሰላም ዓለም",
+        "🙂🙂",
+        "🚀",
+        "\u200b",
+        "\u200b\u200d",
+        "When is the best time to plant basil?",
+    ]
+    assert batchdedup.dedup([*texts, texts[-1] + " 🌿"], embed=MODEL) == texts
