@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -20,7 +21,13 @@ type elastic struct {
 	*client
 	options *ApplyOptions
 	indexes map[string]bool // those that the URL stands for; if it names none, those that have been met
+
+	asksForVectors bool // an index has some, and the engine has not refused vectorsParameter
 }
+
+// vectorsParameter must be false for Elasticsearch to give the vectors of a document, from release 9.2 on.
+// Earlier releases give them anyway, and refuse the parameter.
+const vectorsParameter = "_source_exclude_vectors"
 
 // An elasticTarget names a document in _mget and _bulk.
 type elasticTarget struct {
@@ -45,7 +52,13 @@ type mapping struct {
 		Enabled            *bool
 		Includes, Excludes []string
 	} `json:"_source"`
+	Type       string
 	Properties map[string]mapping
+}
+
+func (m mapping) hasVectors() bool {
+	return slices.Contains([]string{"dense_vector", "sparse_vector", "rank_vectors"}, m.Type) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(m.Properties)), mapping.hasVectors)
 }
 
 func (m mapping) has(field string) bool {
@@ -84,6 +97,7 @@ func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 	indexes := slices.Sorted(maps.Keys(reply))
 	for _, index := range indexes {
 		e.indexes[index] = true
+		e.asksForVectors = e.asksForVectors || reply[index].Mappings.hasVectors()
 		if omitted := reply[index].Mappings.omitted(); omitted != "" && e.options.needsWholeDocuments() {
 			return e.options.errFieldsLost(fmt.Sprintf("the index %q %s", index, omitted))
 		}
@@ -172,9 +186,17 @@ func (e *elastic) get(ctx context.Context, targets []elasticTarget, withSource b
 	endpoint := e.path("_mget?_source=true")
 	if !withSource {
 		endpoint = e.path("_mget?_source=false&stored_fields=_routing") // without either, the routing is left out too
+	} else if e.asksForVectors {
+		endpoint += "&" + vectorsParameter + "=false"
 	}
 	body := encode(map[string]any{"docs": targets})
-	if err := e.call(ctx, request{method: http.MethodPost, path: endpoint, body: body}, &reply); err != nil {
+	err := e.call(ctx, request{method: http.MethodPost, path: endpoint, body: body}, &reply)
+	refused, isRefused := errors.AsType[*refusal](err)
+	if isRefused && e.asksForVectors && refused.status == http.StatusBadRequest && strings.Contains(refused.message, vectorsParameter) {
+		e.asksForVectors = false
+		return e.get(ctx, targets, withSource, answers)
+	}
+	if err != nil {
 		return err
 	}
 	if len(reply.Docs) != len(targets) {

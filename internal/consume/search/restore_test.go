@@ -89,6 +89,28 @@ func TestNothingIsDeletedBeforeItIsSaved(t *testing.T) {
 	expectHeld(t, m, err, "a")
 }
 
+func TestVectorsAreAskedForWhereTheEngineWouldLeaveThemOut(t *testing.T) {
+	for _, isOld := range []bool{false, true} {
+		m, server, rows := crawled(t, "a red fox", "b red fox")
+		inner := object{"properties": object{"embedding": object{"type": "dense_vector"}}}
+		m.mappings = object{"pages": object{"mappings": object{"properties": object{"passages": inner}}}}
+		m.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			asks := r.URL.Query().Get("_source_exclude_vectors") == "false"
+			if isOld && asks {
+				w.WriteHeader(http.StatusBadRequest)
+				_, _ = w.Write(encode(object{"error": object{"reason": "request contains unrecognized parameter: [_source_exclude_vectors]"}}))
+				return true
+			}
+			if !isOld && !asks && r.URL.Query().Get("_source") == "true" {
+				t.Error("a document was read without its vectors")
+			}
+			return false
+		}
+		_, err := apply(t, server, judged(t, stages.Config{}, rows...))
+		expectHeld(t, m, err, "a")
+	}
+}
+
 func TestUndoGoesBackOneApplyAtATime(t *testing.T) {
 	m, server, rows := crawled(t, "a red fox", "b red fox", "c red fox", "d red fox")
 	server.Retries = 0
