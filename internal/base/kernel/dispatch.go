@@ -15,14 +15,17 @@ type tier struct {
 	fill      func(samples, multipliers []uint32, hashes []uint64)
 	band      func(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint64)
 	firstNear func(bitmaps []Bitmap, probe *Bitmap, most int) int
+	nearPair  func(bitmaps []Bitmap, pairs []Pair, most int) int
 	dot       func(a, b []float32) [FloatLanes]float64
 	rotate    func(values, signs []float32)
 }
 
 var (
 	// tiers lists what this CPU can run, fastest first.
-	tiers = append(vectorTiers(), tier{"go", foldGo, spacesGo, classifyGo, hashWordsGo, shingleGo, siftGo, fillGo, bandGo, firstNearGo, dotGo, rotateGo})
-	best  = tiers[0]
+	tiers = append(vectorTiers(), tier{
+		"go", foldGo, spacesGo, classifyGo, hashWordsGo, shingleGo, siftGo, fillGo, bandGo, firstNearGo, firstNearPairGo, dotGo, rotateGo,
+	})
+	best = tiers[0]
 )
 
 // Tier names the instructions in use: "avx512", "avx2" or "go".
@@ -92,4 +95,10 @@ func Band(keys, seeds []uint64, signature []uint32, factors []uint64, scope uint
 // FirstNear returns the index of the first bitmap whose Distance from the probe is at most so many bits, or len(bitmaps).
 func FirstNear(bitmaps []Bitmap, probe *Bitmap, most int) int {
 	return best.firstNear(bitmaps, probe, most)
+}
+
+// FirstNearPair returns the index of the first pair whose bitmaps differ in at most so many bits, or len(pairs).
+// Each number in a pair must be less than len(bitmaps).
+func FirstNearPair(bitmaps []Bitmap, pairs []Pair, most int) int {
+	return best.nearPair(bitmaps, pairs, most)
 }

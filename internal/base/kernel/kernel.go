@@ -241,3 +241,15 @@ func firstNearGo(bitmaps []Bitmap, probe *Bitmap, most int) int {
 	}
 	return len(bitmaps)
 }
+
+// A Pair is the indexes of two bitmaps.
+type Pair = [2]uint32
+
+func firstNearPairGo(bitmaps []Bitmap, pairs []Pair, most int) int {
+	for i, pair := range pairs {
+		if Distance(&bitmaps[pair[0]], &bitmaps[pair[1]]) <= most {
+			return i
+		}
+	}
+	return len(pairs)
+}

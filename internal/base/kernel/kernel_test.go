@@ -190,5 +190,13 @@ func TestFirstNear(t *testing.T) {
 		if got := FirstNear(bitmaps, &probe, most); got != want {
 			t.Fatalf("within %d bits: got %d, want %d", most, got, want)
 		}
+		pairs := make([]Pair, len(bitmaps))
+		for i := range pairs {
+			pairs[i] = Pair{uint32(len(bitmaps)), uint32(len(bitmaps))}
+			pairs[i][random.IntN(2)] = uint32(i)
+		}
+		if got := FirstNearPair(append(bitmaps, probe), pairs, most); got != want {
+			t.Fatalf("pairs within %d bits: got %d, want %d", most, got, want)
+		}
 	})
 }

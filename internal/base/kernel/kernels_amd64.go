@@ -67,6 +67,12 @@ func siftBlocksAVX2(dst []uint64, hashes []uint64, limit uint32) int
 func fillAVX2(samples []uint32, multipliers []uint32, hashes []uint64)
 
 //go:noescape
+func firstNearAVX2(bitmaps [][8]uint64, probe *[8]uint64, most int) int
+
+//go:noescape
+func firstNearPairAVX2(bitmaps [][8]uint64, pairs [][2]uint32, most int) int
+
+//go:noescape
 func sumProductsAVX512(sums *[16]float64, a []float32, b []float32)
 
 //go:noescape

@@ -34,6 +34,16 @@ DATA firstBits<>+48(SB)/8, $0x0000000000000040
 DATA firstBits<>+56(SB)/8, $0x0000000000000040
 GLOBL firstBits<>(SB), RODATA|NOPTR, $64
 
+DATA bitCounts<>+0(SB)/8, $0x0302020102010100
+DATA bitCounts<>+8(SB)/8, $0x0403030203020201
+DATA bitCounts<>+16(SB)/8, $0x0302020102010100
+DATA bitCounts<>+24(SB)/8, $0x0403030203020201
+DATA bitCounts<>+32(SB)/8, $0x0302020102010100
+DATA bitCounts<>+40(SB)/8, $0x0403030203020201
+DATA bitCounts<>+48(SB)/8, $0x0302020102010100
+DATA bitCounts<>+56(SB)/8, $0x0403030203020201
+GLOBL bitCounts<>(SB), RODATA|NOPTR, $64
+
 // func foldAVX512(dst []byte, src []byte, inWord bool) (written int, read int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·foldAVX512(SB), NOSPLIT, $0-72
@@ -788,14 +798,14 @@ TEXT ·firstNearAVX512(SB), NOSPLIT, $0-48
 	MOVQ         bitmaps_len+8(FP), CX
 	MOVQ         probe+24(FP), DX
 	VMOVDQU64    (DX), Z0
-	MOVQ         most+32(FP), DX
-	MOVQ         $0x0000000000000000, BX
-	VMOVQ        BX, X1
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X1
 	VPBROADCASTQ X1, X1
+	MOVQ         most+32(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	JMP          more
 
-bitmap:
+measure:
 	VPXORQ   (AX), Z0, Z2
 	VPOPCNTQ Z2, Z2
 
@@ -803,14 +813,14 @@ bitmap:
 	VPMOVQB Z2, X2
 	VPSADBW X1, X2, X2
 	VMOVQ   X2, SI
+	ADDQ    $0x40, AX
 	CMPQ    SI, DX
 	JLE     done
-	ADDQ    $0x40, AX
 	INCQ    BX
 
 more:
 	CMPQ BX, CX
-	JL   bitmap
+	JL   measure
 
 done:
 	MOVQ BX, ret+40(FP)
@@ -1635,6 +1645,119 @@ hash:
 	ADDQ         $0x00000080, DX
 	SUBQ         $0x20, CX
 	JG           group
+	VZEROUPPER
+	RET
+
+// func firstNearAVX2(bitmaps [][8]uint64, probe *[8]uint64, most int) int
+// Requires: AVX, AVX2
+TEXT ·firstNearAVX2(SB), NOSPLIT, $0-48
+	MOVQ         bitmaps_base+0(FP), AX
+	MOVQ         bitmaps_len+8(FP), CX
+	VMOVDQU      bitCounts<>+0(SB), Y0
+	MOVQ         $0x0f0f0f0f0f0f0f0f, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         probe+24(FP), DX
+	VMOVDQU      (DX), Y3
+	VMOVDQU      32(DX), Y4
+	MOVQ         most+32(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	JMP          more
+
+measure:
+	VPXOR        (AX), Y3, Y5
+	VPSRLW       $0x04, Y5, Y6
+	VPAND        Y1, Y5, Y5
+	VPSHUFB      Y5, Y0, Y5
+	VPAND        Y1, Y6, Y6
+	VPSHUFB      Y6, Y0, Y6
+	VPADDB       Y6, Y5, Y5
+	VPXOR        32(AX), Y4, Y6
+	VPSRLW       $0x04, Y6, Y7
+	VPAND        Y1, Y6, Y6
+	VPSHUFB      Y6, Y0, Y6
+	VPAND        Y1, Y7, Y7
+	VPSHUFB      Y7, Y0, Y7
+	VPADDB       Y7, Y6, Y6
+	VPADDB       Y6, Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPADDB       X6, X5, X5
+	VPSHUFD      $0xee, X5, X6
+	VPADDB       X6, X5, X5
+	VPSADBW      X2, X5, X5
+	VMOVQ        X5, SI
+	ADDQ         $0x40, AX
+	CMPQ         SI, DX
+	JLE          done
+	INCQ         BX
+
+more:
+	CMPQ BX, CX
+	JL   measure
+
+done:
+	MOVQ BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func firstNearPairAVX2(bitmaps [][8]uint64, pairs [][2]uint32, most int) int
+// Requires: AVX, AVX2
+TEXT ·firstNearPairAVX2(SB), NOSPLIT, $0-64
+	MOVQ         bitmaps_base+0(FP), AX
+	VMOVDQU      bitCounts<>+0(SB), Y0
+	MOVQ         $0x0f0f0f0f0f0f0f0f, CX
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         pairs_base+24(FP), CX
+	MOVQ         pairs_len+32(FP), DX
+	MOVQ         most+48(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	JMP          more
+
+measure:
+	MOVL         (CX)(SI*8), DI
+	SHLQ         $0x06, DI
+	VMOVDQU      (AX)(DI*1), Y3
+	VMOVDQU      32(AX)(DI*1), Y4
+	MOVL         4(CX)(SI*8), DI
+	SHLQ         $0x06, DI
+	VPXOR        (AX)(DI*1), Y3, Y3
+	VPSRLW       $0x04, Y3, Y5
+	VPAND        Y1, Y3, Y3
+	VPSHUFB      Y3, Y0, Y3
+	VPAND        Y1, Y5, Y5
+	VPSHUFB      Y5, Y0, Y5
+	VPADDB       Y5, Y3, Y3
+	VPXOR        32(AX)(DI*1), Y4, Y4
+	VPSRLW       $0x04, Y4, Y5
+	VPAND        Y1, Y4, Y4
+	VPSHUFB      Y4, Y0, Y4
+	VPAND        Y1, Y5, Y5
+	VPSHUFB      Y5, Y0, Y5
+	VPADDB       Y5, Y4, Y4
+	VPADDB       Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPADDB       X4, X3, X3
+	VPSHUFD      $0xee, X3, X4
+	VPADDB       X4, X3, X3
+	VPSADBW      X2, X3, X3
+	VMOVQ        X3, DI
+	CMPQ         DI, BX
+	JLE          done
+	INCQ         SI
+
+more:
+	CMPQ SI, DX
+	JL   measure
+
+done:
+	MOVQ SI, ret+56(FP)
 	VZEROUPPER
 	RET
 

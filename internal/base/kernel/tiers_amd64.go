@@ -20,21 +20,21 @@ func vectorTiers() (found []tier) {
 	if wide && x86.HasAVX512VBMI && x86.HasAVX512VBMI2 && x86.HasAVX512VPOPCNTDQ {
 		found = append(found, tier{
 			"avx512", foldAVX512, spacesAVX512, classifyAVX512, hashWordsAVX512, shingleAVX512, wideSift, fillAVX512, bandAVX512,
-			firstNearAVX512, dotAVX512, rotateAVX512,
+			firstNearAVX512, firstNearPairAVX2, dotAVX512, rotateAVX512,
 		})
 	}
 	if wide { // without the byte permutes, as on Skylake and Cascade Lake
 		hashWords := byGroups(hashShortWordsAVX512DQ).hashWords
 		found = append(found, tier{
 			"avx512", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX512, wideSift, fillAVX512, bandAVX512,
-			firstNearGo, dotAVX512, rotateAVX512,
+			firstNearAVX2, firstNearPairAVX2, dotAVX512, rotateAVX512,
 		})
 	}
 	hashWords := byGroups(hashShortWordsAVX2).hashWords
 	sift := byBlocks(siftBlocksAVX2).sift
 	return append(found, tier{
 		"avx2", foldAVX2, spacesAVX2, classifyAVX2, hashWords, shingleAVX2, sift, fillAVX2, bandAVX2,
-		firstNearGo, dotAVX2, rotateAVX2,
+		firstNearAVX2, firstNearPairAVX2, dotAVX2, rotateAVX2,
 	})
 }
 

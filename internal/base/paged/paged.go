@@ -110,6 +110,14 @@ func (a *Array[T]) Slice(start, n int, scratch *[]T) []T {
 	return values
 }
 
+// InMemory returns all values, valid until the array next grows, or nil if some have moved to disk.
+func (a *Array[T]) InMemory() []T {
+	if a.frames != nil {
+		return nil
+	}
+	return a.data[:a.length]
+}
+
 // span returns the values from i on that lie together in memory.
 func (a *Array[T]) span(i int, write bool) []T {
 	if a.frames == nil {

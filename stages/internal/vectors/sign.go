@@ -36,10 +36,6 @@ const (
 	recordEntries = 256
 )
 
-func decodeEntry(b []byte) entry {
-	return entry{sketch.SignatureOf(b), binary.LittleEndian.Uint64(b[signatureSize:])}
-}
-
 // A batch is some vectors on their way to their cells.
 type batch struct {
 	families []sketch.Family

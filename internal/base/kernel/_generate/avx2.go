@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math/bits"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -436,4 +438,82 @@ func fillAVX2() {
 	SUBQ(U8(lanes), left)
 	JG(LabelRef("group"))
 	leave()
+}
+
+// newRuler returns a function that counts the bits in which two bitmaps differ, given their halves.
+// AVX2 cannot count bits, so it looks up the count of each four.
+func newRuler() func(a [2]VecVirtual, b Mem) GPVirtual {
+	counts, lowHalf, zero := load256(bitCounts), splat(YMM(), 0x0f*eachByte), splat(YMM(), 0)
+	return func(a [2]VecVirtual, b Mem) GPVirtual {
+		var parts []VecVirtual
+		for half := range a {
+			low, high := YMM(), YMM()
+			VPXOR(b.Offset(32*half), a[half], low)
+			VPSRLW(U8(4), low, high)
+			for _, part := range []VecVirtual{low, high} {
+				VPAND(lowHalf, part, part)
+				VPSHUFB(part, counts, part)
+			}
+			VPADDB(high, low, low)
+			parts = append(parts, low)
+		}
+		sum, other, distance := parts[0], XMM(), GP64()
+		VPADDB(parts[1], sum, sum)
+		VEXTRACTI128(U8(1), sum, other)
+		VPADDB(other, sum.AsX(), sum.AsX())
+		VPSHUFD(U8(0b11_10_11_10), sum.AsX(), other)
+		VPADDB(other, sum.AsX(), sum.AsX())
+		VPSADBW(zero.AsX(), sum.AsX(), sum.AsX())
+		VMOVQ(sum.AsX(), distance)
+		return distance
+	}
+}
+
+var bitCounts = table("bitCounts", func(i int) int { return bits.OnesCount(uint(i % 16)) })
+
+func loadBitmap(from Mem) [2]VecVirtual {
+	return [2]VecVirtual{load256(from), load256(from.Offset(32))}
+}
+
+// firstWithin returns the first number below count whose distance is no more than the parameter most, or else count.
+func firstWithin(count GPVirtual, distance func(i GPVirtual) GPVirtual) {
+	most, i := Load(Param("most"), GP64()), constant(0)
+	JMP(LabelRef("more"))
+	Label("measure")
+	CMPQ(distance(i), most)
+	JLE(LabelRef("done"))
+	INCQ(i)
+	Label("more")
+	CMPQ(i, count)
+	JL(LabelRef("measure"))
+
+	Label("done")
+	Store(i, ReturnIndex(0))
+	leave()
+}
+
+func firstNearAVX2() {
+	function("firstNearAVX2", "func(bitmaps [][8]uint64, probe *[8]uint64, most int) int")
+	bitmaps, count := slice("bitmaps")
+	measure, probe := newRuler(), loadBitmap(Mem{Base: Load(Param("probe"), GP64())})
+	firstWithin(count, func(GPVirtual) GPVirtual {
+		distance := measure(probe, Mem{Base: bitmaps})
+		ADDQ(U8(64), bitmaps)
+		return distance
+	})
+}
+
+func firstNearPairAVX2() {
+	function("firstNearPairAVX2", "func(bitmaps [][8]uint64, pairs [][2]uint32, most int) int")
+	bitmaps, measure := pointer("bitmaps"), newRuler()
+	pairs, count := slice("pairs")
+	firstWithin(count, func(i GPVirtual) GPVirtual {
+		bitmap := func(side int) Mem {
+			offset := GP64()
+			MOVL(Mem{Base: pairs, Index: i, Scale: 8, Disp: 4 * side}, offset.As32())
+			SHLQ(U8(6), offset)
+			return Mem{Base: bitmaps, Index: offset, Scale: 1}
+		}
+		return measure(loadBitmap(bitmap(0)), bitmap(1))
+	})
 }

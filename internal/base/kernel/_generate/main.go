@@ -38,6 +38,8 @@ func main() {
 	bandAVX2()
 	siftAVX2()
 	fillAVX2()
+	firstNearAVX2()
+	firstNearPairAVX2()
 	floatKernels()
 	Generate()
 }
