@@ -60,6 +60,17 @@ func (s *Scheme) NewSketcher() *Sketcher {
 // no keys. It fails on values that the kind of feature cannot take, such as a
 // negative weight.
 func (s *Sketcher) Sketch(fields []Field, scope []byte) (Document, error) {
+	document, err := s.Encode(fields)
+	if err != nil {
+		return Document{}, err
+	}
+	document.Keys = s.Keys(document.Features, scope)
+	s.decoded = len(document.Features) > 0
+	return document, nil
+}
+
+// Encode is Sketch without the keys.
+func (s *Sketcher) Encode(fields []Field) (Document, error) {
 	s.decoded = false
 	s.fields = slices.Grow(s.fields[:0], len(fields))[:len(fields)]
 	for i := range fields {
@@ -75,9 +86,7 @@ func (s *Sketcher) Sketch(fields []Field, scope []byte) (Document, error) {
 		return Document{}, err
 	}
 	s.stored = stored
-	keys := s.Keys(stored, scope)
-	s.decoded = len(stored) > 0
-	return Document{Features: stored, Keys: keys, InvalidUTF8: !valid}, nil
+	return Document{Features: stored, InvalidUTF8: !valid}, nil
 }
 
 // Keys returns the keys that Sketch gave with these features, valid until the next call.

@@ -35,7 +35,7 @@ func (c *column) addNumbers(items *corpus.Items) error {
 	numbers := items.MoreNumbers(int(n))
 	if data := c.values.data; c.physical == format.Float && c.values.storage == fixedWidth && len(data) >= 4*len(numbers) {
 		for i := range numbers {
-			numbers[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:])))
+			numbers[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i : 4*i+4 : 4*i+4])))
 		}
 		c.values.data = data[4*len(numbers):]
 		return nil

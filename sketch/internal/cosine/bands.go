@@ -62,12 +62,12 @@ func (f *Family) CellKey(s *Signature, scope uint64) uint64 {
 	return kernel.Mix(gathered ^ (scope + f.seed))
 }
 
-// OwnBits returns the bits by which one band divides a cell.
-func (f *Family) OwnBits(band int, s *Signature) uint64 { return s[band] & f.own[band] }
+// OwnBits says by which bits of which word of a signature one band divides a cell.
+func (f *Family) OwnBits(band int) (word int, mask uint64) { return band, f.own[band] }
 
 // BandKey returns a vector's key in one of the family's bands, given the key of its cell.
 func (f *Family) BandKey(band int, s *Signature, cell uint64) uint64 {
-	return kernel.Mix(f.OwnBits(band, s) ^ (cell + uint64(band+1)*kernel.Golden))
+	return kernel.Mix(s[band]&f.own[band] ^ (cell + uint64(band+1)*kernel.Golden))
 }
 
 // The rest is the S-curve. It takes each band's bits for a fresh draw, which a test shows to be near enough.

@@ -118,13 +118,15 @@ func (e *Extractor) sign(values []float32, length float64) (signature Signature)
 	}
 	for i := range signature {
 		var word uint64
-		for _, value := range values[64*i:][:64] {
-			word = word<<1 | uint64(math.Float32bits(value)>>31)
+		for rest := values[64*i:][:64]; len(rest) >= 4; rest = rest[4:] { // as each step waits for the one before
+			word = word<<4 | uint64(signOf(rest[0])<<3|signOf(rest[1])<<2|signOf(rest[2])<<1|signOf(rest[3]))
 		}
 		signature[i] = word
 	}
 	return signature
 }
+
+func signOf(value float32) uint32 { return math.Float32bits(value) >> 31 }
 
 func appendExcerpt(stored []byte, fields []feature.Field) []byte {
 	start := len(stored)

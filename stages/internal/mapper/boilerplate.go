@@ -76,7 +76,7 @@ func censusTask(env *plan.Env, t *task.Task, args mapArgs) (documents int64, _ e
 	buffer := make([]byte, 8*shinglesInRecord)
 	err := reader.Each(func(r *Row) error {
 		documents++
-		document, err := reader.sketch(sketcher)
+		document, err := reader.sketch(sketcher, false)
 		if r.Status != record.Unique {
 			return err
 		}

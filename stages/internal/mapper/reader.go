@@ -188,18 +188,22 @@ func sizeOf(f *sketch.Field) int64 {
 	return int64(size)
 }
 
-// sketch returns the current row's features and band keys: none, if it is skipped. A value that the kind
-// of features cannot take makes it a bad record.
-func (r *Reader) sketch(sketcher *sketch.Sketcher) (sketch.Document, error) {
+// sketch returns the current row's features and, if they are wanted, its band keys. A skipped row has none. A value
+// that the kind of features cannot take makes it a bad record.
+func (r *Reader) sketch(sketcher *sketch.Sketcher, wantsKeys bool) (document sketch.Document, err error) {
 	row := &r.row
 	if row.Status == record.Skipped {
 		return sketch.Document{}, nil
 	}
-	document, err := sketcher.Sketch(row.Fields, row.ScopeKey)
+	if wantsKeys {
+		document, err = sketcher.Sketch(row.Fields, row.ScopeKey)
+	} else {
+		document, err = sketcher.Encode(row.Fields)
+	}
 	if err != nil {
 		return sketch.Document{}, r.reject(err)
 	}
-	if len(document.Keys) == 0 {
+	if len(document.Features) == 0 || wantsKeys && len(document.Keys) == 0 {
 		row.Status = record.Empty
 		document.Features = nil
 	}

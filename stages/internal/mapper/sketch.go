@@ -68,7 +68,7 @@ func (w *sketchWriter) add(r *Row) error {
 	if w.selected != nil && !w.selected.Seek(r.Number) {
 		return nil
 	}
-	document, err := w.reader.sketch(w.sketcher)
+	document, err := w.reader.sketch(w.sketcher, w.bands != nil)
 	if err != nil {
 		return err
 	}

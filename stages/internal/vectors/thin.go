@@ -50,6 +50,7 @@ type thinner struct {
 	// Its division for one band.
 	band  int
 	slots []slot
+	taken []uint32 // the slots that must be thinned
 	links *paged.Array[link]
 	pairs []kernel.Pair
 
@@ -98,65 +99,101 @@ func thinTask(env *plan.Env, t *task.Task, _ task.None) (_ task.None, err error)
 
 // addEntries adds those of one record to the cell.
 func (th *thinner) addEntries(encoded []byte) {
-	th.signatures, th.documents = th.signatures[:0], th.documents[:0]
-	for e := range slices.Chunk(encoded, entrySize) {
-		th.signatures = append(th.signatures, sketch.SignatureOf(e))
+	count := len(encoded) / entrySize
+	th.signatures = slices.Grow(th.signatures[:0], count)[:count]
+	th.documents = th.documents[:0]
+	for i := range th.signatures {
+		e := (*[entrySize]byte)(encoded[i*entrySize:])
+		for word := range th.signatures[i] {
+			th.signatures[i][word] = binary.LittleEndian.Uint64(e[8*word:])
+		}
 		th.documents = append(th.documents, binary.LittleEndian.Uint64(e[signatureSize:]))
 	}
 	th.cellSignatures.Append(th.signatures...)
 	th.cellDocuments.Append(th.documents...)
-	th.links.Append(noLinks[:len(th.documents)]...)
+	th.links.Append(noLinks[:count]...)
 }
 
 var noLinks [recordEntries + 1]link
 
 // divideCell deals the cell out to slots, and thins each that may have a near pair.
 func (th *thinner) divideCell() {
+	signatures, links := th.cellSignatures.InMemory(), th.links.InMemory()
 	slotBits := min(bits.Len(uint(th.links.Len()))+1, mostSlotBits)
 	th.slots = slices.Grow(th.slots[:0], 1<<slotBits)[:1<<slotBits]
+	th.taken = th.taken[:0]
 	clear(th.slots)
-	for i := range th.links.Len() {
-		number := th.family.OwnBits(th.band, th.cellSignatures.At(i)) * kernel.Golden >> (64 - slotBits)
-		s := &th.slots[number]
-		*th.links.Edit(i) = link{uint32(number), s.last}
-		*s = slot{last: uint32(i + 1), size: s.size + 1}
-	}
-	mostPassed := uint32(1)
-	if signatures, links := th.cellSignatures.InMemory(), th.links.InMemory(); signatures != nil && links != nil {
+	if signatures != nil && links != nil {
+		th.deal(0, signatures, links, shortSlot+1)
 		th.screen(signatures, links)
-		mostPassed = shortSlot
+	} else {
+		for i := range th.links.Len() {
+			var l [1]link
+			th.deal(i, []sketch.Signature{*th.cellSignatures.At(i)}, l[:], 2)
+			*th.links.Edit(i) = l[0]
+		}
 	}
-	for _, s := range th.slots {
-		if s.size > mostPassed {
-			th.takeSlot(s.last)
+	for _, number := range th.taken {
+		th.takeSlot(th.slots[number].last)
+	}
+}
+
+// deal links the entries from some number on to their slots. It takes each slot that reaches a size.
+func (th *thinner) deal(first int, signatures []sketch.Signature, links []link, size uint32) {
+	slots, shift := th.slots, bits.LeadingZeros64(uint64(len(th.slots)-1))
+	word, mask := th.family.OwnBits(th.band)
+	for i := range links {
+		number := uint32(signatures[i][word] & mask * kernel.Golden >> (shift & 63))
+		s := &slots[number]
+		links[i] = link{number, s.last}
+		s.last = uint32(first + i + 1)
+		if s.size++; s.size == size {
+			th.taken = append(th.taken, number)
 		}
 	}
 }
 
-// screen makes each short slot that has a near pair count as a long one. Nearly all slots are short and have none, and
-// a loop for each would be mispredicted at its end. So it goes down all their chains together, one step at a time.
+// screen takes each short slot that has a near pair. Nearly all slots are short and have none, and a loop for
+// each would be mispredicted at its end. So it goes down all their chains together, one step at a time.
 func (th *thinner) screen(signatures []sketch.Signature, links []link) {
 	th.pairs = slices.Grow(th.pairs[:0], len(links))
-	pairs, n := th.pairs[:len(links)], 0
-	for i, l := range links {
-		pairs[n] = kernel.Pair{uint32(i), l.previous - 1}
-		n += int(min(l.previous, 1) & ((th.slots[l.slot].size - shortSlot - 1) >> 31))
-	}
-	for n > 0 {
-		pairs = pairs[:n]
-		for at := 0; at < n; at++ {
-			if at += kernel.FirstNearPair(signatures, pairs[at:], th.mostDiffering); at < n {
-				th.slots[links[pairs[at][0]].slot].size = shortSlot + 1
+	pairs := firstPairs(th.pairs[:len(links)], links, th.slots)
+	for ; len(pairs) > 0; pairs = nextPairs(pairs, links) {
+		for at := 0; at < len(pairs); at++ {
+			if at += kernel.FirstNearPair(signatures, pairs[at:], th.mostDiffering); at == len(pairs) {
+				break
 			}
-		}
-		n = 0
-		for _, pair := range pairs {
-			previous := links[pair[1]].previous
-			pairs[n] = kernel.Pair{pair[0], previous - 1}
-			n += int(min(previous, 1))
+			if number := links[pairs[at][0]].slot; th.slots[number].size <= shortSlot {
+				th.slots[number].size = shortSlot + 1
+				th.taken = append(th.taken, number)
+			}
 		}
 	}
 }
+
+// firstPairs pairs each entry of a short slot with the one before it. It has no branch, and neither has nextPairs.
+func firstPairs(dst []kernel.Pair, links []link, slots []slot) []kernel.Pair {
+	n := 0
+	for i, l := range links {
+		dst[n][0], dst[n][1] = uint32(i), l.previous-1
+		n += isLess(0, l.previous) & isLess(slots[l.slot].size, shortSlot+1)
+	}
+	return dst[:n]
+}
+
+// nextPairs moves the second entry of each pair down its chain, and leaves out those that were at the end.
+func nextPairs(pairs []kernel.Pair, links []link) []kernel.Pair {
+	n := 0
+	for i := range pairs {
+		own, previous := pairs[i][0], links[pairs[i][1]].previous
+		pairs[n][0], pairs[n][1] = own, previous-1
+		n += isLess(0, previous)
+	}
+	return pairs[:n]
+}
+
+// isLess returns 1 or 0.
+func isLess(a, b uint32) int { return int((uint64(a) - uint64(b)) >> 63) }
 
 // takeSlot reads the chain that ends at an entry, and writes what is left of its buckets.
 func (th *thinner) takeSlot(last uint32) {
