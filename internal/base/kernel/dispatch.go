@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // Lanes is the multiple of samples that Fill works on.
 const Lanes = 32
 
@@ -46,12 +48,16 @@ func Spaces(dst []uint32, text []byte) int {
 
 // Classify gives each 64 bytes of text their bits, which are clear past its end. dst must hold them all.
 func Classify(dst []ClassBits, text []byte, classes *Classes) {
-	whole := len(text) / 64
+	whole := min(len(text)+63, cap(text)) / 64 // of which the last may reach past the end
 	if whole > 0 {
 		best.classify(dst[:whole], text[:64*whole], classes)
 	}
-	if rest := text[64*whole:]; len(rest) > 0 {
-		classifyLast(&dst[whole], rest, classes)
+	if past := 64*whole - len(text); past < 0 {
+		classifyLast(&dst[whole], text[64*whole:], classes)
+	} else if past > 0 {
+		for class := range dst[whole-1] {
+			dst[whole-1][class] &= math.MaxUint64 >> past
+		}
 	}
 }
 

@@ -2,6 +2,8 @@
 // plain Go; the assembly twins for AVX-512 and AVX2 give the same bits. The
 // hashes are a stored format: indexes depend on every constant here.
 //
+// A kernel may load the bytes between the length of a text and its capacity, but ignores them.
+//
 // With these loops in assembly, profile-guided optimisation gains under 2% on a job, and so is not used.
 package kernel
 
@@ -141,7 +143,7 @@ var wordMasks = func() (masks [shortWord + 1][2]uint64) {
 func hashWordsGo(dst []uint64, text []byte, edges []uint32) {
 	start := int(edges[0] + 1)
 	for i, end := range edges[1 : len(dst)+1] {
-		if size := uint(int(end) - start); size <= shortWord && start+shortWord <= len(text) {
+		if size := uint(int(end) - start); size <= shortWord && start+shortWord <= cap(text) {
 			word, mask := text[start:start+shortWord], &wordMasks[size]
 			dst[i] = absorb(Golden, binary.LittleEndian.Uint64(word)&mask[0], binary.LittleEndian.Uint64(word[8:])&mask[1])
 		} else {

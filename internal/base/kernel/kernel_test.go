@@ -31,6 +31,11 @@ func randomHashes(random *rand.Rand, n int) []uint64 {
 	return hashes
 }
 
+// cutShort leaves some of a text, or none, between its length and its capacity.
+func cutShort(random *rand.Rand, text []byte) []byte {
+	return text[:len(text)-random.IntN(2)*random.IntN(min(len(text), 70)+1)]
+}
+
 func TestFold(t *testing.T) {
 	eachTier(t, func(t *testing.T, random *rand.Rand) {
 		src := make([]byte, random.IntN(300))
@@ -40,6 +45,7 @@ func TestFold(t *testing.T) {
 				src[i] |= 0x80
 			}
 		}
+		src = cutShort(random, src)
 		startsInWord := random.IntN(2) == 0
 		var want []byte
 		ascii := 0
@@ -66,7 +72,7 @@ func TestClassify(t *testing.T) {
 		for i := range data {
 			data[i] = byte(random.IntN(256))
 		}
-		members, text := [4]string{string(data[:1]), string(data[1:20]), string(data[10:60]), string(data[60:120])}, data[120:]
+		members, text := [4]string{string(data[:1]), string(data[1:20]), string(data[10:60]), string(data[60:120])}, cutShort(random, data[120:])
 		want := make([]ClassBits, (len(text)+63)/64)
 		for i, c := range text {
 			for class := range members {
@@ -91,6 +97,7 @@ func TestSpacesAndHashWords(t *testing.T) {
 				text[i] = ' '
 			}
 		}
+		text = cutShort(random, text)
 		var want []uint64
 		for word := range bytes.SplitSeq(text, []byte{' '}) {
 			want = append(want, HashWord(word))

@@ -828,7 +828,7 @@ done:
 	RET
 
 // func foldBlocksAVX2(dst []byte, src []byte, inWord bool) (written int, read int)
-// Requires: AVX, AVX2, BMI, BMI2, MMX+, POPCNT
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, MMX+, POPCNT
 TEXT ·foldBlocksAVX2(SB), NOSPLIT, $0-72
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -858,6 +858,10 @@ block:
 	VMOVDQU      (CX)(R8*1), Y5
 	VPMOVMSKB    Y5, R9
 	TZCNTL       R9, R9
+	MOVQ         DX, R10
+	SUBQ         R8, R10
+	CMPQ         R10, R9
+	CMOVQLT      R10, R9
 	VPADDB       Y3, Y5, Y6
 	VPCMPGTB     Y6, Y4, Y6
 	VPOR         Y0, Y5, Y5
@@ -918,7 +922,7 @@ stopped:
 	RET
 
 // func spaceBlocksAVX2(dst []uint32, text []byte) int
-// Requires: AVX, AVX2, MMX+, POPCNT
+// Requires: AVX, AVX2, BMI2, CMOV, MMX+, POPCNT
 TEXT ·spaceBlocksAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         text_base+24(FP), CX
@@ -939,6 +943,10 @@ block:
 	PREFETCHT0 1024(CX)
 	VPCMPEQB   (CX), Y0, Y3
 	VPMOVMSKB  Y3, DI
+	MOVQ       $0x0000000000000020, R8
+	CMPQ       DX, R8
+	CMOVQLT    DX, R8
+	BZHIQ      R8, DI, DI
 	MOVBQZX    DI, R8
 	SHRQ       $0x08, DI
 	VPMOVZXBD  (BX)(R8*8), Y3
@@ -1155,6 +1163,7 @@ group:
 	VPSLLVQ      Y5, Y4, Y5
 	VPANDN       Y13, Y5, Y13
 	VPADDQ       wordSeed<>+0(SB), Y6, Y6
+	VPADDQ       wordSeed<>+0(SB), Y12, Y12
 	VPSRLQ       $0x20, Y6, Y5
 	VPMULUDQ     Y0, Y5, Y5
 	VPMULUDQ     Y1, Y6, Y14
@@ -1162,7 +1171,6 @@ group:
 	VPSLLQ       $0x20, Y14, Y14
 	VPMULUDQ     Y0, Y6, Y6
 	VPADDQ       Y14, Y6, Y6
-	VPADDQ       wordSeed<>+0(SB), Y12, Y12
 	VPSRLQ       $0x20, Y12, Y5
 	VPMULUDQ     Y0, Y5, Y5
 	VPMULUDQ     Y1, Y12, Y14
@@ -1191,47 +1199,56 @@ group:
 	VPSRLQ       $0x20, Y12, Y5
 	VPXOR        Y5, Y12, Y12
 	VPADDQ       Y11, Y6, Y6
-	VPSRLQ       $0x20, Y6, Y5
-	VPMULUDQ     Y0, Y5, Y5
-	VPMULUDQ     Y1, Y6, Y11
-	VPADDQ       Y5, Y11, Y11
-	VPSLLQ       $0x20, Y11, Y11
-	VPMULUDQ     Y0, Y6, Y6
-	VPADDQ       Y11, Y6, Y6
-	VPADDQ       Y13, Y12, Y12
-	VPSRLQ       $0x20, Y12, Y5
-	VPMULUDQ     Y0, Y5, Y5
-	VPMULUDQ     Y1, Y12, Y11
-	VPADDQ       Y5, Y11, Y11
-	VPSLLQ       $0x20, Y11, Y11
-	VPMULUDQ     Y0, Y12, Y12
-	VPADDQ       Y11, Y12, Y12
-	VPSRLQ       $0x20, Y6, Y5
-	VPXOR        Y5, Y6, Y6
-	VPMULUDQ     Y2, Y5, Y5
-	VPMULUDQ     Y3, Y6, Y11
-	VPADDQ       Y5, Y11, Y11
-	VPSLLQ       $0x20, Y11, Y11
-	VPMULUDQ     Y2, Y6, Y6
-	VPADDQ       Y11, Y6, Y6
-	VPSRLQ       $0x20, Y12, Y5
-	VPXOR        Y5, Y12, Y12
-	VPMULUDQ     Y2, Y5, Y5
-	VPMULUDQ     Y3, Y12, Y11
-	VPADDQ       Y5, Y11, Y11
-	VPSLLQ       $0x20, Y11, Y11
-	VPMULUDQ     Y2, Y12, Y12
-	VPADDQ       Y11, Y12, Y12
-	VPSRLQ       $0x20, Y6, Y5
-	VPXOR        Y5, Y6, Y6
-	VPSRLQ       $0x20, Y12, Y5
-	VPXOR        Y5, Y12, Y12
 	VMOVDQU      Y6, (AX)(DI*8)
+	VPADDQ       Y13, Y12, Y12
 	VMOVDQU      Y12, 32(AX)(DI*8)
 	ADDQ         $0x08, DI
 	CMPQ         DI, CX
 	JL           group
-	MOVQ         SI, missed+72(FP)
+
+finish:
+	VMOVDQU  (AX), Y4
+	VMOVDQU  32(AX), Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPMULUDQ Y0, Y6, Y6
+	VPMULUDQ Y1, Y4, Y7
+	VPADDQ   Y6, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y0, Y4, Y4
+	VPADDQ   Y7, Y4, Y4
+	VPSRLQ   $0x20, Y5, Y6
+	VPMULUDQ Y0, Y6, Y6
+	VPMULUDQ Y1, Y5, Y7
+	VPADDQ   Y6, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y0, Y5, Y5
+	VPADDQ   Y7, Y5, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPXOR    Y6, Y4, Y4
+	VPMULUDQ Y2, Y6, Y6
+	VPMULUDQ Y3, Y4, Y7
+	VPADDQ   Y6, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y2, Y4, Y4
+	VPADDQ   Y7, Y4, Y4
+	VPSRLQ   $0x20, Y5, Y6
+	VPXOR    Y6, Y5, Y5
+	VPMULUDQ Y2, Y6, Y6
+	VPMULUDQ Y3, Y5, Y7
+	VPADDQ   Y6, Y7, Y7
+	VPSLLQ   $0x20, Y7, Y7
+	VPMULUDQ Y2, Y5, Y5
+	VPADDQ   Y7, Y5, Y5
+	VPSRLQ   $0x20, Y4, Y6
+	VPXOR    Y6, Y4, Y4
+	VPSRLQ   $0x20, Y5, Y6
+	VPXOR    Y6, Y5, Y5
+	VMOVDQU  Y4, (AX)
+	VMOVDQU  Y5, 32(AX)
+	ADDQ     $0x40, AX
+	SUBQ     $0x08, CX
+	JG       finish
+	MOVQ     SI, missed+72(FP)
 	VZEROUPPER
 	RET
 

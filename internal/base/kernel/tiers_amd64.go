@@ -66,10 +66,13 @@ var setBits = func() (positions [256][8]byte) {
 	return positions
 }()
 
+// inVectors returns how much of a text lies in whole vectors. The last may reach past its end, within its capacity.
+func inVectors(text []byte) int { return min(len(text), cap(text)&^31) }
+
 func foldAVX2(dst, src []byte, inWord bool) (written, read int) {
-	if whole := len(src) &^ 31; whole > 0 {
+	if whole := inVectors(src); whole > 0 {
 		written, read = foldBlocksAVX2(dst, src[:whole], inWord)
-		if read < whole {
+		if read < whole || read == len(src) {
 			return written, read
 		}
 		inWord = lower[src[read-1]] != ' '
@@ -79,7 +82,7 @@ func foldAVX2(dst, src []byte, inWord bool) (written, read int) {
 }
 
 func spacesAVX2(dst []uint32, text []byte) (n int) {
-	whole := len(text) &^ 31
+	whole := inVectors(text)
 	if whole > 0 {
 		n = spaceBlocksAVX2(dst, text[:whole])
 	}
@@ -103,8 +106,8 @@ type byGroups func(dst []uint64, text []byte, edges []uint32) (missed uint64)
 
 func (hashShort byGroups) hashWords(dst []uint64, text []byte, edges []uint32) {
 	const group, longestText = 8, 1 << 27 // the kernel counts a word's bits in an int32
-	loadable := len(dst)                  // words that have 16 bytes from their start on
-	for loadable > 0 && int(edges[loadable-1]+1)+shortWord > len(text) {
+	loadable := len(dst)                  // words that have 16 bytes from their start on, within the text's capacity
+	for loadable > 0 && int(edges[loadable-1]+1)+shortWord > cap(text) {
 		loadable--
 	}
 	if loadable < group || edges[loadable] > longestText {

@@ -8,7 +8,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// These kernels take whole vectors, at least one; Go does the tails. AVX2 has no
+// These kernels load whole vectors, at least one; Go does the tails that cannot be loaded so. AVX2 has no
 // compress instruction, so bytes are packed eight at a time through a table.
 
 func load256(from Mem) VecVirtual {
@@ -57,6 +57,10 @@ func foldAVX2() {
 	text := load256(Mem{Base: src, Index: read, Scale: 1})
 	stop := moveMask(text)
 	TZCNTL(stop.As32(), stop.As32())
+	left := clone(size)
+	SUBQ(read, left)
+	CMPQ(left, stop)
+	CMOVQLT(left, stop)
 	isWord := digits(text)
 	VPOR(spaces, text, text)
 	VPOR(letters(text), isWord, isWord)
@@ -107,7 +111,10 @@ func spacesAVX2() {
 	prefetch(Mem{Base: text})
 	isSpace := YMM()
 	VPCMPEQB(Mem{Base: text}, spaces, isSpace)
-	found := moveMask(isSpace)
+	found, taken := moveMask(isSpace), constant(32)
+	CMPQ(left, taken)
+	CMOVQLT(left, taken)
+	BZHIQ(taken, found, found)
 	for range 4 {
 		bits, offsets := takeByte(found), YMM()
 		VPMOVZXBD(setBits.Idx(bits, 8), offsets)
@@ -203,10 +210,9 @@ func (m mixer) mix(vectors ...VecVirtual) {
 	}
 }
 
-// absorb is half of absorb of ../kernel.go: it folds eight bytes into each hash.
-func (m mixer) absorb(hashes []VecVirtual, parts []Op) {
-	for i, h := range hashes {
-		VPADDQ(parts[i], h, h)
+// scramble is half of absorb of ../kernel.go, after eight bytes have been added to each hash.
+func (m mixer) scramble(hashes []VecVirtual) {
+	for _, h := range hashes {
 		m.a.multiply(h, shiftRight(h, 32))
 	}
 	for _, h := range hashes {
@@ -220,17 +226,37 @@ func (m mixer) absorb(hashes []VecVirtual, parts []Op) {
 }
 
 // An absorber stores the hashes of eight words, given the first and the second eight bytes of each.
-type absorber func(dst Mem, firsts, seconds []VecVirtual)
+// It may leave some of its work to a second loop over all that it has stored.
+type absorber struct {
+	absorb func(dst Mem, firsts, seconds []VecVirtual)
+	finish func(dst, count GPVirtual)
+}
 
+// narrowAbsorber has two loops, as the processor cannot overlap the rounds of one that is so long.
 func narrowAbsorber() absorber {
 	m := newMixer()
-	return func(dst Mem, firsts, seconds []VecVirtual) {
-		m.absorb(firsts, []Op{wordSeed, wordSeed})
-		m.absorb(firsts, []Op{seconds[0], seconds[1]})
+	absorb := func(dst Mem, firsts, seconds []VecVirtual) {
+		for _, h := range firsts {
+			VPADDQ(wordSeed, h, h)
+		}
+		m.scramble(firsts)
 		for half, h := range firsts {
+			VPADDQ(seconds[half], h, h)
 			VMOVDQU(h, dst.Offset(32*half))
 		}
 	}
+	finish := func(dst, count GPVirtual) {
+		Label("finish")
+		hashes := []VecVirtual{load256(Mem{Base: dst}), load256(Mem{Base: dst, Disp: 32})}
+		m.scramble(hashes)
+		for half, h := range hashes {
+			VMOVDQU(h, Mem{Base: dst, Disp: 32 * half})
+		}
+		ADDQ(U8(64), dst)
+		SUBQ(U8(8), count)
+		JG(LabelRef("finish"))
+	}
+	return absorber{absorb, finish}
 }
 
 // These stay in memory, since AVX2 has only 16 registers.
@@ -246,7 +272,7 @@ func hashWordsAVX2(name string, newAbsorber func() absorber) {
 	Doc(name + " hashes up to 64 words in groups of 8, and returns a bit for each that was too long.")
 	dst, count := slice("dst")
 	text, edges := pointer("text"), pointer("edges")
-	absorb, ones := newAbsorber(), splat(YMM(), 1<<64-1)
+	absorber, ones := newAbsorber(), splat(YMM(), 1<<64-1)
 	missed, i := constant(0), constant(0)
 	edge := func(n int) Mem { return Mem{Base: edges, Index: i, Scale: 4, Disp: 4 * n} }
 	word := func(n int) Mem {
@@ -286,10 +312,13 @@ func hashWordsAVX2(name string, newAbsorber func() absorber) {
 		}
 		firsts, seconds = append(firsts, first), append(seconds, second)
 	}
-	absorb(Mem{Base: dst, Index: i, Scale: 8}, firsts, seconds)
+	absorber.absorb(Mem{Base: dst, Index: i, Scale: 8}, firsts, seconds)
 	ADDQ(U8(8), i)
 	CMPQ(i, count)
 	JL(LabelRef("group"))
+	if absorber.finish != nil {
+		absorber.finish(dst, count)
+	}
 	Store(missed, Return("missed"))
 	leave()
 }

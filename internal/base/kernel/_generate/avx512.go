@@ -292,7 +292,7 @@ func shingleAVX512() {
 // wideAbsorber returns the second half of a kernel that hashes words which AVX2 has loaded.
 func wideAbsorber() absorber {
 	seed, a, b := splat(ZMM(), golden), splat(ZMM(), mixA), splat(ZMM(), mixB)
-	return func(dst Mem, firsts, seconds []VecVirtual) {
+	return absorber{absorb: func(dst Mem, firsts, seconds []VecVirtual) {
 		h := ZMM()
 		VMOVDQA64(seed, h)
 		for _, halves := range [][]VecVirtual{firsts, seconds} {
@@ -301,7 +301,7 @@ func wideAbsorber() absorber {
 			absorb512(h, part, a, b)
 		}
 		VMOVDQU64(h, dst)
-	}
+	}}
 }
 
 // absorb512 is half of absorb of ../kernel.go: it folds eight bytes into each hash.
