@@ -11,6 +11,7 @@ package cut
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"unicode"
 
 	"github.com/batchdedup/batchdedup/internal/base/kernel"
@@ -119,12 +120,12 @@ func (f *passageFinder) holds(start, end int) bool {
 // so by chance, though no row of it stands anywhere else.
 func (c *Cutter) isMonotonous(passage []byte) bool {
 	const fewWords, leastLength = 12, 30
-	seen := make(map[string]bool, fewWords+1)
+	seen := make([]uint64, 0, fewWords+1)
 	length := 0
 	for word := range c.wordsOf(passage) {
 		length++
-		if !seen[string(word)] {
-			seen[string(word)] = true
+		if hash := kernel.HashWord(word); !slices.Contains(seen, hash) {
+			seen = append(seen, hash)
 		}
 		if len(seen) > fewWords {
 			return false
@@ -135,7 +136,7 @@ func (c *Cutter) isMonotonous(passage []byte) bool {
 
 // wordsOf yields the words of a text. It takes a little at a time, for callers that seldom need many.
 func (c *Cutter) wordsOf(text []byte) iter.Seq[[]byte] {
-	const pieceBytes = 256
+	const pieceBytes = 128
 	return func(yield func([]byte) bool) {
 		for start, end := 0, 0; start < len(text); start = end {
 			end = words.BreakAfter(text, start+pieceBytes)

@@ -51,6 +51,9 @@ type scan struct {
 // which one ends, and for each sign. If the open word goes on, its end is the first. It stops before a character that is
 // not ASCII, or that a mark attaches to.
 func (c *scan) plain() (starts, ends, signs uint64, continues bool) {
+	if c.text[c.at] >= utf8.RuneSelf {
+		return 0, 0, 0, false
+	}
 	if c.at >= c.chunkEnd {
 		c.chunkStart = c.at
 		c.chunkEnd = min(c.at+symbolChunk, len(c.text))

@@ -41,10 +41,10 @@ func describeSpans(ctx context.Context, from folder) ([]tab, error) {
 	// This pass keeps every passage that is frequent enough to matter (Misra and Gries, 1982).
 	counts := map[string]int64{}
 	documents := sample[*excerpt]{size: passageCards}
-	var current *excerpt
+	var current *excerpt // nil unless the document at hand is sampled
 	var sources []string
-	var position int64
-	var isSampled bool
+	var file string
+	var row, position int64
 	err := from.readTable(ctx, "spans", spansColumns, func(values []corpus.Value) {
 		counts[sourceOf(values)]++
 		if len(counts) > maxCounted {
@@ -53,18 +53,18 @@ func describeSpans(ctx context.Context, from folder) ([]tab, error) {
 			}
 			maps.DeleteFunc(counts, func(_ string, n int64) bool { return n == 0 })
 		}
-		if current == nil || current.file != string(values[1].Bytes) || current.row != values[2].Int {
-			current = excerptOf(values)
-			current.isUncut = true
+		if position == 0 || file != string(values[1].Bytes) || row != values[2].Int {
+			file, row = string(values[1].Bytes), values[2].Int
+			current = nil
 			sources = sources[:0]
 			position++
-			isSampled = false
 			documents.offer(rank{0, draw(position)}, func() *excerpt {
-				isSampled = true
+				current = excerptOf(values)
+				current.isUncut = true
 				return current
 			})
 		}
-		if !isSampled {
+		if current == nil {
 			return
 		}
 		current.spans = append(current.spans, spanOf(values))

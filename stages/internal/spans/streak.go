@@ -14,6 +14,7 @@ package spans
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -50,7 +51,7 @@ func usesStreaks(s *result.SpansConfig) bool {
 }
 
 // phraseWords is the length of the phrases of a window. Longer ones are less often shared by chance, but make shorter streaks.
-func phraseWords(window int) int { return min(window*5/11, 64) }
+func phraseWords(window int) int { return min(window*5/11, 63) }
 
 // writeStreaks writes a record for each piece of a text, and returns the number of its words. A record is the place of
 // the piece's first window, and then the name and the length of each streak.
@@ -61,7 +62,7 @@ func (c *cutter) writeStreaks(out *shuffle.RecordWriter, number uint64, text []b
 		if len(p.hashes) < c.MinWords {
 			continue
 		}
-		c.phrases = kernel.Shingle(append(c.phrases[:0], p.hashes...), phrase)
+		c.phrases = appendPhrases(c.phrases[:0], p.hashes, phrase)
 		c.record = binary.BigEndian.AppendUint32(c.record[:0], uint32(p.first))
 		eachStreak(c.phrases, c.MinWords-phrase+1, func(first, end int, minimizer uint64) {
 			last := end + c.MinWords - 2
@@ -73,6 +74,23 @@ func (c *cutter) writeStreaks(out *shuffle.RecordWriter, number uint64, text []b
 		out.Add(number, c.record)
 	}
 	return words
+}
+
+// appendPhrases appends a hash of each run of so many words. It is a rolling hash, and need not be a strong one.
+func appendPhrases(dst, hashes []uint64, length int) []uint64 {
+	var hash uint64
+	for _, entering := range hashes[:length] {
+		hash = bits.RotateLeft64(hash, 1) ^ entering
+	}
+	dst = append(dst, hash)
+	start := len(dst)
+	dst = append(dst, hashes[length:]...)
+	rest := dst[start:]
+	for i, leaving := range hashes[:len(rest)] {
+		hash = bits.RotateLeft64(hash, 1) ^ (rest[i] ^ bits.RotateLeft64(leaving, length))
+		rest[i] = hash
+	}
+	return dst
 }
 
 func bytesOf(hashes []uint64) []byte {
