@@ -40,6 +40,7 @@ func (s *Scheme) Resolve(r Rule) (Rule, error) {
 	}
 	return r, cmp.Or(
 		needs("same-numbers", r.SameNumbers, r.TestsCopies(), "--drop copies"),
+		needs("same-numbers", r.SameNumbers, !c.Kind().IsVector, "text, and does not apply to --vector"),
 		needs("drop identical", r.Drop == DropIdentical, !c.Kind().IsVector, "text; for vectors that are the same, give --threshold 1"),
 		needs("drop copies", r.Drop == DropCopies, c.Kind().StoresText, "text: --features words, chars, code or html"),
 	)

@@ -126,6 +126,7 @@ func (o FilterOptions) passages(of *Summary, sources *result.Sources) (*output.P
 		return nil, corpus.BadInputf("the input is HTML, from which leaks cannot be cut; leave out --cut, and their pages are dropped")
 	}
 	p.Text = sources.Text[0]
+	p.HasTitle = len(sources.Text) > 1
 	return p, plan.CheckCuttable(sources.All(), sources.Text)
 }
 

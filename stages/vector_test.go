@@ -228,4 +228,8 @@ func TestRowsThatTouchOneCrowdOfAnIndexAreNotStopped(t *testing.T) {
 			t.Errorf("%d are dropped", summary.Dropped)
 		}
 	}
+	// A night that is all such rows may come from another model, however small it is beside the index.
+	if _, err := Run(t.Context(), Config{Inputs: write("crowd", 50, 0), Out: t.TempDir(), Index: index}); !errors.Is(err, ErrGuard) {
+		t.Errorf("got %v", err)
+	}
 }

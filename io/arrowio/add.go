@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/pandas"
 )
 
 // An adder gives the batches of a copy their added columns.
@@ -32,6 +33,18 @@ func newAdder(schema *arrow.Schema, columns []corpus.Column) (*adder, error) {
 		fields = append(fields, arrow.Field{Name: column.Name, Type: addedType(column.Type), Nullable: true})
 	}
 	return &adder{schema: arrow.NewSchema(fields, new(schema.Metadata())), columns: columns}, nil
+}
+
+// withFrame returns a schema with other metadata of pandas, if it has any.
+func withFrame(schema *arrow.Schema, frame string) *arrow.Schema {
+	metadata := schema.Metadata()
+	at := metadata.FindKey(pandas.Key)
+	if at < 0 || frame == "" || frame == metadata.Values()[at] {
+		return schema
+	}
+	values := slices.Clone(metadata.Values())
+	values[at] = frame
+	return arrow.NewSchema(schema.Fields(), new(arrow.NewMetadata(metadata.Keys(), values)))
 }
 
 // addedType gives the Arrow type of an added column. Whatever is no number, truth value or binary is written as text.
@@ -111,7 +124,8 @@ func appendValue(builder array.Builder, v corpus.Value) {
 }
 
 // ExtendSchema adds columns to a schema in the form that Arrow's writers leave in a Parquet file: a message in Base64.
-func ExtendSchema(encoded string, columns []corpus.Column) (_ string, err error) {
+// It also takes the metadata of pandas, which the schema may repeat.
+func ExtendSchema(encoded string, columns []corpus.Column, frame string) (_ string, err error) {
 	defer catch(&err)
 	message, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
@@ -122,7 +136,7 @@ func ExtendSchema(encoded string, columns []corpus.Column) (_ string, err error)
 	if err != nil {
 		return "", err
 	}
-	added, err := newAdder(f.schema, columns)
+	added, err := newAdder(withFrame(f.schema, frame), columns)
 	if err != nil {
 		return "", err
 	}

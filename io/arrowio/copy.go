@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/pandas"
 )
 
 // Copy writes the file again, in its own form and compression, with each row edited.
@@ -18,7 +19,11 @@ func Copy(src corpus.Source, w io.Writer, limit corpus.Limits, edits corpus.Edit
 	if err != nil {
 		return err
 	}
-	added, err := newAdder(f.schema, edits.Add)
+	frame, _ := f.schema.Metadata().GetValue(pandas.Key)
+	if edits.KeepsIndex {
+		frame, edits = pandas.KeepIndex(frame, edits)
+	}
+	added, err := newAdder(withFrame(f.schema, frame), edits.Add)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,8 @@ type Editor struct {
 	Replace bool
 	// Rename gives columns of a Parquet file other dotted names, by those that they have.
 	Rename map[string]string
+	// KeepsIndex lets the copy gain a column for the index of a data frame: see package pandas.
+	KeepsIndex bool
 	// Text names the column of plain text that rows may have cut, if any.
 	Text string
 	// Next is called once for each row that reading the file gives, in order, bad and skipped rows included.

@@ -41,11 +41,13 @@ type Cutter struct {
 	normal              []byte
 }
 
-// These start a turn in the usual chat templates: a token anywhere, or a speaker at the start of a line.
+// These start a turn in the usual chat templates: a token anywhere, or a speaker at the start of a line. Some templates
+// have no line ends, so their speakers count as tokens.
 var (
-	chatTokens   = []string{"<|im_start|>", "<|start_header_id|>", "<|user|>", "<|assistant|>", "<|start|>", "<start_of_turn>", "<｜User｜>", "[INST]"}
-	chatSpeakers = []string{"Assistant:", "ASSISTANT:", "Response:", "### Assistant:", "### ASSISTANT:", "### Response:"}
-	mayStartChat = kernel.NewClasses([4]string{"<[\n"})
+	chatTokens     = []string{"<|im_start|>", "<|start_header_id|>", "<|user|>", "<|assistant|>", "<|start|>", "<start_of_turn>", "<｜User｜>", "[INST]"}
+	inlineSpeakers = []string{"ASSISTANT:", "### Assistant:", "### Response:"}
+	chatSpeakers   = []string{"Assistant:", "Response:"}
+	mayStartChat   = kernel.NewClasses([4]string{"<[\n"})
 )
 
 // isChat reports whether a text is a transcript. An answer makes no sense without all of its question, so none is cut.
@@ -55,7 +57,8 @@ func (c *Cutter) isChat(text []byte) bool {
 			return true
 		}
 	}
-	return hasPrefix(text, chatSpeakers...)
+	hasSpeaker := func(speaker string) bool { return bytes.Contains(text, []byte(speaker)) }
+	return hasPrefix(text, chatSpeakers...) || slices.ContainsFunc(inlineSpeakers, hasSpeaker)
 }
 
 // Whole returns what can go cleanly of some passages. Those must be in order, and may overlap.

@@ -59,6 +59,7 @@ func TestWhole(t *testing.T) {
 		"a quote":      {`‹She said "Sow basil. Pot sage. Then› rest."`, `She said "Sow basil. Then rest."`},
 		"a fence":      {"Run this.\n\n```\nMake tea.\n‹Make toast›.\nEat.\n```\n\nThen rest.", unchanged},
 		"a chat":       {"<|im_start|>user\nHello. ‹Sow basil. Pot sage›. Why?<|im_end|>", unchanged},
+		"one line":     {"### Human: Hello. ‹Sow basil. Pot sage›. Why?### Assistant: To eat.", unchanged},
 		"a table":      {"Ones\n‹" + strings.Repeat("0 1 0 0\n", 10) + "0›\nEnd", unchanged},
 		"a run-on": {
 			"Basil ‹" + menu + "The› harvest was late.",

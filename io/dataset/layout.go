@@ -82,8 +82,11 @@ var keywords = []keyword{
 
 // IsHeldOut reports whether a split's name says that models are judged by it.
 func IsHeldOut(split string) bool {
-	return keywords[1].folder.MatchString(split+"/") || keywords[2].folder.MatchString(split+"/")
+	return keywords[1].folder.MatchString(split+"/") || keywords[2].folder.MatchString(split+"/") || otherHeldOut.MatchString(split)
 }
+
+// otherHeldOut matches such names that the library does not know, as testmini, devtest and holdout.
+var otherHeldOut = regexp.MustCompile(`^((mini|dev|pre)(test|val|dev)|(test|val|dev)(mini|set|dev|[a-c])|(hold|held)[-_ ]?out)([-._ 0-9]|$)`)
 
 // SplitOf gives the split that the name of a file or of its folder tells, if any does.
 func SplitOf(name string) string {

@@ -25,6 +25,7 @@ var (
 	// attachment matches the fields that count beside the text, and label those of them that do not.
 	attachment = regexp.MustCompile(`^(content\.|tool_calls?\b|function_call|reasoning|thinking|image|video|audio)`)
 	label      = regexp.MustCompile(`(^|[._])(id|type|index|detail|signature)$|^content\.text$`)
+	reasoning  = regexp.MustCompile(`\.(reasoning|thinking)`)
 	// usualAttachments are read even if the first records lack them.
 	usualAttachments = []string{
 		"content.image", "content.image_url", "content.image_url.url", "content.input_audio.data", "content.source.data",
@@ -57,6 +58,17 @@ func AsChat(offered []corpus.Column, name string) (corpus.Column, bool) {
 
 // ChatText gives the name of the list that has the text of all turns of a chat.
 func ChatText(chat corpus.Column) string { return strings.Split(chat.Leaves, "\n")[1] }
+
+// ChatReasoning gives the lists that have the reasoning of a chat's turns.
+func ChatReasoning(offered []corpus.Column, chat corpus.Column) (lists []corpus.Column) {
+	for _, leaf := range strings.Split(chat.Leaves, "\n")[2:] {
+		if at := corpus.Find(offered, leaf); at >= 0 && reasoning.MatchString(strings.TrimPrefix(leaf, chat.Name)) {
+			lists = append(lists, offered[at])
+			lists[len(lists)-1].Optional = true
+		}
+	}
+	return lists
+}
 
 // isTurns reports whether a column, which may have a selector, is the text of the turns of a chat.
 func isTurns(offered []corpus.Column, name string) bool {

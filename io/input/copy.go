@@ -23,7 +23,7 @@ func Copy(ctx context.Context, file corpus.File, w io.Writer, limit corpus.Limit
 		}
 		out := bufio.NewWriterSize(passWriter{w, s}, int(min(file.Size, 256<<10)))
 		hasRows := false
-		err := s.format.copy(s.source(), out, limit, corpus.Editor{Add: edits.Add, Text: edits.Text, Next: func() (corpus.Edit, error) {
+		err := s.format.copy(s.source(), out, limit, corpus.Editor{Add: edits.Add, Text: edits.Text, KeepsIndex: !file.Table.HasLog(), Next: func() (corpus.Edit, error) {
 			edit, err := edits.Next()
 			hasRows = hasRows || !edit.Drop
 			return edit, s.pass(err)

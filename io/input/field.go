@@ -18,29 +18,37 @@ func WithEvidence(compared, offered []corpus.Column) []corpus.Column {
 	hasTitle := false
 	for i := range compared {
 		column := &compared[i]
-		name := strings.ToLower(column.Name)
-		isTitle := name == "title" || strings.HasSuffix(name, ".title")
 		switch {
 		case column.Use != "":
 		case isTurns(offered, column.Name):
 			column.Use = corpus.Turns
 		case len(compared) == 1:
-		case slices.Contains(MediaNames, strings.TrimSuffix(name, ".bytes")):
+		case slices.Contains(MediaNames, strings.TrimSuffix(strings.ToLower(column.Name), ".bytes")):
 			column.Use = corpus.Media
-		case isTitle && column.Type.Scalar() && !hasTitle:
+		case isTitle(*column) && column.Type.Scalar() && !hasTitle:
 			column.Use = corpus.Title
 		}
-		hasTitle = hasTitle || isTitle
+		hasTitle = hasTitle || isTitle(*column)
 	}
-	first := compared[0].Name
+	return WithTitle(compared, offered)
+}
+
+func isTitle(column corpus.Column) bool {
+	name := strings.ToLower(column.Name)
+	return name == "title" || strings.HasSuffix(name, ".title")
+}
+
+// WithTitle adds the input's title after some columns, unless it is among them.
+func WithTitle(columns, offered []corpus.Column) []corpus.Column {
+	first := columns[0].Name
 	parent := first[:strings.LastIndexByte(first, '.')+1] // as in _source.body
 	for _, name := range []string{parent + "title", "title"} {
 		at := slices.IndexFunc(offered, func(c corpus.Column) bool { return strings.EqualFold(c.Name, name) && c.Type.Scalar() })
-		if at >= 0 && !hasTitle {
-			return append(compared, corpus.Column{Name: offered[at].Name, Type: corpus.String, Optional: true, Use: corpus.TitleOnly})
+		if at >= 0 && !slices.ContainsFunc(columns, isTitle) {
+			return append(columns, corpus.Column{Name: offered[at].Name, Type: corpus.String, Optional: true, Use: corpus.TitleOnly})
 		}
 	}
-	return compared
+	return columns
 }
 
 // Fields turns the values of the compared columns into what a sketcher takes, row by row.

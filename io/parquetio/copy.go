@@ -36,6 +36,7 @@ func Copy(src corpus.Source, w io.Writer, limit corpus.Limits, edits corpus.Edit
 		return err
 	}
 	meta := f.meta
+	edits = keepIndex(&meta, edits)
 	if err := c.rename(&meta, edits.Rename); err != nil {
 		return err
 	}

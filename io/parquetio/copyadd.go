@@ -14,6 +14,7 @@ import (
 
 	"github.com/batchdedup/batchdedup/io/arrowio"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/pandas"
 )
 
 // arrowSchemaKey holds Arrow's account of a file's columns, which readers ignore or refuse once it lacks one.
@@ -25,6 +26,19 @@ type addedColumn struct {
 	table *Writer // encodes the pages, and never writes them
 	count int64
 	leaf  int // its place among the copy's leaves
+}
+
+func pandasEntry(metadata []format.KeyValue) int {
+	return slices.IndexFunc(metadata, func(entry format.KeyValue) bool { return entry.Key == pandas.Key })
+}
+
+// keepIndex adds the column that pandas needs to know the rows of a copy, if it needs any.
+func keepIndex(meta *format.FileMetaData, edits corpus.Editor) corpus.Editor {
+	if at := pandasEntry(meta.KeyValueMetadata); at >= 0 && edits.KeepsIndex {
+		meta.KeyValueMetadata = slices.Clone(meta.KeyValueMetadata)
+		meta.KeyValueMetadata[at].Value, edits = pandas.KeepIndex(meta.KeyValueMetadata[at].Value, edits)
+	}
+	return edits
 }
 
 // addColumns extends the schema of a copy.
@@ -74,9 +88,13 @@ func withAdded(metadata []format.KeyValue, columns []corpus.Column) []format.Key
 	metadata = slices.DeleteFunc(slices.Clone(metadata), func(entry format.KeyValue) bool {
 		return entry.Key == "org.apache.spark.sql.parquet.row.metadata" || strings.HasSuffix(entry.Key, "avro.schema")
 	})
+	var frame string
+	if at := pandasEntry(metadata); at >= 0 {
+		frame = metadata[at].Value
+	}
 	for i, entry := range metadata {
 		if entry.Key == arrowSchemaKey {
-			extended, err := arrowio.ExtendSchema(entry.Value, columns)
+			extended, err := arrowio.ExtendSchema(entry.Value, columns, frame)
 			if err != nil { // the Parquet schema stands without it
 				return slices.Delete(metadata, i, i+1)
 			}

@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 
 import batchdedup
+import deltalake
+import pandas as pd
 import pytest
 from batchdedup import _process
 from IPython.core.interactiveshell import InteractiveShell
@@ -110,3 +112,22 @@ _process.call("query", ["queries"], {"index": "index", "lines": True})"""
     with pytest.raises(BrokenPipeError):
         os.write(queries, b"is anyone reading?\n")
     os.close(queries)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_copy_keeps_an_index_that_pandas_stores_as_a_range(kind):
+    frame = pd.DataFrame({"text": ["mint", "mint", "sage"]}, index=pd.RangeIndex(100, 106, 2, name="key"))
+    getattr(frame, f"to_{kind}")(f"rows.{kind}")
+    batchdedup.run(f"rows.{kind}", out="result")
+    batchdedup.filter("result")
+    copy = getattr(pd, f"read_{kind}")(f"result/kept/rows.{kind}")
+    pd.testing.assert_frame_equal(copy, frame.loc[[100, 104]])
+
+
+def test_nothing_is_written_where_a_vacuum_would_delete_it():
+    deltalake.write_deltalake("table", pd.DataFrame({"text": ["mint", "mint"]}))
+    for places in {"out": "table/result"}, {"out": "result", "index": "table/index"}:
+        with pytest.raises(batchdedup.InputError, match="a vacuum would delete it"):
+            batchdedup.run("table", **places)
+    batchdedup.run("table", out="result", index="table/_index")
+    assert Path("table/_index/manifest").exists()

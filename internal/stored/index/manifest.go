@@ -43,6 +43,7 @@ type Manifest struct {
 	// Later nights inherit these flags.
 	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
+	HasUsualText bool     `json:"has_usual_text,omitempty"` // no night has had --text
 
 	Walls []uint64 `json:"walls,omitempty"` // the XXH3-64 of the texts of the latest walls
 

@@ -87,8 +87,8 @@ func (f Folder) Files(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// CheckFree refuses subfolders with files that are not ours, which would be replaced or be taken
-// for part of the result.
+// CheckFree refuses files that are not ours, which would be replaced or be taken for part of the result.
+// Each name is that of a file or of a subfolder.
 func (f Folder) CheckFree(ctx context.Context, subfolders ...string) error {
 	names, err := f.Files(ctx)
 	if err != nil {
@@ -99,6 +99,9 @@ func (f Folder) CheckFree(ctx context.Context, subfolders ...string) error {
 		entries, err := f.List(ctx, subfolder)
 		if err != nil {
 			return err
+		}
+		if entry, err := f.Stat(ctx, subfolder); err == nil {
+			entries = append(entries, entry)
 		}
 		for _, entry := range entries {
 			if !ours[entry.Name] && !strings.ContainsAny(path.Base(entry.Name)[:1], "._") {

@@ -57,8 +57,8 @@ type Documents struct {
 	Protected   task.Pairs   // (document, 0) for those that are never dropped
 	Matches     task.Records // document: match, for those that are never kept
 	Boilerplate task.Pairs
-	// IsSelection is set if most of the corpus is left out, and the others are here because they resemble a few.
-	IsSelection bool
+	// Unselected is the least number of a document that is not here merely because it resembles another.
+	Unselected uint64
 
 	Space  task.Space // of the documents' numbers
 	Ranges []Range    // of that space; one for each gather task
@@ -155,7 +155,7 @@ func Judge(ctx context.Context, env *plan.Env, documents Documents) (*Verdicts, 
 // Match returns a match of the given rank for each document that is found with one that has the
 // AgainstBit. The suffix tells its stages from the job's others.
 func Match(ctx context.Context, env *plan.Env, documents Documents, suffix string, rank uint64) (task.Records, error) {
-	documents.IsSelection = true // of the index
+	documents.Unselected = math.MaxUint64 // as those of the index are selected, and the others are checked later
 	found, err := findGroups(ctx, env, documents, suffix, math.MaxInt64)
 	if err != nil {
 		return nil, err
@@ -179,7 +179,7 @@ type groups struct {
 // findGroups runs shuffle and link, for vectors on their thinned buckets. A group of more than giant documents is named as such.
 func findGroups(ctx context.Context, env *plan.Env, documents Documents, suffix string, giant int64) (_ *groups, err error) {
 	if env.Columns.Settings.Kind().IsVector {
-		if documents.Keys, err = vectors.Buckets(ctx, env, suffix, documents.Bodies, documents.Space, documents.IsSelection); err != nil {
+		if documents.Keys, err = vectors.Buckets(ctx, env, suffix, documents.Bodies, documents.Space, documents.Unselected); err != nil {
 			return nil, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
+	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -66,6 +67,9 @@ func (w *wordReader) read(r *mapper.Row) []uint32 {
 	for field := range w.Fields(r) {
 		w.words = shorten(w.words, w.Hashes(field))
 		w.ends = append(w.ends, len(w.words))
+	}
+	if title := r.Fields[len(r.Fields)-1]; title.Use == sketch.AsTitleOnly && len(title.Text) > 0 && len(w.ends) > 0 {
+		w.ends[len(w.ends)-1] = math.MaxInt32 // as a short item may be all of a title by chance
 	}
 	return w.words
 }

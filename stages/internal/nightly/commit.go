@@ -55,6 +55,7 @@ func (n *Night) describe(env *plan.Env, u *Update) *index.Manifest {
 	if env.Kind != plan.Rebuild {
 		m.Follows = env.Follows
 		m.Status, m.ProtectWhere = env.Given.Status, env.Given.ProtectWhere
+		m.HasUsualText = env.Given.HasUsualText
 		m.Walls = n.wallsToRemember()
 	}
 	if env.Date.After(m.Date) && env.Kind != plan.Rebuild {

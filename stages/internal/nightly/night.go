@@ -102,10 +102,13 @@ func (n *Night) Documents(
 ) cluster.Documents {
 	size := task.Size(s.Bodies) + task.Size(a.bodies)
 	tasks := env.Sizes.Tasks(size)
+	var unselected uint64
+	if env.Kind != plan.Rebuild && size < task.Size(n.Index.Records(index.Bodies))/2 {
+		unselected = uint64(n.base)
+	}
 	return cluster.Documents{
 		Keys: s.Keys, Bodies: s.Bodies, Protected: e.protected, Boilerplate: boilerplate,
-		IsSelection: env.Kind != plan.Rebuild && size < task.Size(n.Index.Records(index.Bodies))/2,
-		Space:       n.Positions(), Ranges: cluster.PositionRanges(n.Positions()(tasks)),
+		Unselected: unselected, Space: n.Positions(), Ranges: cluster.PositionRanges(n.Positions()(tasks)),
 	}
 }
 

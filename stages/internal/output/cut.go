@@ -16,10 +16,11 @@ import (
 
 // Passages says what a copy does with the passages of a result of spans or leaks.
 type Passages struct {
-	Cut     bool          `json:"cut"` // rather than dropping the rows that have any
-	Text    corpus.Column `json:"text"`
-	AtWords bool          `json:"at_words"` // cut the passages as they are, rather than whole sentences, lines and blocks
-	MinLeft int           `json:"min_left"` // words, without which a row that is cut is dropped
+	Cut      bool          `json:"cut"` // rather than dropping the rows that have any
+	Text     corpus.Column `json:"text"`
+	AtWords  bool          `json:"at_words"`  // cut the passages as they are, rather than whole sentences, lines and blocks
+	HasTitle bool          `json:"has_title"` // that has been searched after the text. It is never cut, so its passages drop the row.
+	MinLeft  int           `json:"min_left"`  // words, without which a row that is cut is dropped
 }
 
 // A cutter completes the edits of one file.
@@ -81,6 +82,9 @@ func (c *cutter) complete(edit *corpus.Edit) (enough bool, _ error) {
 		return true, err
 	}
 	if slices.ContainsFunc(edit.Cut, func(c corpus.Cut) bool { return c.End > len(text) }) {
+		if edit.Cut = nil; c.HasTitle {
+			return false, nil
+		}
 		return false, corpus.BadInputf("a row's text is shorter than when its passages were found; run the job again")
 	}
 	c.spans = c.spans[:0]

@@ -12,7 +12,8 @@ import (
 // A chooser finds columns by name, in any letter case, and keeps the first failure.
 type chooser struct {
 	offered []corpus.Column
-	whose   string // the columns are; the input's if empty
+	usual   []string // see usualText
+	whose   string   // the columns are; the input's if empty
 	err     error
 }
 

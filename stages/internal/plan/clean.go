@@ -61,23 +61,24 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 		return nil
 	}
 	var searched Columns
-	choose := &chooser{offered: offered}
+	choose := &chooser{offered: offered, usual: p.Columns.Settings.Text}
+	searcher := Spans
+	if c.Clean.Takes(result.StepLeaks) || hasLeaksFlags(c) {
+		searcher = Leaks
+	}
 	hasOnlyVectors := len(p.Columns.Settings.Text) == 0
 	switch {
-	case hasOnlyVectors && (c.Clean.Takes(result.StepLeaks) || hasLeaksFlags(c)):
+	case hasOnlyVectors && searcher == Leaks:
 		return corpus.BadInputf("leaks are searched for in text, and the input has none by a usual name; name its column with --text")
-	case hasOnlyVectors:
-	case len(in.Against) > 0: // whose columns are compared
-		searched.chooseText(choose, Spans, p.Columns.Settings.Text)
-	default:
-		searched.chooseText(choose, Spans, c.Text)
+	case !hasOnlyVectors:
+		searched.chooseText(choose, searcher, c.Text)
 	}
 	p.Clean = &CleanPlan{Searched: searched.Text}
 	if p.Clean.CutConfig, err = ResolveCuts(c.Clean.CutConfig); err != nil || choose.err != nil {
 		return cmp.Or(err, choose.err)
 	}
 	isDefault := len(c.Clean.Steps) == 0
-	if c.Clean.Takes(result.StepLeaks) || hasLeaksFlags(c) {
+	if searcher == Leaks {
 		flags := *c
 		flags.Leaks = cmp.Or(c.Leaks, new(result.LeaksConfig))
 		if p.Leaks, in.Items, err = resolveLeaks(ctx, &flags, warn); err != nil {
@@ -95,6 +96,10 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 	if p.Columns.Settings.Kind().IsMarkup {
 		obstacle = errHTML
 	}
+	if obstacle == nil && len(c.Text) == 0 && isRecord(p.Columns.Settings.Text) {
+		obstacle = corpus.BadInputf("column %q holds requests, which make no sense with a part cut out; to cut them, give --text %[1]s",
+			p.Clean.Searched[0].Name)
+	}
 	switch {
 	case obstacle == nil:
 		p.Clean.Steps = append(p.Clean.Steps, result.StepPassages)
@@ -109,6 +114,7 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 
 // CheckCuttable refuses files whose copies cannot have passages cut from their text.
 func CheckCuttable(files iter.Seq[corpus.File], text []corpus.Column) error {
+	text = slices.DeleteFunc(slices.Clone(text), func(column corpus.Column) bool { return column.Use == corpus.TitleOnly })
 	if len(text) == 0 {
 		return corpus.BadInputf("passages are cut from text, and the input has none by a usual name; name its column with --text")
 	}

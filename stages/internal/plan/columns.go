@@ -35,8 +35,8 @@ type Columns struct {
 func (c *Columns) HasID() bool { return c.ID.Name != "" }
 
 // resolveColumns fills in the defaults that depend on the columns that the input offers.
-func resolveColumns(kind Kind, given *Config, s result.Settings, offered []corpus.Column, in *Inputs) (*Columns, error) {
-	choose := &chooser{offered: offered}
+func resolveColumns(kind Kind, given *Config, s result.Settings, choose *chooser, in *Inputs) (*Columns, error) {
+	offered := choose.offered
 	var c Columns
 	if s.Kind().IsVector {
 		c.chooseVector(choose, kind, &s)

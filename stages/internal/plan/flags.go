@@ -69,6 +69,9 @@ func takeSettings(given result.Settings, from *Index, free ...string) (result.Se
 	if err != nil {
 		return given, err
 	}
+	if given.Vector != "" && len(from.Settings) > 0 && !stored.Kind().IsVector {
+		return given, corpus.BadInputf("--vector needs an index of vectors, but the one in %s compares %s", from.Given, stored.Kind().Unit)
+	}
 	for name, values := range flagsOf(&given, &stored) {
 		flag, was := values[0], values[1]
 		if slices.Contains(free, name) {

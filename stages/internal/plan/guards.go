@@ -38,6 +38,7 @@ func inheritGuards(ctx context.Context, given *Config, p *Plan, in *Inputs, offe
 	if c.Status == "" && !p.Kind.FindsPassages() {
 		c.Status = guessStatus(ctx, in.Files, offered)
 	}
+	p.Given.HasUsualText = takesUsualText(given, in.Index)
 	p.Given.Status = c.Status
 	p.Given.ProtectWhere = c.ProtectWhere
 	if c.Status == None {

@@ -13,7 +13,7 @@ import (
 
 // chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
 func chooseColumns(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
-	columns, err := inherit(kind, c, in, offered)
+	columns, err := inherit(ctx, kind, c, in, offered)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func checkCompared(ctx context.Context, c *Config, in *Inputs, columns *Columns,
 		return columns.findDimension(ctx, in.Files)
 	case in.Index != nil && !in.Index.IsEmpty():
 		return nil
-	case len(c.Text) == 0 && len(columns.Settings.Text) == 1:
+	case len(c.Text) == 0 && (len(columns.Settings.Text) == 1 || !isRecord(columns.Settings.Text)):
 		return input.CheckGuessedText(ctx, in.Files, columns.Text[0], offered)
 	case len(c.Text) > 0 && kind.StoresText:
 		return columns.refuseVectorAsText(ctx, in.Files)
@@ -61,7 +61,7 @@ func checkCompared(ctx context.Context, c *Config, in *Inputs, columns *Columns,
 }
 
 // inherit resolves the settings that the flags and the indexes give.
-func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
+func inherit(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
 	settings, err := inheritSettings(c.Settings, in)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,11 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 			}
 		}
 	}
-	columns, err := resolveColumns(kind, c, settings, offered, in)
+	choose := &chooser{offered: offered}
+	if takesUsualText(c, own) {
+		choose.usual = usualText(ctx, offered, in.Files, settings.Kind())
+	}
+	columns, err := resolveColumns(kind, c, settings, choose, in)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +93,11 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 		if err := columns.widen(own); err != nil {
 			return nil, err
 		}
+		if len(offered) > 0 && !settings.Kind().IsVector {
+			if err := checkNoNewText(own, columns.Settings.Text, choose.usual); err != nil {
+				return nil, err
+			}
+		}
 	}
 	for _, other := range in.Against {
 		columns.Of = corpus.Unify(columns.Of, other.ID.Type)
@@ -101,6 +110,11 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 		return nil, corpus.BadInputf("--against cannot be combined with --index or another --against under --boilerplate, as each index has its own")
 	}
 	return columns, nil
+}
+
+// takesUsualText reports whether no --text has been given, tonight or on an earlier night.
+func takesUsualText(c *Config, own *Index) bool {
+	return len(c.Text) == 0 && (own == nil || own.IsEmpty() || own.HasUsualText)
 }
 
 func inheritSettings(settings result.Settings, in *Inputs) (_ result.Settings, err error) {

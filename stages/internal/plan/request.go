@@ -18,6 +18,7 @@ type Given struct {
 	Encoding     string   `json:"encoding,omitempty"`
 	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
+	HasUsualText bool     `json:"has_usual_text,omitempty"`
 	// HasNewConditions is set if the job has a --protect-where that it has not inherited.
 	HasNewConditions bool `json:"has_new_conditions,omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
+	"github.com/batchdedup/batchdedup/io/store"
 )
 
 // Resolve lists the inputs and settles the settings. It writes nothing.
@@ -138,7 +139,22 @@ func listFiles(ctx context.Context, c *Config, p *Plan, warn func(string)) ([]co
 			return nil, corpus.BadInputf("%s is part of an index, and no input; name the index with --index or --against", file.Name)
 		}
 	}
-	return files, err
+	return files, cmp.Or(err, checkOutsideTables(files, c.Out, c.Index))
+}
+
+// checkOutsideTables refuses a result or an index in the folder of a table, whose upkeep deletes the files that its log does not name.
+func checkOutsideTables(files []corpus.File, ours ...string) error {
+	for i, file := range files {
+		if !file.Table.HasLog() || i > 0 && file.Table == files[i-1].Table {
+			continue
+		}
+		for _, location := range ours {
+			if location != "" && input.Covers(file.Table.Name, store.Join(location, "file")) {
+				return corpus.BadInputf("%s lies inside the table %s, where a vacuum would delete it; write somewhere else", location, file.Table.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // split cuts the input so that each worker gets several splits, and a lost one is quickly redone.

@@ -26,7 +26,7 @@ func takeVector(s *result.Settings) error {
 
 // chooseVector finds the column of --vector, and before it any text, which is only shown.
 func (c *Columns) chooseVector(choose *chooser, kind Kind, s *result.Settings) {
-	if hasText := len(s.Text) > 0 || len(choose.readable(defaultText(choose)...)) > 0; hasText {
+	if hasText := len(s.Text) > 0 || len(choose.readable(choose.usual...)) > 0; hasText {
 		s.Text = c.chooseText(choose, kind, s.Text)
 	}
 	vector := choose.one("--vector", s.Vector, anyShape)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/sketch"
+	"github.com/batchdedup/batchdedup/stages/internal/mapper"
 	"github.com/batchdedup/batchdedup/stages/internal/passage"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
@@ -28,6 +30,16 @@ type cutter struct {
 
 func newCutter(s *result.SpansConfig) *cutter {
 	return &cutter{SpansConfig: s, laneA: newRoller(baseA, s.MinWords), laneB: newRoller(baseB, s.MinWords)}
+}
+
+// Text returns that of a row, without the title that clean reads too for its leaks.
+func (c *cutter) Text(r *mapper.Row) []byte {
+	if last := len(r.Fields) - 1; r.Fields[last].Use == sketch.AsTitleOnly {
+		untitled := *r
+		untitled.Fields, untitled.Text = r.Fields[:last], r.Text[:last]
+		return c.Tokeniser.Text(&untitled)
+	}
+	return c.Tokeniser.Text(r)
 }
 
 // A block is a line or a paragraph that has words.

@@ -39,16 +39,14 @@ func ReadsEveryVector(stage string) bool {
 
 // Buckets returns pairs (key, document) for some bodies, whose numbers lie in a space. Two documents that share a band, and
 // whose signatures are near each other, share a key. The suffix tells these stages from the job's others.
-// It checks the threshold, unless the bodies were selected for being alike, and so say nothing about unrelated ones.
-func Buckets(ctx context.Context, env *plan.Env, suffix string, bodies task.Records, space task.Space, isSelection bool) (task.Pairs, error) {
-	signed, err := signStage.Suffixed(suffix).RunPartitioned(ctx, env, space, task.None{}, bodiesFile.From(bodies))
+// It checks the threshold on the bodies from some number on. The others were selected for being alike, and so say nothing about unrelated ones.
+func Buckets(ctx context.Context, env *plan.Env, suffix string, bodies task.Records, space task.Space, unselected uint64) (task.Pairs, error) {
+	signed, err := signStage.Suffixed(suffix).RunPartitioned(ctx, env, space, unselected, bodiesFile.From(bodies))
 	if err != nil {
 		return nil, err
 	}
-	if !isSelection {
-		if err := checkThreshold(ctx, env, signed.Pairs(drawsFile), bodies); err != nil {
-			return nil, err
-		}
+	if err := checkThreshold(ctx, env, signed.Pairs(drawsFile), bodies); err != nil {
+		return nil, err
 	}
 	thinned, err := thinStage.Suffixed(suffix).RunPartitioned(ctx, env, task.Hashes, task.None{}, cellsFile.From(signed.Records(cellsFile)))
 	return thinned.Pairs(keysFile), err
