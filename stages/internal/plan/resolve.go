@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
@@ -149,7 +151,8 @@ func checkOutsideTables(files []corpus.File, ours ...string) error {
 			continue
 		}
 		for _, location := range ours {
-			if location != "" && input.Covers(file.Table.Name, store.Join(location, "file")) {
+			isPassedOver := location == "" || strings.HasPrefix(filepath.Base(location), "_")
+			if !isPassedOver && input.Covers(file.Table.Name, store.Join(location, "file")) {
 				return corpus.BadInputf("%s lies inside the table %s, where a vacuum would delete it; write somewhere else", location, file.Table.Name)
 			}
 		}
