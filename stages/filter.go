@@ -127,7 +127,7 @@ func (o FilterOptions) passages(of *Summary, sources *result.Sources) (*output.P
 	}
 	p.Text = sources.Text[0]
 	p.HasTitle = len(sources.Text) > 1
-	return p, plan.CheckCuttable(sources.All(), sources.Text)
+	return p, cmp.Or(plan.CheckCuttable(sources.All(), sources.Text), plan.CheckNotRequest(of.Settings.Text, sources.HasUsualText && !o.Cut))
 }
 
 // copyInput writes the copy in a result that is a job's input, if the job needs that and it is not there.

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,8 +11,10 @@ import (
 	"github.com/batchdedup/batchdedup/sketch"
 )
 
-// MediaNames are the usual names of the columns that hold a record's images or recordings.
-var MediaNames = []string{"image", "images", "video", "videos", "audio", "audios"}
+var mediaName = regexp.MustCompile(`(?i)^(image|img|video|audio)s?([-_ ]?(\d+|id|urls?|paths?|file|file_?name|file_?path|bytes))?(\.(bytes|path|url|src))?$`)
+
+// IsMedia reports whether a column has a usual name for a record's images or recordings, such as image_1 or audio_path.
+func IsMedia(name string) bool { return mediaName.MatchString(name) }
 
 // WithEvidence says what each compared column is to the test for copies, and adds the title if that is not compared.
 func WithEvidence(compared, offered []corpus.Column) []corpus.Column {
@@ -23,7 +26,7 @@ func WithEvidence(compared, offered []corpus.Column) []corpus.Column {
 		case isTurns(offered, column.Name):
 			column.Use = corpus.Turns
 		case len(compared) == 1:
-		case slices.Contains(MediaNames, strings.TrimSuffix(strings.ToLower(column.Name), ".bytes")):
+		case IsMedia(column.Name):
 			column.Use = corpus.Media
 		case isTitle(*column) && column.Type.Scalar() && !hasTitle:
 			column.Use = corpus.Title
@@ -38,13 +41,13 @@ func isTitle(column corpus.Column) bool {
 	return name == "title" || strings.HasSuffix(name, ".title")
 }
 
-// WithTitle adds the input's title after some columns, unless it is among them.
+// WithTitle adds the input's title after some columns, unless it is among them. That of a message is its subject.
 func WithTitle(columns, offered []corpus.Column) []corpus.Column {
 	first := columns[0].Name
 	parent := first[:strings.LastIndexByte(first, '.')+1] // as in _source.body
-	for _, name := range []string{parent + "title", "title"} {
+	for _, name := range []string{parent + "title", "title", parent + "subject"} {
 		at := slices.IndexFunc(offered, func(c corpus.Column) bool { return strings.EqualFold(c.Name, name) && c.Type.Scalar() })
-		if at >= 0 && !slices.ContainsFunc(columns, isTitle) {
+		if at >= 0 && !slices.ContainsFunc(columns, isTitle) && corpus.Find(columns, offered[at].Name) < 0 {
 			return append(columns, corpus.Column{Name: offered[at].Name, Type: corpus.String, Optional: true, Use: corpus.TitleOnly})
 		}
 	}

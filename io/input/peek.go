@@ -7,7 +7,6 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -49,42 +48,6 @@ func HoldsFractions(ctx context.Context, files []corpus.File, column corpus.Colu
 		return !found && seen < listSampleRows
 	})
 	return found
-}
-
-// sentence matches four words in a row, or as much of a script that has no spaces. Ids, labels and dates have none.
-var sentence = regexp.MustCompile(`(\pL[\pL\pM]*\pP*\s+\pP*){3}\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{8}`)
-
-// WithSentences returns the names of those columns that have a sentence in the first rows of the first files.
-func WithSentences(ctx context.Context, files []corpus.File, columns []corpus.Column) (names []string) {
-	const rowsOfFile, longest = 200, 1 << 10
-	hasSentence := func(text []byte) bool { return sentence.Match(text[:min(len(text), longest)]) }
-	columns = slices.Clone(columns)
-	for i := range columns {
-		columns[i].Optional = true
-	}
-	found := make([]bool, len(columns))
-	for _, file := range files[:min(len(files), listSampleRows)] {
-		if !slices.Contains(found, false) {
-			break
-		}
-		seen := 0
-		start := corpus.Split{Parts: []corpus.Part{{File: &file, End: file.Size}}}
-		_ = Read(ctx, start, columns, corpus.ProcessLimits(), func(row *corpus.Row) error { // the job itself reports any fault
-			for i, v := range row.Values {
-				found[i] = found[i] || hasSentence(v.Bytes) || slices.ContainsFunc(v.Items, hasSentence)
-			}
-			if seen++; seen == rowsOfFile {
-				return errEnough
-			}
-			return ctx.Err()
-		})
-	}
-	for i, column := range columns {
-		if found[i] {
-			names = append(names, column.Name)
-		}
-	}
-	return names
 }
 
 // ReadRow gives one row of a file to a function. It reads the file from its start.

@@ -22,8 +22,9 @@ const SourcesFile = "_sources.json"
 
 // Sources ties the rows of a result to the files that they were read from. Both lists are in input order.
 type Sources struct {
-	Command string          `json:"command,omitempty"` // spans, leaks or clean; empty for run
-	Text    []corpus.Column `json:"text"`              // what was compared
+	Command      string          `json:"command,omitempty"`        // spans, leaks or clean; empty for run
+	Text         []corpus.Column `json:"text"`                     // what was compared
+	HasUsualText bool            `json:"has_usual_text,omitempty"` // no --text was given
 	// Searched is where clean has looked for passages. For any other job, that is Text.
 	Searched []corpus.Column `json:"searched,omitempty"`
 	Files    []Source        `json:"files,omitempty"`

@@ -188,6 +188,7 @@ func WriteSpared(ctx context.Context, env *plan.Env, verdicts *cluster.Verdicts)
 // SourcesOf returns the record of the input's files, and of the parts of the table that has a row for each of their rows.
 func SourcesOf(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, parts []result.Part) *result.Sources {
 	sources := &result.Sources{Text: env.Columns.Text, Parts: parts, Command: env.Kind.Command(), Patterns: in.Patterns}
+	sources.HasUsualText = env.Given.HasUsualText
 	if env.Clean != nil {
 		sources.Searched = env.Clean.Searched
 	}

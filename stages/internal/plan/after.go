@@ -104,7 +104,9 @@ func takeResult(ctx context.Context, c *Config, p *Plan, in *Inputs) (*Config, e
 func (f *finished) passOn(c Config, kind Kind) *Config {
 	was, options := &f.summary.Settings, &f.summary.Options
 	if len(c.Text) == 0 {
-		c.Text = was.Text
+		if !f.sources.HasUsualText { // which this job will choose again
+			c.Text = was.Text
+		}
 		if was.Features != "" && was.Kind().IsMarkup && c.Preset == "" {
 			c.Features = cmp.Or(c.Features, was.Features)
 		}

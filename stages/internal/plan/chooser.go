@@ -12,7 +12,7 @@ import (
 // A chooser finds columns by name, in any letter case, and keeps the first failure.
 type chooser struct {
 	offered []corpus.Column
-	usual   []string // see usualText
+	usual   []string // nil if --text has been given, to this job or to its index: see usualText
 	whose   string   // the columns are; the input's if empty
 	err     error
 }

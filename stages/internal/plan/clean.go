@@ -61,7 +61,10 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 		return nil
 	}
 	var searched Columns
-	choose := &chooser{offered: offered, usual: p.Columns.Settings.Text}
+	choose := &chooser{offered: offered}
+	if p.Given.HasUsualText {
+		choose.usual = p.Columns.Settings.Text
+	}
 	searcher := Spans
 	if c.Clean.Takes(result.StepLeaks) || hasLeaksFlags(c) {
 		searcher = Leaks
@@ -92,13 +95,9 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 	if !isDefault && !c.Clean.Takes(result.StepPassages) {
 		return nil
 	}
-	obstacle := CheckCuttable(slices.Values(in.Files), p.Clean.Searched)
+	obstacle := cmp.Or(CheckCuttable(slices.Values(in.Files), p.Clean.Searched), CheckNotRequest(p.Columns.Settings.Text, p.Given.HasUsualText))
 	if p.Columns.Settings.Kind().IsMarkup {
 		obstacle = errHTML
-	}
-	if obstacle == nil && len(c.Text) == 0 && isRecord(p.Columns.Settings.Text) {
-		obstacle = corpus.BadInputf("column %q holds requests, which make no sense with a part cut out; to cut them, give --text %[1]s",
-			p.Clean.Searched[0].Name)
 	}
 	switch {
 	case obstacle == nil:
@@ -119,7 +118,8 @@ func CheckCuttable(files iter.Seq[corpus.File], text []corpus.Column) error {
 		return corpus.BadInputf("passages are cut from text, and the input has none by a usual name; name its column with --text")
 	}
 	if len(text) > 1 {
-		return corpus.BadInputf("passages can be cut from one column, but the text is in %d", len(text))
+		return corpus.BadInputf("passages can be cut from one column, but the text is in %d; to take one alone, name it, as in --text %s",
+			len(text), text[0].Name)
 	}
 	for file := range files {
 		if err := input.CheckCuttable(file, text[0]); err != nil {

@@ -13,7 +13,7 @@ import (
 
 // chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
 func chooseColumns(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
-	columns, err := inherit(ctx, kind, c, in, offered)
+	columns, err := inherit(kind, c, in, offered)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func checkCompared(ctx context.Context, c *Config, in *Inputs, columns *Columns,
 		return columns.findDimension(ctx, in.Files)
 	case in.Index != nil && !in.Index.IsEmpty():
 		return nil
-	case len(c.Text) == 0 && (len(columns.Settings.Text) == 1 || !isRecord(columns.Settings.Text)):
+	case len(c.Text) == 0 && len(columns.Settings.Text) == 1:
 		return input.CheckGuessedText(ctx, in.Files, columns.Text[0], offered)
 	case len(c.Text) > 0 && kind.StoresText:
 		return columns.refuseVectorAsText(ctx, in.Files)
@@ -61,7 +61,7 @@ func checkCompared(ctx context.Context, c *Config, in *Inputs, columns *Columns,
 }
 
 // inherit resolves the settings that the flags and the indexes give.
-func inherit(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
+func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Columns, error) {
 	settings, err := inheritSettings(c.Settings, in)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func inherit(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []co
 	}
 	choose := &chooser{offered: offered}
 	if takesUsualText(c, own) {
-		choose.usual = usualText(ctx, offered, in.Files, settings.Kind())
+		choose.usual = usualText(withoutNamed(offered, c, &settings), settings.Kind())
 	}
 	columns, err := resolveColumns(kind, c, settings, choose, in)
 	if err != nil {
@@ -94,7 +94,7 @@ func inherit(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []co
 			return nil, err
 		}
 		if len(offered) > 0 && !settings.Kind().IsVector {
-			if err := checkNoNewText(own, columns.Settings.Text, choose.usual); err != nil {
+			if err := checkNoNewText(own, columns.Settings.Text, choose); err != nil {
 				return nil, err
 			}
 		}

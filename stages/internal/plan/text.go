@@ -4,7 +4,6 @@ package plan
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/stored/result"
@@ -15,23 +14,25 @@ import (
 
 // chooseText finds the columns of --text, or else the usual ones, and returns their names as the input spells them.
 func (c *Columns) chooseText(choose *chooser, kind Kind, names []string) (exact []string) {
-	isDefault := len(names) == 0
-	if isDefault {
+	if len(names) == 0 {
 		names = choose.usual
 	}
 	for i, name := range names {
+		isOptional := choose.usual != nil && name != mainOf(names)
 		column, isChat := input.AsChat(choose.offered, cmp.Or(choose.first(name), name))
 		chat := column
 		switch {
 		case isChat && kind.FindsPassages(): // which are located in the turns as they stand
 			column = choose.one("--text", input.ChatText(chat), anyShape)
+		case !isChat && isOptional && choose.find(name) < 0: // as on a night whose rows all lack it
+			column = corpus.Column{Name: name, Type: corpus.Null}
 		case !isChat:
 			column = choose.one("--text", name, anyShape)
 		}
-		column.Optional = isDefault && i > 0
+		column.Optional = isOptional
 		keepSpelling(&column)
 		exact = append(exact, cmp.Or(chat.Name, column.Name))
-		if i == 0 || !kind.FindsPassages() || !slices.Contains(input.MediaNames, topOf(strings.ToLower(name))) {
+		if i == 0 || !kind.FindsPassages() || !input.IsMedia(name) {
 			c.Text = append(c.Text, column)
 		}
 		if isChat && kind == Leaks {
