@@ -19,7 +19,7 @@ type Passages struct {
 	Cut      bool          `json:"cut"` // rather than dropping the rows that have any
 	Text     corpus.Column `json:"text"`
 	AtWords  bool          `json:"at_words"`  // cut the passages as they are, rather than whole sentences, lines and blocks
-	HasTitle bool          `json:"has_title"` // that has been searched after the text. It is never cut, so its passages drop the row.
+	HasTitle bool          `json:"has_title"` // which was searched too, and is never cut, so a passage there drops the row
 	MinLeft  int           `json:"min_left"`  // words, without which a row that is cut is dropped
 }
 
@@ -82,7 +82,8 @@ func (c *cutter) complete(edit *corpus.Edit) (enough bool, _ error) {
 		return true, err
 	}
 	if slices.ContainsFunc(edit.Cut, func(c corpus.Cut) bool { return c.End > len(text) }) {
-		if edit.Cut = nil; c.HasTitle {
+		if c.HasTitle {
+			edit.Cut = nil
 			return false, nil
 		}
 		return false, corpus.BadInputf("a row's text is shorter than when its passages were found; run the job again")

@@ -1,8 +1,9 @@
 package vectors
 
 // A task holds one cell at a time, in arrays that move to disk if it is too large. For each band it deals the cell's entries
-// out to slots, by a hash of the band's own bits, so that a slot has one bucket or a few. A slot that is too large to hold is
-// passed on whole. That costs only time, since verification tests the signatures again.
+// out to slots, by a hash of the band's own bits, so that a slot has one bucket or a few. Short slots are screened, and only
+// those with a near pair are thinned. A slot that is too large to hold is passed on whole. That costs only time, since
+// verification tests the signatures again.
 
 import (
 	"context"
@@ -114,7 +115,8 @@ func (th *thinner) addEntries(encoded []byte) {
 	th.links.Append(noLinks[:count]...)
 }
 
-var noLinks [recordEntries + 1]link
+// noLinks makes room for those of a record.
+var noLinks [recordEntries]link
 
 // divideCell deals the cell out to slots, and thins each that may have a near pair.
 func (th *thinner) divideCell() {
