@@ -173,10 +173,10 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 	// Outlines, parities and buckets are read at random, and the other arrays mostly in order.
 	const shortPage, page, longPage = 512, 4 << 10, 32 << 10
 	disk, b := shuffler.TempFile, budget.New(memory)
-	wordsShare, wordsPage := 11, longPage
+	wordsShare, wordsPage := 10, longPage
 	var banding *sketch.Banding
 	if config := scheme.Config(); config.Kind().IsVector { // which are short, are read at random, and need no prefixes
-		wordsShare, wordsPage = 32, page/2
+		wordsShare, wordsPage = 31, page/2
 		banding = scheme.Banding()
 	}
 	g := &Group{
@@ -188,7 +188,7 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 		members:        paged.New[member](disk, b.Reserve(3), page),
 		flags:          paged.New[flags](disk, b.Reserve(2), page),
 		outlines:       paged.New[outline](disk, b.Reserve(5), shortPage),
-		shortParities:  paged.New[shortParity](disk, b.Reserve(6), shortPage),
+		shortParities:  paged.New[shortParity](disk, b.Reserve(9), shortPage),
 		mediumParities: paged.New[mediumParity](disk, b.Reserve(6), shortPage),
 		buckets:        paged.New[uint64](disk, b.Reserve(4), shortPage),
 		words:          paged.New[uint64](disk, b.Reserve(wordsShare), wordsPage),
@@ -199,8 +199,8 @@ func NewGroup(ctx context.Context, tests Tests, source Source, shuffler *shuffle
 		entries:        paged.New[entry](disk, b.Reserve(3), page),
 		lists:          paged.New[list](disk, b.Reserve(2), page),
 		sorters: [2]*shuffle.PairSorter{
-			shuffle.NewPairSorter(shuffler.Spill(), b.Reserve(11)),
-			shuffle.NewPairSorter(shuffler.Spill(), b.Reserve(11)),
+			shuffle.NewPairSorter(shuffler.Spill(), b.Reserve(10)),
+			shuffle.NewPairSorter(shuffler.Spill(), b.Reserve(10)),
 		},
 		memo:         newMemo(b.Reserve(2)),
 		roster:       newRoster(b.Reserve(3)),

@@ -10,15 +10,15 @@ import (
 // A roster holds the parities of the first entries of a block side by side. Going through those costs a
 // fraction of fetching each from among the whole group's.
 type roster struct {
-	limit   int // of its entries
-	isShort bool
-	short   []shortParity
-	medium  []mediumParity
+	mostShort, mostMedium int
+	isShort               bool
+	short                 []shortParity
+	medium                []mediumParity
 }
 
 func newRoster(memory int) roster {
-	const entrySize = 2 * (len(shortParity{}) + len(mediumParity{})) * 8 // with room to grow
-	return roster{limit: max(memory/entrySize, 2048)}
+	words := memory / 8 / 3 // for each kind, with room to grow
+	return roster{mostShort: max(words/len(shortParity{}), 2048), mostMedium: max(words/len(mediumParity{}), 2048)}
 }
 
 func (r *roster) len() int { return len(r.short) + len(r.medium) }
@@ -33,10 +33,10 @@ func (r *roster) reset(p *probe) {
 // add adds the parity of the block's next entry. It stops at one whose probe is of the other kind.
 func (r *roster) add(at int, p *probe) {
 	switch {
-	case at != r.len() || at == r.limit || p.isShort() != r.isShort:
-	case r.isShort:
+	case at != r.len() || p.isShort() != r.isShort:
+	case r.isShort && at < r.mostShort:
 		r.short = append(r.short, p.short)
-	default:
+	case !r.isShort && at < r.mostMedium:
 		r.medium = append(r.medium, p.medium)
 	}
 }
