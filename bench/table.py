@@ -47,6 +47,7 @@ def main() -> None:
     write(bench.folder / "whole", corpus)
     by_url = pc.rank(corpus["url"], tiebreaker="first").to_numpy().astype(int) - 1
     days(bench, corpus, "One part of a site", by_url)
+    days(bench, corpus, "Pages from all sites", np.arange(len(corpus)))  # the corpus is in a random order
 
 
 if __name__ == "__main__":
