@@ -53,6 +53,7 @@ type Use = feature.Use
 const (
 	AsText      = feature.AsText
 	AsChat      = feature.AsChat      // each item is a turn
+	AsRequest   = feature.AsRequest   // a question or a prompt, which is a record even without other columns
 	AsTitle     = feature.AsTitle     // the title, which is compared too
 	AsTitleOnly = feature.AsTitleOnly // the title, which gives no features
 )

@@ -75,6 +75,15 @@ func TestWhatIsACopyOfAText(t *testing.T) {
 		"a name that looks a typo":  {"@ " + story + " @ " + rest, "mask", "maskz", "subject"},
 		"a Russian subject":         {menu + " @ " + story + " @ " + rest, "Москва", "Казань", "subject"},
 		"a Chinese subject":         {han(1, 50) + "@" + han(2, 300) + "@" + han(3, 50) + "@" + han(4, 50), "北京", "上海", "subject"},
+		"a subject with endings":    {menu + " @ " + story, "Москва ждёт вас, вакансии Москвы", "Самара ждёт вас, вакансии Самары", "subject"},
+		"a Chinese title":           {"@" + han(1, 20) + "@" + han(2, 300), "北京", "上海", "subject"},
+		"the number of a model":     {"RTX @ " + menu + " the @ " + story + " buy the @ " + rest, "4060", "4090", "subject"},
+		"a version":                 {"Manual @ " + menu + " for @ " + story + " release @ " + rest, "3.9", "3.11", ""},
+		"changed places":            {"Flights from @ " + story, "London to Paris", "Paris to London", "subject"},
+		"a name turned round":       {"By @ " + story, "Ingrid Berg", "Berg, Ingrid", ""},
+		"a form":                    {"Invoice @ " + story, "1 to Anna Berg, 2 Mill Lane, item: table", "7 to Wei Li, 88 Dock Road, item: bed", "subject"},
+		"a reply":                   {"@\n\n> " + story, "Yes", "No", "wording"},
+		"a quotation":               {"@" + story, "", "> ", ""},
 		"a passage in each":         {"@ " + story, prose(4, 20), prose(5, 20), "passage"},
 		"an end that would be lost": {story + " @", "", prose(4, 40), "passage"},
 		"a question on a passage":   {story + " @", "When did the crews go back to work at the port?", "Why were the talks on pay broken off so soon?", "passage"},
@@ -106,6 +115,7 @@ func TestWhatIsACopyOfARecordOrAPage(t *testing.T) {
 		}
 		return []Field{field}
 	}
+	request := func(text string) []Field { return []Field{{Text: []byte(text), Use: AsRequest}} }
 	html, code := Config{Features: "html"}, Config{Features: "code"}
 	for name, c := range map[string]struct {
 		config      Config
@@ -113,26 +123,36 @@ func TestWhatIsACopyOfARecordOrAPage(t *testing.T) {
 		kept, later []Field
 		want        Reason
 	}{
-		"a reworded title":      {kept: titled("Ferry crews strike", story), later: titled("Crews walk out", story)},
-		"a missing title":       {kept: titled("Ferry crews strike", story), later: titled("", story)},
-		"titles of one site":    {kept: titled("The red shoe | Shop", story), later: titled("The tax form | Shop", story), want: "title"},
-		"titles over no text":   {kept: titled("Shoe, red", "Coming soon"), later: titled("Shoe, blue", "Coming soon"), want: "title"},
-		"another answer":        {kept: columns(story, "It is 30"), later: columns(story, "It is 31"), want: "part"},
-		"an empty column":       {kept: columns(story, ""), later: columns(story, "in French"), want: "part"},
-		"swapped preferences":   {kept: columns(story, prose(2, 50), prose(3, 50)), later: columns(story, prose(3, 50), prose(2, 50)), want: "part"},
-		"words in other order":  {kept: chat(story, "Is Oslo bigger than Bergen?"), later: chat(story, "Is Bergen bigger than Oslo?"), want: "part"},
-		"a typo in a turn":      {kept: chat(story, "Translate this"), later: chat(story, "Trasnlate this!")},
-		"a chat cut short":      {kept: chat(story, "Yes", "Thanks"), later: chat(story, "Yes")},
-		"a chat that goes on":   {kept: chat(story, "Yes"), later: chat(story, "Yes", "Thanks"), want: "part"},
-		"other markup":          {config: html, kept: columns("<p>" + story), later: columns("<nav>Home</nav><div>" + story)},
-		"pages of scripts":      {config: html, kept: columns("Loading<script>a</script>"), later: columns("Loading<script>b</script>"), want: "text"},
-		"the titles of pages":   {config: html, kept: columns("<title>Shoe</title>" + story), later: columns("<title>Form</title>" + story), want: "title"},
-		"a licence's year":      {config: code, kept: columns("// 2025 " + story), later: columns("// 2026 " + story)},
-		"an operator":           {config: code, kept: columns(story + " a + b"), later: columns(story + " a - b"), want: "wording"},
-		"numbers, on request":   {rule: Rule{DropCopies, true}, kept: columns(story + " 200mg"), later: columns(story + " 400mg"), want: "numbers"},
-		"identical but spacing": {rule: Rule{Drop: DropIdentical}, kept: columns("Red  fox\n"), later: columns(" Red\tfox")},
-		"not identical":         {rule: Rule{Drop: DropIdentical}, kept: columns("Red fox"), later: columns("red fox"), want: "text"},
-		"similarity alone":      {rule: Rule{Drop: DropSimilar}, kept: columns("12 + 7"), later: columns("12 - 7")},
+		"a reworded title":       {kept: titled("Ferry crews strike", story), later: titled("Crews walk out", story)},
+		"a missing title":        {kept: titled("Ferry crews strike", story), later: titled("", story)},
+		"titles of one site":     {kept: titled("The red shoe | Shop", story), later: titled("The tax form | Shop", story), want: "title"},
+		"titles over no text":    {kept: titled("Shoe, red", "Coming soon"), later: titled("Shoe, blue", "Coming soon"), want: "title"},
+		"a subject in the title": {kept: titled("Cook - Leeds", "A cook in Leeds "+story), later: titled("Cook - Bath", "A cook in Bath "+story), want: "subject"},
+		"a title and a heading":  {kept: titled("Crews strike", "Crews strike "+story), later: titled("Crews walk out", "Crews walk out "+story)},
+		"a site in the title":    {kept: titled("Crews strike | Post", story+" © Post"), later: titled("Crews strike | News", story+" © News")},
+		"a short reply":          {kept: titled("Offer", story), later: titled("Re: Offer", "No thanks. "+story), want: "wording"},
+		"a word in a long turn":  {kept: chat(story + " Answer in French"), later: chat(story + " Answer in German"), want: "part"},
+		"a word that is gone":    {kept: chat("Is it?", "It is not "+story), later: chat("Is it?", "It is "+story), want: "part"},
+		"a turn cut short":       {kept: chat("Is it?", story+" "+prose(2, 20)), later: chat("Is it?", story)},
+		"a number in a request":  {kept: request(story + " Find x + 3"), later: request(story + " Find x + 4"), want: "part"},
+		"one slip in each part":  {kept: columns("On Iceland", "Iceland "+story), later: columns("On Ireland", "Ireland "+story), want: "subject"},
+		"a request and a text":   {kept: request(story), later: columns(story)},
+		"another answer":         {kept: columns(story, "It is 30"), later: columns(story, "It is 31"), want: "part"},
+		"an empty column":        {kept: columns(story, ""), later: columns(story, "in French"), want: "part"},
+		"swapped preferences":    {kept: columns(story, prose(2, 50), prose(3, 50)), later: columns(story, prose(3, 50), prose(2, 50)), want: "part"},
+		"words in other order":   {kept: chat(story, "Is Oslo bigger than Bergen?"), later: chat(story, "Is Bergen bigger than Oslo?"), want: "part"},
+		"a typo in a turn":       {kept: chat(story, "Translate this"), later: chat(story, "Trasnlate this!")},
+		"a chat cut short":       {kept: chat(story, "Yes", "Thanks"), later: chat(story, "Yes")},
+		"a chat that goes on":    {kept: chat(story, "Yes"), later: chat(story, "Yes", "Thanks"), want: "part"},
+		"other markup":           {config: html, kept: columns("<p>" + story), later: columns("<nav>Home</nav><div>" + story)},
+		"pages of scripts":       {config: html, kept: columns("Loading<script>a</script>"), later: columns("Loading<script>b</script>"), want: "text"},
+		"the titles of pages":    {config: html, kept: columns("<title>Shoe</title>" + story), later: columns("<title>Form</title>" + story), want: "title"},
+		"a licence's year":       {config: code, kept: columns("// 2025 " + story), later: columns("// 2026 " + story)},
+		"an operator":            {config: code, kept: columns(story + " a + b"), later: columns(story + " a - b"), want: "wording"},
+		"numbers, on request":    {rule: Rule{DropCopies, true}, kept: columns(story + " 200mg"), later: columns(story + " 400mg"), want: "numbers"},
+		"identical but spacing":  {rule: Rule{Drop: DropIdentical}, kept: columns("Red  fox\n"), later: columns(" Red\tfox")},
+		"not identical":          {rule: Rule{Drop: DropIdentical}, kept: columns("Red fox"), later: columns("red fox"), want: "text"},
+		"similarity alone":       {rule: Rule{Drop: DropSimilar}, kept: columns("12 + 7"), later: columns("12 - 7")},
 	} {
 		if c.rule.Drop == "" {
 			c.rule = copiesOnly
@@ -163,7 +183,7 @@ func TestEvidenceIsPinned(t *testing.T) {
 	if !slices.Equal(Words(document.Features), plain.Features) || !slices.Equal(document.Keys, plain.Keys) {
 		t.Error("evidence has changed the words")
 	}
-	if got, want := fmt.Sprintf("%x", sha256.Sum256(document.Features)), "2ad33526259edadd50f4f7759c9fc69da29b73a376fbce4098f88eeeec7520b1"; got != want {
+	if got, want := fmt.Sprintf("%x", sha256.Sum256(document.Features)), "0e75c0fe0d8718c2a9751763058d6d5b6942c6c146c38b1fe9e575a57c6aa63d"; got != want {
 		t.Errorf("digest %s, want %s", got, want)
 	}
 }

@@ -104,6 +104,7 @@ type Use string
 const (
 	Chat      Use = "chat"       // a list of messages, of which the turns are compared
 	Turns     Use = "turns"      // a list of turns as it stands
+	Request   Use = "request"    // a question or a prompt that is the only column compared
 	Title     Use = "title"      // a title that is compared
 	TitleOnly Use = "title-only" // a title that is only evidence for the test for copies
 	Media     Use = "media"      // an image or a recording, of which a digest is compared

@@ -13,6 +13,9 @@ import (
 
 var mediaName = regexp.MustCompile(`(?i)^(image|img|video|audio)s?([-_ ]?(\d+|id|urls?|paths?|file|file_?name|file_?path|bytes))?(\.(bytes|path|url|src))?$`)
 
+// RequestNames are the usual names of the column that says what a record asks for.
+var RequestNames = []string{"instruction", "prompt", "question", "problem", "query", "inputs"}
+
 // IsMedia reports whether a column has a usual name for a record's images or recordings, such as image_1 or audio_path.
 func IsMedia(name string) bool { return mediaName.MatchString(name) }
 
@@ -25,6 +28,8 @@ func WithEvidence(compared, offered []corpus.Column) []corpus.Column {
 		case column.Use != "":
 		case isTurns(offered, column.Name):
 			column.Use = corpus.Turns
+		case len(compared) == 1 && slices.Contains(RequestNames, strings.ToLower(column.Name)):
+			column.Use = corpus.Request
 		case len(compared) == 1:
 		case IsMedia(column.Name):
 			column.Use = corpus.Media
@@ -74,7 +79,8 @@ func NewFields(columns []corpus.Column, kind *sketch.Kind) *Fields {
 }
 
 var fieldUses = map[corpus.Use]sketch.Use{
-	corpus.Chat: sketch.AsChat, corpus.Turns: sketch.AsChat, corpus.Title: sketch.AsTitle, corpus.TitleOnly: sketch.AsTitleOnly,
+	corpus.Chat: sketch.AsChat, corpus.Turns: sketch.AsChat, corpus.Request: sketch.AsRequest,
+	corpus.Title: sketch.AsTitle, corpus.TitleOnly: sketch.AsTitleOnly,
 }
 
 // Of returns the fields of a row, valid until the next call. Numbers, dates and the like are compared as their text.

@@ -87,8 +87,10 @@ type Test struct {
 	IsCode      bool
 
 	differ
+	titles       [2][]byte
 	title        titleWatch
 	sides        [2]side
+	swapped      [2][]byte // two words that have changed places, if any have
 	counts, seen table
 	hashes       []uint64 // of the words of one edit
 	ends         []uint32 // of the same
@@ -109,6 +111,7 @@ func (t *Test) Compare(stored, kept []byte) Difference {
 		}
 		return Difference{Reason: Text}
 	}
+	t.titles = [2][]byte{a.Title, b.Title}
 	d := t.compareTitles(a, b)
 	if d.IsCopy() && t.SameNumbers {
 		d = compareNumbers(texts)
@@ -116,8 +119,8 @@ func (t *Test) Compare(stored, kept []byte) Difference {
 	switch {
 	case !d.IsCopy():
 		return d
-	case haveEvidence && len(a.Parts)+len(b.Parts) > 0:
-		if d = t.compareParts(a, b); d.IsCopy() && !t.diff(texts, nil) {
+	case len(a.Parts) > 0 && len(b.Parts) > 0:
+		if d = t.compareParts(a, b); d.IsCopy() && !t.diff(texts, nil) { // whose edits the symbols need
 			return Difference{Reason: Passage}
 		}
 	default:
@@ -144,11 +147,23 @@ func (t *Test) compareParts(a, b *feature.Document) Difference {
 		return t.compareWhole(texts)
 	}
 	for {
-		if d := t.comparePart(texts); !d.IsCopy() || own.isDone() {
+		if d := t.comparePart(texts); !d.IsCopy() {
 			return d
+		}
+		if own.isDone() {
+			return t.compareRecords([2][]byte{a.Words, b.Words})
 		}
 		texts = [2][]byte{own.next(), other.next()}
 	}
+}
+
+// compareRecords looks for a subject that no single part repeats.
+func (t *Test) compareRecords(texts [2][]byte) Difference {
+	if !t.diff(texts, nil) {
+		return Difference{Reason: Passage}
+	}
+	t.findOwn(texts, leniency{numbers: true, typos: true})
+	return t.compareSubjects()
 }
 
 // parts goes through those of a document.

@@ -29,6 +29,8 @@ const (
 // An edit is the bytes from start to end of one text, where the other has other words or none.
 type edit struct{ start, end int }
 
+func (e edit) size() int { return e.end - e.start }
+
 // A differ finds the edits between two texts, whose words have one space between them.
 type differ struct {
 	edits    [2][]edit // in pairs, of which one may be empty

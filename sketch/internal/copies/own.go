@@ -44,6 +44,7 @@ func (t *Test) findOwn(texts [2][]byte, overlook leniency) {
 		t.sides[i].text = texts[i]
 		t.listWords(&t.sides[i], t.edits[i], overlook)
 	}
+	t.swapped = t.findSwapped()
 	t.counts.reset(len(t.sides[0].own) + len(t.sides[1].own))
 	for i, sign := range signs {
 		for _, w := range t.sides[i].own {
@@ -58,6 +59,48 @@ func (t *Test) findOwn(texts [2][]byte, overlook leniency) {
 	for i := range t.sides {
 		t.sides[i].total = t.sumSurplus(&t.sides[i], func(*word) bool { return true })
 	}
+}
+
+// inSameEdits yields the listed words of both sides, for each edit in which both have some.
+func (t *Test) inSameEdits(yield func(a, b []word) bool) {
+	first, second := &t.sides[0], &t.sides[1]
+	for i, j := 0, 0; i < len(first.own) && j < len(second.own); {
+		switch {
+		case first.own[i].edit < second.own[j].edit:
+			i++
+		case first.own[i].edit > second.own[j].edit:
+			j++
+		default:
+			a, b := first.inOneEdit(i), second.inOneEdit(j)
+			if !yield(a, b) {
+				return
+			}
+			i += len(a)
+			j += len(b)
+		}
+	}
+}
+
+// findSwapped returns two listed words that have changed places, as in "from Oslo to Rome" and "from Rome to Oslo", if any have.
+// Neither is an own word then. Two neighbours that do so, as a given name and a surname may, say the same as before.
+func (t *Test) findSwapped() [2][]byte {
+	first, second := &t.sides[0], &t.sides[1]
+	t.seen.reset(len(first.own))
+	for a, b := range t.inSameEdits {
+		if len(a) != len(b) {
+			continue
+		}
+		for k := range a {
+			if a[k].hash == b[k].hash {
+				continue
+			}
+			if end := t.seen.get(kernel.Mix(b[k].hash) ^ a[k].hash); end > 0 && end+1 < a[k].start {
+				return [2][]byte{second.spelling(&b[k]), first.spelling(&a[k])}
+			}
+			*t.seen.at(kernel.Mix(a[k].hash) ^ b[k].hash) = a[k].end
+		}
+	}
+	return [2][]byte{}
 }
 
 // signs is what a word of each side adds to its count.
@@ -173,6 +216,14 @@ func isTypo(a, b []byte) bool {
 func isRespelt(a, b []byte) bool {
 	shared, x, y := unlike(a, b)
 	return shared >= 3 && utf8.RuneCount(x) <= 2 && utf8.RuneCount(y) <= 2 && !hasDigit(a) && !hasDigit(b)
+}
+
+// haveOneStem reports whether two words share a start of four bytes or more, which is at least half of each.
+func haveOneStem(a, b []byte) bool {
+	const shortest = 4
+	shared, _, _ := unlike(a, b)
+	letters := max(utf8.RuneCount(a), utf8.RuneCount(b))
+	return len(a) >= shortest && bytes.HasPrefix(b, a[:shortest]) && 2*shared >= letters && !hasDigit(a) && !hasDigit(b)
 }
 
 func isNumber(word []byte) bool {

@@ -3,13 +3,20 @@ package copies
 // These are the rules for one text: a whole document, or a column or a turn of a record. They count its own words.
 // None depends on the corpus or on a language. The numbers were chosen on manuals: see docs/copies.md.
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/batchdedup/batchdedup/internal/base/words"
+	"github.com/batchdedup/batchdedup/sketch/internal/feature"
+)
 
 const (
 	// A text of fewer words than this is short, and any word may be what it is about.
 	shortWords = 30
 	// passageWords is how many own words in one place make a passage. A headline with a site's name has fewer.
 	passageWords = 16
+	// formFields is how many fields make a form. A reworded headline seldom changes in so many places.
+	formFields = 3
 	// A site's name may stand again in the footer, and is most often among the very last words.
 	footerWords, lastWords = 20, 6
 )
@@ -17,12 +24,13 @@ const (
 // compareProse applies the rules for a document in a human language.
 func (t *Test) compareProse(texts [2][]byte) Difference {
 	short := isShort(texts[0])
-	t.title.start(texts)
+	t.title.start(texts, t.titles)
 	if !t.diff(texts, t.title.goOn) {
 		return t.title.difference()
 	}
 	t.findOwn(texts, leniency{numbers: true, typos: true, spellings: !short})
-	if short && t.sides[0].total > 0 {
+	anyWordCounts := short || feature.IsOfReply(t.titles[0]) // a reply may add one word to a long quotation
+	if anyWordCounts && t.sides[0].total > 0 {
 		return t.ownWords(Wording)
 	}
 	return t.subjectOrPassage()
@@ -38,10 +46,16 @@ func (t *Test) comparePart(texts [2][]byte) Difference {
 		return Difference{Reason: Passage}
 	}
 	t.findOwn(texts, leniency{typos: true})
-	if t.sides[0].total >= 2 && t.sides[1].total >= 2 {
+	if t.sides[0].total > 0 || t.lacksMoreThanEnd() {
 		return t.ownWords(Part)
 	}
 	return t.subjectOrPassage()
+}
+
+// lacksMoreThanEnd reports whether the kept text has an own word before the place where the other one ends.
+func (t *Test) lacksMoreThanEnd() bool {
+	kept := &t.sides[1]
+	return kept.total > 0 && t.edits[0][kept.own[0].edit].start < len(t.sides[0].text)
 }
 
 // compareWordByWord allows nothing but typing errors.
@@ -85,14 +99,20 @@ func (t *Test) ownWords(reason Reason) Difference {
 // subjectOrPassage applies the rules that hold for any text.
 func (t *Test) subjectOrPassage() Difference {
 	first, second := &t.sides[0], &t.sides[1]
+	if t.swapped[0] != nil {
+		return Difference{Subject, t.swapped}
+	}
 	if first.total+second.total < 2 {
 		return Difference{}
 	}
-	if subjects := [2][]byte{t.subject(first), t.subject(second)}; subjects[0] != nil && subjects[1] != nil {
-		return Difference{Subject, subjects}
+	if d := t.compareSubjects(); !d.IsCopy() {
+		return d
 	}
 	if passage := first.passage(); passage != nil {
 		return Difference{Passage, [2][]byte{passage, second.passage()}}
+	}
+	if forms := t.forms(); forms[0] != nil {
+		return Difference{Subject, forms}
 	}
 	if endings := [2][]byte{first.ending(), second.ending()}; endings[0] != nil && endings[1] != nil {
 		return Difference{Passage, endings}
@@ -100,9 +120,16 @@ func (t *Test) subjectOrPassage() Difference {
 	return Difference{}
 }
 
+func (t *Test) compareSubjects() Difference {
+	if subjects := [2][]byte{t.subject(&t.sides[0]), t.subject(&t.sides[1])}; subjects[0] != nil && subjects[1] != nil {
+		return Difference{Subject, subjects}
+	}
+	return Difference{}
+}
+
 // isRepeated reports whether a text repeats an own word, without counting a last time that is in the footer.
 func (s *side) isRepeated(w *word, footer int) bool {
-	spare := int(w.surplus) - leastRepeated(s.spelling(w))
+	spare := int(w.surplus) + s.otherForms(w, footer) - leastRepeated(s.spelling(w))
 	if spare != 0 {
 		return spare > 0
 	}
@@ -112,6 +139,19 @@ func (s *side) isRepeated(w *word, footer int) bool {
 		}
 	}
 	return true
+}
+
+// otherForms counts the own words above the footer that are a word with another ending, as a name has in many languages.
+func (s *side) otherForms(w *word, footer int) (n int) {
+	if len(s.own) > mostMisspelt {
+		return 0
+	}
+	for i := range s.own {
+		if other := &s.own[i]; other.hash != w.hash && int(other.start) < footer && haveOneStem(s.spelling(w), s.spelling(other)) {
+			n++
+		}
+	}
+	return n
 }
 
 // subject returns the commonest own word, if words that the text repeats are at least half of its own.
@@ -157,6 +197,31 @@ func (s *side) passage() []byte {
 		i += len(own)
 	}
 	return nil
+}
+
+// forms returns the own words of the first short edit in which both texts fill in several fields of a form.
+// A long edit is more often a menu.
+func (t *Test) forms() (filled [2][]byte) {
+	first, second := &t.sides[0], &t.sides[1]
+	for a, b := range t.inSameEdits {
+		isShort := max(t.edits[0][a[0].edit].size(), t.edits[1][b[0].edit].size()) <= longestSlot
+		if isShort && first.fillsForm(a) && second.fillsForm(b) {
+			return [2][]byte{first.span(a), second.span(b)}
+		}
+	}
+	return filled
+}
+
+// fillsForm reports whether some own words stand above the footer in formFields runs, with labels or numbers between them.
+// Characters that stand for words are shared by chance, so they make no labels.
+func (s *side) fillsForm(own []word) bool {
+	fields := 1
+	for i := 1; i < len(own); i++ {
+		if own[i].start > own[i-1].end+1 && !words.IsUnspaced(s.spelling(&own[i])) {
+			fields++
+		}
+	}
+	return fields >= formFields && int(own[0].start) < startOfLast(s.text, footerWords)
 }
 
 // ending returns a place in the second half of the text that has two own words or more, and a third of them all.

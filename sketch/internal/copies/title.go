@@ -28,23 +28,61 @@ type titleWord struct {
 	missing int // how many more times it must stand in its text's edits
 }
 
-func (w *titleWatch) start(texts [2][]byte) {
+// start watches the words that the texts start with, and those of any titles that stand apart from them.
+func (w *titleWatch) start(texts, titles [2][]byte) {
 	*w = titleWatch{watched: w.watched[:0], isFirstEdit: true}
-	var buffers [2][longTitleWords][]byte
-	titles := [2][][]byte{firstWords(buffers[0][:0], texts[0]), firstWords(buffers[1][:0], texts[1])}
+	w.watchFirstWords(texts)
+	if len(titles[0]) > 0 && len(titles[1]) > 0 {
+		w.watchTitles(texts, titles)
+	}
+}
+
+// watchTitles counts a title as the first mention of its words, but for those with which its text starts too.
+func (w *titleWatch) watchTitles(texts, titles [2][]byte) {
+	var buffer [longTitleWords][]byte
 	for side, title := range titles {
-		text, start := texts[side], 0
-		for n, word := range title {
-			isShared := n < len(titles[1-side]) && bytes.Equal(word, titles[1-side][n])
-			if !isShared && !isNumber(word) && count(title, word) > count(titles[1-side], word) && !isInDate(text, start) {
-				missing := leastRepeated(word)
-				if n >= titleWords || countWord(text[startOfLast(text, lastWords):], word) > 0 {
+		text := texts[side]
+		title = title[min(agreeingPrefix(title, text), len(title)):]
+		start := 0
+		for _, word := range firstWords(buffer[:0], title) {
+			if countWord(titles[1-side], word) == 0 && mayName(word) && !isInDate(title, start) {
+				missing := leastRepeated(word) - 1
+				if countWord(text[startOfLast(text, footerWords):], word) > 0 {
 					missing++
 				}
 				w.watched = append(w.watched, titleWord{word, side, missing})
 			}
 			start += len(word) + 1
 		}
+	}
+}
+
+func (w *titleWatch) watchFirstWords(texts [2][]byte) {
+	var buffers [2][longTitleWords][]byte
+	titles := [2][][]byte{firstWords(buffers[0][:0], texts[0]), firstWords(buffers[1][:0], texts[1])}
+	for side, title := range titles {
+		text, start := texts[side], 0
+		for n, word := range title {
+			isShared := n < len(titles[1-side]) && bytes.Equal(word, titles[1-side][n])
+			if !isShared && mayName(word) && count(title, word) > count(titles[1-side], word) && !isInDate(text, start) {
+				missing := leastRepeated(word)
+				if n >= titleWords || countWord(text[startOfLast(text, lastWords):], word) > 0 {
+					missing++
+				}
+				w.watched = append(w.watched, titleWord{word, side, missing})
+				if n < titleWords && n+1 < len(title) && words.IsUnspaced(word) {
+					w.watchPair(text, text[start:start+len(word)+1+len(title[n+1])], side)
+				}
+			}
+			start += len(word) + 1
+		}
+	}
+}
+
+// watchPair watches two characters of a script without spaces. Together they say as much as a word does.
+func (w *titleWatch) watchPair(text, pair []byte, side int) {
+	if countWord(text[startOfLast(text, footerWords):], pair) == 0 {
+		w.watched = append(w.watched, titleWord{pair, side, 2})
 	}
 }
 
@@ -93,9 +131,12 @@ func (w *titleWatch) difference() Difference {
 	return Difference{Subject, w.subjects}
 }
 
+// mayName reports whether a word may be a subject. A long number may, as that of a model does, but not the parts of a version.
+func mayName(word []byte) bool { return !isNumber(word) || len(word) >= 3 }
+
 // leastRepeated returns how many times more than the other a text must have a word, to be said to repeat it.
 func leastRepeated(word []byte) int {
-	if words.IsUnspaced(word) {
+	if words.IsUnspaced(word) || isNumber(word) {
 		return 3
 	}
 	return 2

@@ -11,6 +11,7 @@ package feature
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -22,6 +23,8 @@ const (
 	lengthSize   = 4
 	// scantWords is how many words a web page needs for them to say what it is. Scripts may draw all the rest.
 	scantWords = 25
+	// replyWord starts the title of an answer to a message. A text that mostly quotes another is given it too.
+	replyWord = "re"
 )
 
 // A Document is the stored form of a text, taken apart.
@@ -34,7 +37,7 @@ type Document struct {
 	Digest []byte
 	Title  []byte // its words
 	// Parts has the start and the end in Words of each column or turn but the title, as uvarints.
-	// It is empty if all the words are one part.
+	// It is empty if all the words are one text. A chat or a request starts with an empty part, so a record has two or more.
 	Parts []byte
 	// Symbols is a list of package words. Its places count the mark before Words.
 	Symbols []byte
@@ -100,6 +103,9 @@ func (e *Evidence) appendTo(stored []byte, fields []Field, needsDigest bool) []b
 	if isOnePart(fields) {
 		e.parts = e.parts[:0]
 	}
+	if isMostlyQuoted(fields[0].Text) && !IsOfReply(e.title) {
+		e.title = slices.Insert(e.title, 0, []byte(replyWord+" ")...)
+	}
 	start := len(stored)
 	for _, field := range [...][]byte{digest, bytes.TrimSuffix(e.title, space), e.parts, e.symbols.List} {
 		stored = append(binary.AppendUvarint(stored, uint64(len(field))), field...)
@@ -107,10 +113,30 @@ func (e *Evidence) appendTo(stored []byte, fields []Field, needsDigest bool) []b
 	return binary.LittleEndian.AppendUint32(stored, uint32(len(stored)-start))
 }
 
+// IsOfReply reports whether the words of a title are those of an answer to a message.
+func IsOfReply(title []byte) bool {
+	first, _, _ := bytes.Cut(title, space)
+	return string(first) == replyWord
+}
+
+// isMostlyQuoted reports whether over half of a text is in lines that start with ">".
+func isMostlyQuoted(text []byte) bool {
+	unquoted := 0
+	for line := range bytes.Lines(text) {
+		if line[0] != '>' {
+			unquoted += len(line)
+		}
+		if 2*unquoted >= len(text) {
+			return false
+		}
+	}
+	return len(text) > 0
+}
+
 func isOnePart(fields []Field) bool {
 	compared := 0
 	for i := range fields {
-		if fields[i].Use == AsChat {
+		if fields[i].isRecord() {
 			return false
 		}
 		if fields[i].Use != AsTitleOnly {

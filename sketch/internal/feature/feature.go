@@ -19,9 +19,12 @@ type Use byte
 const (
 	AsText      Use = iota
 	AsChat          // each item is a turn
+	AsRequest       // a question or a prompt, which is a record even without other columns
 	AsTitle         // the title, which is compared too
 	AsTitleOnly     // the title, which is only evidence
 )
+
+func (f *Field) isRecord() bool { return f.Use == AsChat || f.Use == AsRequest }
 
 // A Bag is a document's feature hashes. Without weights they may repeat; with
 // weights they are distinct and ascending, and each weight is above 0.

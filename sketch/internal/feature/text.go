@@ -70,6 +70,9 @@ func (t *Text) appendField(dst []byte, field *Field) []byte {
 		return dst
 	}
 	start := len(dst)
+	if e != nil && field.isRecord() {
+		e.addPart(start, start)
+	}
 	dst = t.appendWords(dst, field.Text)
 	for _, item := range field.Items {
 		dst = t.appendWords(dst, item)
@@ -78,7 +81,7 @@ func (t *Text) appendField(dst []byte, field *Field) []byte {
 			start = len(dst)
 		}
 	}
-	if e != nil && field.Use == AsText {
+	if e != nil && (field.Use == AsText || field.Use == AsRequest) {
 		e.addPart(start, len(dst))
 	}
 	return dst

@@ -21,8 +21,7 @@ var (
 	textNames = []string{"text", "content", "html"}
 	chatNames = []string{"messages", "conversations", "conversation"}
 	// A record has a request, and may have what that is about and what was answered.
-	requestNames = []string{"instruction", "prompt", "question", "problem", "query", "inputs"}
-	recordNames  = slices.Concat([]string{"context", "passage"}, requestNames, []string{
+	recordNames = slices.Concat([]string{"context", "passage"}, input.RequestNames, []string{
 		"input", "choices", "options", "output", "response", "completion", "solution", "answer", "answers", "target", "targets",
 		"chosen", "rejected", "summary", "text_pair",
 	})
@@ -52,7 +51,7 @@ func usualText(offered []corpus.Column, kind *sketch.Kind) []string {
 		return []string{text}
 	case text != "" && !choose.hasRecordBesideText(isPage):
 		return append([]string{text}, choose.mediaBeside(text, isPage)...)
-	case text == "" && chat == "" && !has(requestNames...) && (!has("input") || !has("output")) && (!has("chosen") || !has("rejected")):
+	case text == "" && chat == "" && !has(input.RequestNames...) && (!has("input") || !has("output")) && (!has("chosen") || !has("rejected")):
 		return []string{"text"} // which is missing, and the error says so
 	}
 	known := slices.Concat(choose.readable(text, chat), choose.readable(recordNames...))
@@ -171,7 +170,7 @@ func (c *chooser) readable(names ...string) (found []string) {
 // mainOf returns the one of some usual columns that every file must have.
 func mainOf(names []string) string {
 	isMain := func(name string) bool {
-		return slices.Contains(slices.Concat(textNames, chatNames, requestNames), topOf(strings.ToLower(name)))
+		return slices.Contains(slices.Concat(textNames, chatNames, input.RequestNames), topOf(strings.ToLower(name)))
 	}
 	return names[max(slices.IndexFunc(names, isMain), 0)]
 }
