@@ -223,6 +223,7 @@ func TestServersRedirectAwkwardURLs(t *testing.T) {
 		"/{a}", `/back\n`, "/a+b", "/a.c", "/(a|b)*", "/~a",
 		"/{$HOME}", "/{http.request.host}", "/`a`",
 		"/café", "/CAF%C3%89", "/日本語", "/latin%E9", "/sharp%23", "/what%3F", "/a%2Fb", "/x => y",
+		"/two//slashes", "/two//slashes?id=1", "//first", "/last//", "/dot/./segment",
 		"/default", "/" + strings.Repeat("long", 300),
 		"/Case", "/case", "/CASE", "/prefix", "/prefix/below", "/prefixed", "/",
 		"/p", "/p?id=1", "/p?id=12", "/p?ID=1", "/p?b=2&a=1", "/p?q=a b", "/p?q=a%3Fb",

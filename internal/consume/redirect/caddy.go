@@ -7,6 +7,8 @@ package redirect
 import (
 	"bufio"
 	"fmt"
+	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -28,10 +30,11 @@ handle @moves_gone {
 `
 
 func caddy(r *Rules, w *bufio.Writer) {
-	r.drop(unprintable)
 	r.drop(func(each *rule) string {
-		if !utf8.ValidString(each.path) {
-			return "Caddy cannot match a path that is not UTF-8"
+		for _, path := range caddyPaths(each) {
+			if !utf8.ValidString(path) || strings.ContainsFunc(path, isControl) {
+				return "Caddy cannot match a path that has a control character or is not UTF-8"
+			}
 		}
 		return ""
 	})
@@ -57,8 +60,8 @@ func (r *Rules) writeCaddyEntries(w *bufio.Writer, anyQuery bool) {
 		if each.anyQuery != anyQuery {
 			continue
 		}
-		for _, ending := range each.endings() {
-			path := r.subject(each) + ending
+		for _, spelling := range caddyPaths(each) {
+			path := r.hostOf(each.place) + spelling
 			if anyQuery && path != "" {
 				fmt.Fprintf(w, "\t%s\n", caddyEntry(path, r.mapValue(each)))
 			} else if !anyQuery {
@@ -68,6 +71,19 @@ func (r *Rules) writeCaddyEntries(w *bufio.Writer, anyQuery bool) {
 			}
 		}
 	}
+}
+
+// caddyPaths returns the paths that a rule takes. A map sees a path with its double slashes and dot segments,
+// so the crawled spelling is listed beside the clean one.
+func caddyPaths(of *rule) (paths []string) {
+	for _, ending := range of.endings() {
+		paths = append(paths, of.path+ending)
+	}
+	crawled, _ := url.PathUnescape(addressOf(of.old).path) // addressOf has escaped it
+	if crawled != "" && !slices.Contains(paths, crawled) {
+		paths = append(paths, crawled)
+	}
+	return paths
 }
 
 // caddySigns are those that a Caddyfile gives a meaning even within quotes.

@@ -60,3 +60,12 @@ func TestLimitsAreWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+func TestCaddyTakesAPathAsItWasCrawled(t *testing.T) {
+	text, _, err := export(Options{Format: "caddy"}, "/a//b moved /c", "/d// moved /e")
+	for _, key := range []string{`"/a//b" `, `"/a/b" `, `"/d//" `, `"/d/" `} {
+		if err != nil || strings.Count(text, key) != 1 {
+			t.Errorf("%v; want the key %s once in\n%s", err, key, text)
+		}
+	}
+}

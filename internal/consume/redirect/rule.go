@@ -150,11 +150,13 @@ func (r *rule) queries() []string {
 
 // unprintable is a fault for servers that match unescaped paths, whose rules use such bytes as separators.
 func unprintable(r *rule) string {
-	if strings.ContainsFunc(r.path, func(c rune) bool { return c < ' ' }) {
+	if strings.ContainsFunc(r.path, isControl) {
 		return "its path has a control character"
 	}
 	return ""
 }
+
+func isControl(c rune) bool { return c < ' ' }
 
 // sortSpecificFirst puts the rules with more parameters first, for servers that take the first that matches.
 func (r *Rules) sortSpecificFirst() {
