@@ -43,7 +43,7 @@ type guess struct {
 	Name         float32 // the cosine of the names
 	Path         float32 // the cosine of the paths' words
 	Kinship      kinship
-	SameStem     bool    // the URLs differ only in an ending such as .html or /index.php
+	SameStem     bool    // the URLs differ only in www. or an ending such as .html or /index.php
 	KeepsSection bool    // the URLs have the same first folder
 	KeepsCore    bool    // the names are the same apart from what the site adds to many, or have the same id
 	SharesText   bool    // one of the pages has mostly the text of a family
@@ -161,7 +161,7 @@ func compare(lost, target *profile) guess {
 		g.Evidence = max(g.Evidence, ownTitle)
 	}
 	g.Mismatch = mismatch(lost, target)
-	if target.NoIndex { // an indexable twin comes first
+	if target.NoIndex || target.ErrorPage { // an ordinary twin comes first
 		g.Mismatch = max(g.Mismatch, alreadyThere)
 	}
 	return g

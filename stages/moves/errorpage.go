@@ -36,6 +36,10 @@ var missingWords = regexp.MustCompile(`(?i)404|not found`)
 // saysNotFound reports whether a title is that of a soft 404, rather than of a login page.
 func saysNotFound(title string) bool { return missingWords.MatchString(errorTitle.FindString(title)) }
 
+var loginWords = regexp.MustCompile(`(?i)(log|sign)[ -]?in`)
+
+func saysLogIn(title string) bool { return loginWords.MatchString(errorTitle.FindString(title)) }
+
 // digest sums up a page without what an error page varies: numbers, and the URL that was asked for.
 func digest(c *capture) uint64 {
 	text := append([]byte(c.Title+"\n"), c.Text...)
@@ -70,7 +74,7 @@ func (ch *change) fields(c *codec) {
 }
 
 func changeOf(was, now *capture) *change {
-	ch := &change{Number: now.Number, Home: now.isHome()}
+	ch := &change{Number: now.Number, Home: now.Home}
 	if was.readable() {
 		ch.OldDigest = digest(was)
 		ch.Retitled = was.Title != now.Title

@@ -161,6 +161,8 @@ func (a *answer) judge() (verdict, reason string) {
 		return Review, "in another language"
 	case best.NoIndex:
 		return Review, "the best guess is noindex"
+	case best.ErrorPage && !a.isSameLoginPage(best):
+		return Review, "the best guess is an error or login page"
 	case best.Kinship == sibling, best.Kinship == relative && isInFamily && !best.isOwnText():
 		return Review, "a sibling with another number or word in its name"
 	case best.score() < least.likely && !best.followsPattern():
@@ -177,6 +179,12 @@ func (a *answer) judge() (verdict, reason string) {
 	return Moved, best.describe()
 }
 
+// isSameLoginPage reports whether a guess that is an error page is the site's login page under a new URL.
+// Any other page that showed the login form has another name.
+func (a *answer) isSameLoginPage(g guess) bool {
+	return a.Page.ErrorPage && g.Name >= nearlyAll && saysLogIn(g.Title)
+}
+
 // describe says why a guess is believed.
 func (g *guess) describe() string {
 	switch {
@@ -189,7 +197,7 @@ func (g *guess) describe() string {
 	case g.Made >= most:
 		return "part of it is here"
 	case g.SameStem:
-		return "same path, but for its ending"
+		return "same URL, but for www. or its ending"
 	case g.KeepsCore:
 		return "its URL has changed as many others have"
 	case g.followsPattern():
@@ -225,10 +233,7 @@ func (a *answer) exampleGuess() *guess {
 // decide sets the verdict, as far as what the URL now answers allows.
 func (a *answer) decide() {
 	a.Verdict, a.Reason = a.judge()
-	if a.NotText && a.Verdict != Moved {
-		a.Verdict = Review
-		a.Reason = "not text, so only its URL was compared"
-	}
+	a.holdBackUncompared()
 	switch redirect := a.Finding.Redirect; {
 	case a.Finding.Absence == unlisted && (a.Verdict == Gone || a.Verdict == Moved && a.mayStillAnswer()):
 		a.Verdict = Review
@@ -252,6 +257,26 @@ func (a *answer) decide() {
 	if start := a.Finding.describe(); start != "" {
 		a.Reason = start + "; " + a.Reason
 	}
+}
+
+// holdBackUncompared leaves for review a page without a sure successor, if its content cannot show that it is gone.
+func (a *answer) holdBackUncompared() {
+	switch refresh := a.Finding.Refresh; {
+	case a.Verdict == Moved:
+		return
+	case refresh.URL != "":
+		a.Reason = "it answered 200, but sent its visitors on"
+		a.Guesses = []guess{{page: page{URL: refresh.URL, Number: refresh.Number}}}
+	case a.NotText:
+		a.Reason = "not text, so only its URL was compared"
+	case a.Page.Home:
+		a.Reason = "a home page; " + a.Reason
+	case saysLogIn(a.Page.Title):
+		a.Reason = "a login page; " + a.Reason
+	default:
+		return
+	}
+	a.Verdict = Review
 }
 
 // mayStillAnswer reports whether a URL that a list lacks is a file, or only another view of its best guess, such as its second page.

@@ -187,7 +187,7 @@ func (m *matcher) finishBatch(batch []*search, requests []request) {
 }
 
 // loadTarget returns a target's profile under the name of its canonical page, valid until the next call.
-// It is nil for an error page.
+// It is nil for an error page that has taken a page's place.
 func (m *matcher) loadTarget(number uint64) *profile {
 	value := m.targets.First(number, nil)
 	if value == nil {
@@ -202,7 +202,7 @@ func (m *matcher) loadTarget(number uint64) *profile {
 	if value = m.canonicals.First(target.Canonical.Number, nil); value != nil {
 		var canonical profile
 		decode(m.Fail, value, &canonical)
-		if !canonical.NoIndex && (!canonical.Home || target.Title == canonical.Title) {
+		if !canonical.NoIndex && canonical.ErrorPage == target.ErrorPage && (!canonical.Home || target.Title == canonical.Title) {
 			target.page = canonical.page
 		}
 	}
@@ -215,7 +215,11 @@ func (s *search) mayMoveTo(target *profile) bool {
 }
 
 // enter puts a guess in the shortlist, where each URL stands once.
+// An error page is a guess only for another one, or for a page of its name.
 func (s *search) enter(g guess) {
+	if g.ErrorPage && !s.ErrorPage && g.Name < nearlyAll {
+		return
+	}
 	if g.FirstSeen <= s.LastSeen && !g.holds() {
 		g.Mismatch = max(g.Mismatch, alreadyThere)
 	}

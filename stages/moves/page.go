@@ -49,6 +49,9 @@ type page struct {
 	// Retired marks a page of an index that has vanished. It may have been an earlier page's target.
 	Retired bool
 	NoIndex bool
+	Home    bool
+	// ErrorPage marks a soft 404 or a login page.
+	ErrorPage bool
 }
 
 func (p *page) fields(c *codec) {
@@ -62,6 +65,8 @@ func (p *page) fields(c *codec) {
 	codeNumber(c, &p.LastSeen)
 	c.flag(&p.Retired)
 	c.flag(&p.NoIndex)
+	c.flag(&p.Home)
+	c.flag(&p.ErrorPage)
 }
 
 // A link is a URL that a page points to. Without a URL, there is none.
@@ -88,7 +93,6 @@ type capture struct {
 	NotText   bool   // it answers, but there is nothing to read
 	Fetched   bool   // somebody has asked for it; a sitemap or a list only names it
 	Missing   bool   // it is known to answer 404 now, or a snapshot has removed it from an index
-	ErrorPage bool   // it says itself that it is an error or login page
 	Indexed   bool   // its text is only the words that an index has kept
 	Summary   string // its heading and description
 	Text      []byte
@@ -109,7 +113,6 @@ func (c *capture) fields(to *codec) {
 	to.flag(&c.NotText)
 	to.flag(&c.Fetched)
 	to.flag(&c.Missing)
-	to.flag(&c.ErrorPage)
 	to.flag(&c.Indexed)
 	to.text(&c.Summary)
 	to.bytes(&c.Text)
@@ -127,6 +130,7 @@ func (c *capture) locate(raw string, mappings []weburl.Mapping) error {
 	}
 	c.Normal = u.Map(mappings)
 	c.Number = numberOf(c.Normal)
+	c.Home = c.stem() == "/" && c.Normal.Query == ""
 	folder := path.Dir(c.stem())
 	section, _, _ := strings.Cut(folder[1:], "/")
 	c.Folder = xxh3.HashString(c.Normal.Host + folder)
@@ -162,8 +166,6 @@ func (c *capture) stem() string {
 	}
 	return cmp.Or(stem, "/")
 }
-
-func (c *capture) isHome() bool { return c.stem() == "/" && c.Normal.Query == "" }
 
 var (
 	fileName = regexp.MustCompile(`(?i)\.(txt|xml|json|rss|atom|pdf|docx?|xlsx?|pptx?|csv|zip|gz|ics|mp[34]|webm|webmanifest|` +

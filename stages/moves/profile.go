@@ -32,9 +32,8 @@ type profile struct {
 	Canonical  link
 	NotText    bool
 	Sampled    bool
-	Home       bool
 	NameDigits int
-	Stem       uint64 // a hash of the URL without an ending such as .html
+	Stem       uint64 // a hash of the URL without www. and an ending such as .html
 	Label      label
 	SharesText bool // most of what it says is on a few other pages of its crawl too
 	// Vectors has the probes in the place of the lookup keys.
@@ -54,7 +53,6 @@ func (p *profile) fields(c *codec) {
 	p.Canonical.fields(c)
 	c.flag(&p.NotText)
 	c.flag(&p.Sampled)
-	c.flag(&p.Home)
 	codeNumber(c, &p.NameDigits)
 	codeNumber(c, &p.Stem)
 	p.Label.fields(c)
@@ -101,7 +99,7 @@ func (w *profiler) profile(c *capture) *profile {
 	w.findShares(terms)
 	p := &profile{
 		page: c.page, Host: xxh3.HashString(c.Normal.Host), Locale: c.Normal.Locale(), Canonical: c.Canonical,
-		NotText: c.NotText, Sampled: terms.sampled, Home: c.isHome(), NameDigits: terms.nameDigits,
+		NotText: c.NotText, Sampled: terms.sampled, NameDigits: terms.nameDigits,
 		FolderNumbers: slices.Clone(terms.folderNumbers), Stem: terms.stem, Label: w.labelOf(c), SharesText: w.sharesText(),
 	}
 	var probes vector

@@ -185,7 +185,7 @@ func (t *tokenizer) addURL(c *capture) {
 		terms.of[pathWords] = appendWords(terms.of[pathWords], words, labelSeed)
 	}
 	t.addPhrase(name)
-	terms.stem = xxh3.HashString(c.Normal.Host + c.stem() + "?" + c.Normal.Query)
+	terms.stem = xxh3.HashString(strings.TrimPrefix(c.Normal.Host, "www.") + c.stem() + "?" + c.Normal.Query)
 	if len(name) == 0 { // nothing else would find the home page
 		terms.of[lookupKeys] = append(terms.of[lookupKeys], terms.stem)
 	}

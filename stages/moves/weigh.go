@@ -32,6 +32,7 @@ type finding struct {
 	Absence  absence
 	Status   int
 	Redirect link
+	Refresh  link // where the old page sent its visitors although it answered 200
 	Visits   int64
 }
 
@@ -39,6 +40,7 @@ func (f *finding) fields(c *codec) {
 	codeNumber(c, &f.Absence)
 	codeNumber(c, &f.Status)
 	f.Redirect.fields(c)
+	f.Refresh.fields(c)
 	codeNumber(c, &f.Visits)
 }
 
@@ -64,7 +66,7 @@ func (f *finding) describe() string {
 }
 
 func (w *weigher) findingOf(h history) finding {
-	f := finding{Visits: h.visits}
+	f := finding{Refresh: h.was.Redirect, Visits: h.visits}
 	switch {
 	case h.now.answers() && !h.now.Retired:
 		f.Absence = nowErrorPage
@@ -122,14 +124,16 @@ func weighTask(_ *task.Runner, t *task.Task, args weighArgs) (weighNote, error) 
 	screened := t.ReadPairs(errorPages, t.Reserve(6))
 	err := eachURL(t, func(h history) {
 		isErrorPage := h.now.readable() && (h.now.ErrorPage || screened.Seek(h.now.Number))
+		// A login page that was one before has not taken another page's place.
+		hasLostPage := isErrorPage && h.was.readable() && !h.was.ErrorPage
 		var target *profile
 		if isErrorPage {
 			w.note.ErrorPages++
-		} else if h.now.answers() {
+			h.now.ErrorPage = true
+		}
+		if h.now.answers() && !hasLostPage {
 			target = w.addTarget(h)
 		}
-		// A login page that was one before has not taken another page's place.
-		hasLostPage := isErrorPage && h.was.readable() && !h.was.ErrorPage
 		switch {
 		case h.now.answers() && !h.now.Retired && !hasLostPage:
 			w.live.Add(h.now.Number, []byte(h.now.URL))
@@ -165,7 +169,7 @@ func (w *weigher) addTarget(h history) *profile {
 
 // checkContent counts a live URL's old page as lost if the new one has next to nothing of it.
 func (w *weigher) checkContent(h history, now *profile) (isLost bool) {
-	if now == nil || !h.was.readable() || !h.now.readable() || now.Home {
+	if now.ErrorPage || !h.was.readable() || !h.now.readable() || now.Home {
 		return false
 	}
 	if h.was.Title == h.now.Title && h.was.Summary == h.now.Summary && bytes.Equal(h.was.Text, h.now.Text) {

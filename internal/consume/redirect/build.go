@@ -312,6 +312,8 @@ func (b *builder) listRules(ctx context.Context) error {
 				"the redirect from %s to %s is part of a loop; in review.csv, give one of its URLs a live target", each.old, each.target))
 		case each.chain == endsUnknown:
 			b.leaveOut(each, "review.csv sends it to "+each.target+", which the new crawl lacks; correct that, or give --allow-unknown-targets")
+		case each.isHome() && b.options.Gone && each.isGone():
+			b.leaveOut(each, "a home page never gets a 410; give it a target in review.csv")
 		case each.chain == endsGone && !b.options.Gone:
 			b.leaveOut(each, "its target is gone")
 		case !b.isWritten(each):

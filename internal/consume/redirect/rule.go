@@ -111,6 +111,8 @@ type rule struct {
 
 func (r *rule) isGone() bool { return r.target == "" }
 
+func (r *rule) isHome() bool { return r.path == "" && r.query == "" }
+
 // takesSpelling reports whether the rule takes a URL of its place, as far as the last slash goes.
 func (r *rule) takesSpelling(url string) bool {
 	return !r.isForSlash || weburl.EndsInSlash(url) == weburl.EndsInSlash(r.old)
