@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 )
 
 // The weights of the measures in a guess's evidence. Those that one of the pages lacks are left out.
@@ -115,7 +114,7 @@ func compareContent(lost, target *profile) (guess, mean) {
 	return g, evidence
 }
 
-func compare(lost, target *profile) guess {
+func compare(lost, target *profile, defaults defaultLanguages) guess {
 	g, evidence := compareContent(lost, target)
 	g.Name = cosine(lost, target, nameGrams)
 	// A name may have been divided into a folder and a name, or joined from them.
@@ -161,6 +160,9 @@ func compare(lost, target *profile) guess {
 		g.Evidence = max(g.Evidence, ownTitle)
 	}
 	g.Mismatch = mismatch(lost, target)
+	if defaults.changesLanguage(lost, target, &g) {
+		g.Mismatch = otherLanguage
+	}
 	if target.NoIndex || target.ErrorPage { // an ordinary twin comes first
 		g.Mismatch = max(g.Mismatch, alreadyThere)
 	}
@@ -174,18 +176,12 @@ func differs(was, now *profile) bool {
 	return g.Basis >= onTitle && evidence.sum < little*evidence.weight
 }
 
-// otherLanguage is the mismatch of a page in another language.
-const otherLanguage = 0.5
-
-// mismatch returns how much less likely a move is for changing host or locale. Small values only part twins.
+// mismatch returns how much less likely a move is for changing host or locale within a language. It only parts twins.
 func mismatch(lost, target *profile) float32 {
 	const otherRegion, otherSite = 0.1, 0.03
-	was, _, _ := strings.Cut(lost.Locale, "-")
-	now, _, _ := strings.Cut(target.Locale, "-")
+	was, now := lost.Locale, target.Locale
 	switch {
 	case was != "" && now != "" && was != now:
-		return otherLanguage
-	case was != "" && now != "" && lost.Locale != target.Locale:
 		return otherRegion
 	case was != now || lost.Host != target.Host:
 		return otherSite

@@ -88,6 +88,8 @@ type joinNote struct {
 	NoIndex int64    // of the new crawl
 	Fetched int64    // of the new crawl
 	Live    int64    // of the new crawl, that are readable and not retired
+
+	Languages languageCounts
 }
 
 func joinTask(_ *task.Runner, t *task.Task, _ task.None) (note joinNote, _ error) {
@@ -101,6 +103,7 @@ func joinTask(_ *task.Runner, t *task.Task, _ task.None) (note joinNote, _ error
 			if c.readable() {
 				note.Pages[c.Side]++
 			}
+			note.Languages.add(c)
 			if !c.mayExist() {
 				continue
 			}

@@ -127,6 +127,12 @@ func (g *guess) followsPattern() bool {
 // isOwnText reports whether the target has text of the lost page's that no other page has.
 func (g *guess) isOwnText() bool { return g.Basis == onText && !g.SharesText }
 
+// keepsText reports whether one of the two pages has most of the other's text.
+func (g *guess) keepsText() bool { return max(g.Taken, g.Made) >= most }
+
+// keepsOwnText reports whether the target has most of the lost page's text, and no other page has that.
+func (g *guess) keepsOwnText() bool { return g.isOwnText() && g.Taken >= most }
+
 // judge ranks the guesses, keeps the best two, and says what they amount to.
 func (a *answer) judge() (verdict, reason string) {
 	rankGuesses(a.Guesses)

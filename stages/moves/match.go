@@ -44,8 +44,14 @@ type ballot uint64
 func (b ballot) page() int { return int(b >> 32) }
 func (b ballot) vote() int { return int(uint16(b)) }
 
+type matchArgs struct {
+	TargetBytes int // the mean size of a target's texts
+	Defaults    defaultLanguages
+}
+
 type matcher struct {
 	*task.Task
+	matchArgs
 	codec      codec
 	votes      *shuffle.PairCursor
 	hasVotes   bool
@@ -56,8 +62,7 @@ type matcher struct {
 	examples   *shuffle.PairSorter
 }
 
-// matchTask is given the mean size of a target's texts.
-func matchTask(_ *task.Runner, t *task.Task, targetBytes int) (task.None, error) {
+func matchTask(_ *task.Runner, t *task.Task, args matchArgs) (task.None, error) {
 	// The votes are collected before the first batch is held, so the two use the same memory.
 	room := t.Reserve(45)
 	votes, err := collectVotes(t, room)
@@ -65,7 +70,7 @@ func matchTask(_ *task.Runner, t *task.Task, targetBytes int) (task.None, error)
 		return task.None{}, err
 	}
 	m := matcher{
-		Task: t, votes: votes, hasVotes: votes.Next(), targets: t.FindRecords(targets), canonicals: t.FindRecords(targets),
+		Task: t, matchArgs: args, votes: votes, hasVotes: votes.Next(), targets: t.FindRecords(targets), canonicals: t.FindRecords(targets),
 		shortlists: t.SortRecords(shortlists, t.Reserve(12)), examples: t.SortPairs(examples, t.Reserve(4)),
 	}
 	var batch []*search
@@ -81,7 +86,7 @@ func matchTask(_ *task.Runner, t *task.Task, targetBytes int) (task.None, error)
 		}
 		batch = append(batch, s)
 		s.guesses = make([]guess, 0, min(len(candidates), maxListed+1))
-		held += searchBytes + len(in.Value) + len(candidates)*requestBytes + cap(s.guesses)*(guessBytes+targetBytes)
+		held += searchBytes + len(in.Value) + len(candidates)*requestBytes + cap(s.guesses)*(guessBytes+args.TargetBytes)
 		t.Advance(int64(len(in.Value)))
 		if held >= room {
 			m.finishBatch(batch, requests)
@@ -170,7 +175,7 @@ func (m *matcher) finishBatch(batch []*search, requests []request) {
 			target = m.loadTarget(r.target)
 		}
 		if target != nil && r.mayMoveTo(target) {
-			r.enter(compare(&r.profile, target))
+			r.enter(compare(&r.profile, target, m.Defaults))
 		}
 	}
 	for _, s := range batch {

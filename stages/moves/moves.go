@@ -206,7 +206,8 @@ func (j *job) stages(ctx context.Context, reads []task.Spec[source]) ([]result.F
 	j.summary.Replaced = weighed.Sum(func(n weighNote) int64 { return n.Replaced })
 	targetCount := weighed.Sum(func(n weighNote) int64 { return n.Targets })
 	targetBytes := weighed.Sum(func(n weighNote) int64 { return n.TargetBytes }) / max(targetCount, 1)
-	matched, err := matchStage.RunPartitioned(ctx, r, task.Hashes, int(targetBytes), lost.From(weighed.Records(lost)),
+	matching := matchArgs{TargetBytes: int(targetBytes), Defaults: findDefaultLanguages(joined.Notes)}
+	matched, err := matchStage.RunPartitioned(ctx, r, task.Hashes, matching, lost.From(weighed.Records(lost)),
 		postings.From(counted.Pairs(postings)).Whole(), targets.From(weighed.Records(targets)).Whole())
 	if err != nil {
 		return nil, err

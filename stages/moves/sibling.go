@@ -35,6 +35,7 @@ type label struct {
 	Core        string // the name without ids, and without the words that many URLs of this crawl have and few of the other
 	ID          string // a long number in the name that no other page of its crawl has
 	SharesTitle bool   // another page of its crawl has the same title, or it has none
+	SharesName  bool   // another page of its crawl has the same name
 }
 
 func (l *label) fields(c *codec) {
@@ -44,6 +45,7 @@ func (l *label) fields(c *codec) {
 	c.text(&l.Core)
 	c.text(&l.ID)
 	c.flag(&l.SharesTitle)
+	c.flag(&l.SharesName)
 }
 
 // sectionNumber matches the start of a title such as "3.2. Options", which changes when a chapter is added.
@@ -72,8 +74,13 @@ func (w *profiler) labelOf(c *capture) label {
 	return label{
 		Core: core, ID: id,
 		Title: partNumbers(title), Name: partNumbers(w.words(unescape(name))), Folders: string(w.words(unescape(folders))),
-		SharesTitle: len(title) == 0 || w.counts.get(xxh3.HashSeed(singular(w.words(c.Title)), phraseSeed)).own() > 1,
+		SharesTitle: len(title) == 0 || w.isShared(c.Title), SharesName: w.isShared(unescape(name)),
 	}
+}
+
+// isShared reports whether several pages of the crawl have a title or a name.
+func (w *profiler) isShared(phrase string) bool {
+	return w.counts.get(xxh3.HashSeed(singular(w.words(phrase)), phraseSeed)).own() > 1
 }
 
 // countOf returns how many pages have a word in their title or URL.
@@ -220,7 +227,6 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 		return slices.Contains(strings.Fields(pages[side].Label.Folders), word)
 	}
 	isRetitled := hasTitles && names.isNone() && !words.each(isInFolders)
-	keepsOwnText := g.isOwnText() && g.Taken >= most
 	switch {
 	case words.isNone() && was.SharesTitle && lost.SharesText && g.Basis == onText:
 		return kinshipInFamily(lost, target)
@@ -228,7 +234,7 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 		return namesake
 	case isRetitled:
 		return retitled
-	case words.swapsNumber() && (hasTitles || !keepsOwnText):
+	case words.swapsNumber() && (hasTitles || !g.keepsOwnText()):
 		return sibling
 	case min(g.Taken, g.Made) >= most && words.swapsSubject(pages) && (hasTitles || words.isSlight()):
 		return sibling
