@@ -3,6 +3,7 @@ package moves
 // The pages of one family, such as a product's sizes or a firm's offices, are more alike than a page and its
 // rewritten successor. So no score can tell them apart, but their labels do: each has a word or a number in the
 // place of the other's. As in the test for copies, two pages differ if each has a subject of its own.
+// A page whose label only adds words to another's may be its accessory or its sequel, and is doubted too.
 
 import (
 	"bytes"
@@ -21,15 +22,15 @@ type kinship uint8
 const (
 	unrelated kinship = iota // they have little in common
 	namesake                 // they have the same words
-	retitled                 // the titles differ, but the URLs have the same name
-	relative                 // one has a few words more, or only a few words of their texts tell them apart
+	retitled                 // the titles differ, but the URLs have the same name, of which a word may have moved to a folder
+	relative                 // a few words of their labels or texts differ, but need not make them two pages
 	parent                   // the target has the name of the lost page's folder, so it may have taken that page in
-	sibling                  // each has its own number, or its own word among the same others
+	sibling                  // a number, a word or the order of the words makes it another page
 )
 
 // A label is what a page is called. Its words are normalised, and numbers stand apart from their units.
 type label struct {
-	Title       string // without the words that most titles of the crawl have, such as the site's name
+	Title       string // a line for each part, without the words that most titles of the crawl have, such as the site's name
 	Name        string // of the URL
 	Folders     string
 	Core        string // the name without ids, and without the words that many URLs of this crawl have and few of the other
@@ -51,16 +52,39 @@ func (l *label) fields(c *codec) {
 // sectionNumber matches the start of a title such as "3.2. Options", which changes when a chapter is added.
 var sectionNumber = regexp.MustCompile(`^(\d+\.)+\s`)
 
-// labelOf needs the counts of the page's terms to be loaded.
-func (w *profiler) labelOf(c *capture) label {
+// titleSeparator matches what stands between the parts of a title such as "Oak table | Shop".
+var titleSeparator = regexp.MustCompile(`[|｜·•»]|:\s|\s[-–—/>]\s`)
+
+// wordSigns matches the signs that end a word such as "S24+" or "C#".
+var wordSigns = regexp.MustCompile(`[\pL\pN][+#]+(?:$|[^\pL\pN])`)
+
+var signNames = strings.NewReplacer("+", " plus ", "#", " sharp ")
+
+// titleOf returns the Title of a label. It spells out the signs that end a word, as URLs do.
+func (w *profiler) titleOf(c *capture) (title []byte) {
 	const fewestForTemplate = 3
-	var title []byte
-	for word := range bytes.FieldsSeq(w.words(sectionNumber.ReplaceAllString(c.Title, ""))) {
-		having := w.countOf(word).own()
-		if having < fewestForTemplate || having < nearlyAll*float32(w.pages[c.Side]) {
-			title = append(append(title, word...), ' ')
+	spelled := sectionNumber.ReplaceAllString(c.Title, "")
+	if strings.ContainsAny(spelled, "+#") {
+		spelled = wordSigns.ReplaceAllStringFunc(spelled, signNames.Replace)
+	}
+	for _, part := range titleSeparator.Split(spelled, -1) {
+		start := len(title)
+		for word := range bytes.FieldsSeq(w.words(part)) {
+			having := w.countOf(word).own()
+			if having < fewestForTemplate || having < nearlyAll*float32(w.pages[c.Side]) {
+				title = append(append(title, word...), ' ')
+			}
+		}
+		if len(title) > start {
+			title = append(title, '\n')
 		}
 	}
+	return title
+}
+
+// labelOf needs the counts of the page's terms to be loaded.
+func (w *profiler) labelOf(c *capture) label {
+	title := w.titleOf(c)
 	folders, name := path.Split(c.stem())
 	ownName := name // without the settings that many URLs have, such as view=article
 	for parameter := range strings.SplitSeq(c.Normal.Query, "&") {
@@ -96,7 +120,7 @@ func isNumber(word string) bool { return isDigit(word[0]) }
 func partNumbers(words []byte) string {
 	parted := make([]byte, 0, len(words)+4)
 	for i, c := range words {
-		if i > 0 && isDigit(c) != isDigit(words[i-1]) && c != ' ' && words[i-1] != ' ' {
+		if i > 0 && isDigit(c) != isDigit(words[i-1]) && c > ' ' && words[i-1] > ' ' {
 			parted = append(parted, ' ')
 		}
 		parted = append(parted, c)
@@ -106,12 +130,13 @@ func partNumbers(words []byte) string {
 
 // A contrast is the words that only one of two labels has, for each of them, and how many they share.
 type contrast struct {
+	labels [2]string
 	own    [2][]string
 	shared int
 }
 
 func contrastOf(a, b string) contrast {
-	c := contrast{own: [2][]string{nil, strings.Fields(b)}}
+	c := contrast{labels: [2]string{a, b}, own: [2][]string{nil, strings.Fields(b)}}
 	for word := range strings.FieldsSeq(a) {
 		if at := slices.IndexFunc(c.own[1], func(other string) bool { return isSameWord(word, other) }); at >= 0 {
 			c.own[1] = slices.Delete(c.own[1], at, at+1)
@@ -138,6 +163,8 @@ func isSameWord(a, b string) bool {
 
 func (c contrast) isNone() bool { return len(c.own[0])+len(c.own[1]) == 0 }
 
+func (c contrast) isSame() bool { return c.isNone() && c.order() == sameOrder }
+
 // each reports whether both sides have an own word that passes a test.
 func (c contrast) each(test func(side int, word string) bool) bool {
 	return slices.ContainsFunc(c.own[0], func(word string) bool { return test(0, word) }) &&
@@ -155,6 +182,101 @@ func (c contrast) isSlight() bool { return c.shared >= max(len(c.own[0]), len(c.
 func (c contrast) swapsWord() bool {
 	const mostSwapped = 2
 	return c.isSlight() && min(len(c.own[0]), len(c.own[1])) > 0 && max(len(c.own[0]), len(c.own[1])) <= mostSwapped
+}
+
+// isExtension reports whether one label has all the words of the other, and more.
+func (c contrast) isExtension() bool {
+	return c.shared > 0 && (len(c.own[0]) == 0) != (len(c.own[1]) == 0)
+}
+
+// An order is how the shared words of two labels follow each other.
+type order uint8
+
+const (
+	sameOrder order = iota
+	shifted         // as in "large oak table" and "oak table, large"
+	reversed        // two words have changed places around a third, as in "London to Paris" and "Paris to London"
+)
+
+// order leaves out the parts that both labels have, which may stand anywhere, and the words that are repeated.
+func (c contrast) order() order {
+	var words [2][]string
+	for side, label := range c.labels {
+		others := strings.Split(c.labels[1-side], "\n")
+		for part := range strings.SplitSeq(label, "\n") {
+			if !slices.Contains(others, part) {
+				words[side] = append(words[side], strings.Fields(part)...)
+			}
+		}
+	}
+	found := sameOrder
+	latest, latestShifted := -1, -1 // places in the second label
+	for _, word := range words[0] {
+		place := onlyPlace(words[1], word)
+		switch {
+		case place < 0 || onlyPlace(words[0], word) < 0:
+		case place < latestShifted:
+			return reversed
+		case place < latest:
+			found = shifted
+			latestShifted = place
+		default:
+			latest = place
+		}
+	}
+	return found
+}
+
+// onlyPlace returns where a word stands among others, or -1 unless it is there exactly once.
+func onlyPlace(words []string, word string) int {
+	isWord := func(other string) bool { return isSameWord(word, other) }
+	place := slices.IndexFunc(words, isWord)
+	if slices.ContainsFunc(words[place+1:], isWord) {
+		return -1
+	}
+	return place
+}
+
+// has reports whether a word stands in the title, the name or the folders.
+func (l *label) has(word string) bool {
+	for _, words := range [...]string{l.Title, l.Name, l.Folders} {
+		for other := range strings.FieldsSeq(words) {
+			if isSameWord(word, other) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addsWord reports whether one page is called by a word that the other's label lacks altogether.
+// A title's word does not count if the page's URL is named after the other title.
+func (c contrast) addsWord(pages [2]*profile) bool {
+	for side, own := range c.own {
+		other := &pages[1-side].Label
+		isNew := slices.ContainsFunc(own, func(word string) bool { return !other.has(word) })
+		if isNew && (other.Title == "" || !contrastOf(pages[side].Label.Name, other.Title).isNone()) {
+			return true
+		}
+	}
+	return false
+}
+
+// textsDiffer reports whether each page's text has words that the other's lacks.
+func textsDiffer(lost, target *profile) bool {
+	const all = 0.999
+	shared := overlap(lost.Vectors[textWords], target.Vectors[textWords], 0)
+	return max(shared.ofFirst, shared.ofSecond) < all
+}
+
+// isRenamed reports whether an id or the text shows that two labels, though one adds words, belong to one page.
+// The text cannot show that of a label with a number: the models "S24" and "S24 Ultra" may well have one text.
+func (c contrast) isRenamed(lost, target *profile, g *guess) bool {
+	if id := lost.Label.ID; id != "" && id == target.Label.ID {
+		return true
+	}
+	hasNumber := strings.ContainsAny(c.labels[0]+c.labels[1], "0123456789")
+	return g.keepsOwnText() && (g.merged() || !hasNumber && !textsDiffer(lost, target))
 }
 
 // audiences numbers the words by which shops part the same goods, often only in a folder's name.
@@ -189,11 +311,10 @@ func (c contrast) swapsSubject(pages [2]*profile) bool {
 
 // kinshipInFamily compares pages of a family that has one title and one name, so that only folders and texts differ.
 func kinshipInFamily(lost, target *profile) kinship {
-	const all = 0.999
 	if contrastOf(lost.Label.Folders, target.Label.Folders).swapsSubject([2]*profile{lost, target}) {
 		return sibling
 	}
-	if shared := overlap(lost.Vectors[textWords], target.Vectors[textWords], 0); max(shared.ofFirst, shared.ofSecond) < all {
+	if textsDiffer(lost, target) {
 		return relative
 	}
 	return namesake
@@ -220,14 +341,21 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 	if !namesCount && !hasTitles && g.Basis != onURL {
 		return unrelated
 	}
-	if words.isNone() && namesCount && (was.SharesTitle || now.SharesTitle) {
+	byName := !hasTitles || words.isSame() && namesCount && (was.SharesTitle || now.SharesTitle)
+	if byName {
 		words = names
 	}
 	isInFolders := func(side int, word string) bool {
 		return slices.Contains(strings.Fields(pages[side].Label.Folders), word)
 	}
-	isRetitled := hasTitles && names.isNone() && !words.each(isInFolders)
+	isRetitled := hasTitles && names.isSame() && !words.each(isInFolders)
+	order := sameOrder
+	if words.isSlight() && !isRetitled {
+		order = words.order()
+	}
 	switch {
+	case order == reversed, order == shifted && !g.keepsOwnText():
+		return sibling
 	case words.isNone() && was.SharesTitle && lost.SharesText && g.Basis == onText:
 		return kinshipInFamily(lost, target)
 	case words.isNone():
@@ -242,6 +370,12 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 		return sibling
 	case now.Name != "" && strings.HasSuffix(" "+was.Folders, " "+now.Name):
 		return parent
+	case !words.isSlight() && !words.isExtension():
+		return unrelated
+	case byName && !words.addsWord(pages):
+		return retitled
+	case words.addsWord(pages) && !words.isRenamed(lost, target, g) && (!byName || !keepsCore(was, now)):
+		return sibling
 	case words.isSlight():
 		return relative
 	}
