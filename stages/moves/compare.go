@@ -46,6 +46,8 @@ type guess struct {
 	KeepsSection bool    // the URLs have the same first folder
 	KeepsCore    bool    // the names are the same apart from what the site adds to many, or have the same id
 	SharesText   bool    // one of the pages has mostly the text of a family
+	SharesLabel  bool    // one of the pages has the name or title of another in its crawl
+	OtherFolder  bool    // the folders may name different things, such as two towns
 	Titles       float32 // the cosine of the titles
 	Taken        float32 // the share of the lost page's passages that the target has
 	Made         float32 // the share of the target's passages that the lost page had
@@ -65,6 +67,8 @@ func (g *guess) fields(c *codec) {
 	c.flag(&g.SameStem)
 	c.flag(&g.KeepsCore)
 	c.flag(&g.SharesText)
+	c.flag(&g.SharesLabel)
+	c.flag(&g.OtherFolder)
 	c.flag(&g.KeepsSection)
 	for _, measure := range [...]*float32{
 		&g.Evidence, &g.Name, &g.Path, &g.Titles, &g.Taken, &g.Made, &g.Mismatch, &g.Neighbours, &g.SameSection, &g.Precedent,
@@ -159,6 +163,8 @@ func compare(lost, target *profile, defaults defaultLanguages) guess {
 	if g.Basis == onTitle && g.Kinship == namesake && !lost.Label.SharesTitle && !target.Label.SharesTitle {
 		g.Evidence = max(g.Evidence, ownTitle)
 	}
+	g.SharesLabel = lost.Label.sharesLabel() || target.Label.sharesLabel()
+	g.OtherFolder = changesFolder(lost, target, &g)
 	g.Mismatch = mismatch(lost, target)
 	if defaults.changesLanguage(lost, target, &g) {
 		g.Mismatch = otherLanguage

@@ -171,7 +171,7 @@ func (a *answer) judge() (verdict, reason string) {
 		return Review, "the best guess is an error or login page"
 	case best.Kinship == sibling, best.Kinship == relative && isInFamily && !best.isOwnText():
 		return Review, "a sibling with another number or word in its name"
-	case best.score() < least.likely && !best.followsPattern():
+	case (best.score() < least.likely || best.KeepsCore) && !best.followsPattern():
 		return Review, "weak resemblance"
 	case near:
 		return Review, "close call"
@@ -181,14 +181,16 @@ func (a *answer) judge() (verdict, reason string) {
 		return Review, "resembles a page that was there before"
 	case best.Basis == onShortID:
 		return Review, "only a number is the same"
+	case best.OtherFolder && best.Precedent < precedent(fewestForPattern):
+		return Review, inOtherFolder
 	}
 	return Moved, best.describe()
 }
 
 // isSameLoginPage reports whether a guess that is an error page is the site's login page under a new URL.
-// Any other page that showed the login form has another name.
+// A page that only showed the form has another name, and of several login pages none is sure.
 func (a *answer) isSameLoginPage(g guess) bool {
-	return a.Page.ErrorPage && g.Name >= nearlyAll && saysLogIn(g.Title)
+	return a.Page.ErrorPage && g.Name >= nearlyAll && !g.SharesLabel && saysLogIn(g.Title)
 }
 
 // describe says why a guess is believed.
@@ -218,22 +220,19 @@ func (g *guess) describe() string {
 	return "similar URL"
 }
 
-// confidentGuess returns the target that the page has moved to on its own evidence, or nil.
-func (a answer) confidentGuess() *guess {
+// exampleGuess returns the target from which the site's rewriting rules are learned, or nil. That is a sure move, or
+// one that keeps its core or changes its folder. Those are not believed alone, but many of one kind bear each other out.
+func (a answer) exampleGuess() *guess {
 	a.Guesses = slices.Clone(a.Guesses)
-	if verdict, _ := a.judge(); verdict != Moved {
+	verdict, reason := a.judge()
+	if len(a.Guesses) == 0 {
 		return nil
 	}
-	return &a.Guesses[0]
-}
-
-// exampleGuess returns the target from which the site's rewriting rules are learned, or nil. A URL that keeps
-// its core is not believed alone, but many that do so in one way bear each other out.
-func (a *answer) exampleGuess() *guess {
-	if g := a.confidentGuess(); g != nil || len(a.Guesses) == 0 || !a.Guesses[0].KeepsCore {
-		return g
+	best := &a.Guesses[0]
+	if verdict == Moved || best.KeepsCore || reason == inOtherFolder && best.mayShowRenaming() {
+		return best
 	}
-	return &a.Guesses[0]
+	return nil
 }
 
 // decide sets the verdict, as far as what the URL now answers allows.

@@ -14,6 +14,7 @@ func byTextAndTitles(t *testing.T, old, now []testPage, want map[string]string) 
 	}
 }
 
+// compareBy does so with one kind of evidence: text, titles or URLs.
 func compareBy(t *testing.T, evidence string, old, now []testPage, want map[string]string) {
 	t.Helper()
 	crawl := func(pages []testPage) []string {
@@ -21,6 +22,9 @@ func compareBy(t *testing.T, evidence string, old, now []testPage, want map[stri
 		for _, p := range pages {
 			if evidence != "text" {
 				p.Text = ""
+			}
+			if evidence == "URLs" {
+				p.Title = ""
 			}
 			reduced = append(reduced, p)
 		}

@@ -18,7 +18,7 @@ import (
 
 const (
 	maxRules = 4096
-	// fewestForPattern is how many other URLs must keep their core in the same way for one to be believed.
+	// fewestForPattern is how many other URLs must keep their core, or change their folder, in the same way for one to be believed.
 	fewestForPattern = 5
 	// fewestAdded is how many URLs must have a word for it to count as added by the site.
 	fewestAdded = 10

@@ -33,6 +33,7 @@ type label struct {
 	Title       string // a line for each part, without the words that most titles of the crawl have, such as the site's name
 	Name        string // of the URL
 	Folders     string
+	Subfolders  string // the folders below the section
 	Core        string // the name without ids, and without the words that many URLs of this crawl have and few of the other
 	ID          string // a long number in the name that no other page of its crawl has
 	SharesTitle bool   // another page of its crawl has the same title, or it has none
@@ -43,6 +44,7 @@ func (l *label) fields(c *codec) {
 	c.text(&l.Title)
 	c.text(&l.Name)
 	c.text(&l.Folders)
+	c.text(&l.Subfolders)
 	c.text(&l.Core)
 	c.text(&l.ID)
 	c.flag(&l.SharesTitle)
@@ -96,7 +98,7 @@ func (w *profiler) labelOf(c *capture) label {
 	}
 	core, id := w.coreOf(w.words(unescape(ownName)))
 	return label{
-		Core: core, ID: id,
+		Core: core, ID: id, Subfolders: string(w.words(unescape(subfoldersOf(folders, c.Normal.Locale())))),
 		Title: partNumbers(title), Name: partNumbers(w.words(unescape(name))), Folders: string(w.words(unescape(folders))),
 		SharesTitle: len(title) == 0 || w.isShared(c.Title), SharesName: w.isShared(unescape(name)),
 	}
@@ -272,7 +274,8 @@ func textsDiffer(lost, target *profile) bool {
 // isRenamed reports whether an id or the text shows that two labels, though one adds words, belong to one page.
 // The text cannot show that of a label with a number: the models "S24" and "S24 Ultra" may well have one text.
 func (c contrast) isRenamed(lost, target *profile, g *guess) bool {
-	if id := lost.Label.ID; id != "" && id == target.Label.ID {
+	// A number that a title has too is a model or a year, and no id.
+	if id := lost.Label.ID; id != "" && id == target.Label.ID && !strings.Contains(c.labels[0], id) {
 		return true
 	}
 	hasNumber := strings.ContainsAny(c.labels[0]+c.labels[1], "0123456789")
@@ -372,11 +375,20 @@ func kinshipOf(lost, target *profile, g *guess) kinship {
 		return parent
 	case !words.isSlight() && !words.isExtension():
 		return unrelated
-	case byName && !words.addsWord(pages):
-		return retitled
-	case words.addsWord(pages) && !words.isRenamed(lost, target, g) && (!byName || !keepsCore(was, now)):
+	}
+	return words.kinshipOfNearMatch(lost, target, g, byName)
+}
+
+// kinshipOfNearMatch judges two titles, or with byName two names, that are the same but for a few words.
+func (c contrast) kinshipOfNearMatch(lost, target *profile, g *guess, byName bool) kinship {
+	addsWord := c.addsWord([2]*profile{lost, target})
+	isSamePage := c.isRenamed(lost, target, g) || byName && keepsCore(&lost.Label, &target.Label)
+	switch {
+	case addsWord && !isSamePage:
 		return sibling
-	case words.isSlight():
+	case byName && !addsWord:
+		return retitled
+	case c.isSlight():
 		return relative
 	}
 	return unrelated

@@ -29,9 +29,10 @@ func TestAccessoryOrSequelIsNoSuccessor(t *testing.T) {
 		{"Alcoholic Ginger Beer", "Non-Alcoholic Ginger Beer"},
 		{"Kindle Paperwhite Cover", "Kindle Paperwhite"},
 		{"Paperwhite", "Paperwhite Leather Cover"},
+		{"GeForce RTX 4090", "GeForce RTX 4090 Backplate"},
 		{"Learn C++", "Learn C"},
 	} {
-		expectMove(t, named("/p/", titles[0], prose("a", 80)), named("/shop/", titles[1], prose("b", 80)), Review, "text", "titles")
+		expectMove(t, named("/p/", titles[0], prose("a", 80)), named("/shop/", titles[1], prose("b", 80)), Review, "text", "titles", "URLs")
 	}
 	family := prose("family", 80)
 	expectMove(t, named("/p/", "Galaxy S24+", family), named("/shop/", "Galaxy S24", family), Review, "text", "titles")
