@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 )
 
 // The weights of the measures in a guess's evidence. Those that one of the pages lacks are left out.
@@ -43,10 +42,12 @@ type guess struct {
 	Name         float32 // the cosine of the names
 	Path         float32 // the cosine of the paths' words
 	Kinship      kinship
-	SameStem     bool    // the URLs differ only in an ending such as .html or /index.php
+	SameStem     bool    // the URLs differ only in www. or an ending such as .html or /index.php
 	KeepsSection bool    // the URLs have the same first folder
 	KeepsCore    bool    // the names are the same apart from what the site adds to many, or have the same id
 	SharesText   bool    // one of the pages has mostly the text of a family
+	SharesLabel  bool    // one of the pages has the name or title of another in its crawl
+	OtherFolder  bool    // the folders may name different things, such as two towns
 	Titles       float32 // the cosine of the titles
 	Taken        float32 // the share of the lost page's passages that the target has
 	Made         float32 // the share of the target's passages that the lost page had
@@ -66,6 +67,8 @@ func (g *guess) fields(c *codec) {
 	c.flag(&g.SameStem)
 	c.flag(&g.KeepsCore)
 	c.flag(&g.SharesText)
+	c.flag(&g.SharesLabel)
+	c.flag(&g.OtherFolder)
 	c.flag(&g.KeepsSection)
 	for _, measure := range [...]*float32{
 		&g.Evidence, &g.Name, &g.Path, &g.Titles, &g.Taken, &g.Made, &g.Mismatch, &g.Neighbours, &g.SameSection, &g.Precedent,
@@ -115,7 +118,7 @@ func compareContent(lost, target *profile) (guess, mean) {
 	return g, evidence
 }
 
-func compare(lost, target *profile) guess {
+func compare(lost, target *profile, defaults defaultLanguages) guess {
 	g, evidence := compareContent(lost, target)
 	g.Name = cosine(lost, target, nameGrams)
 	// A name may have been divided into a folder and a name, or joined from them.
@@ -160,8 +163,13 @@ func compare(lost, target *profile) guess {
 	if g.Basis == onTitle && g.Kinship == namesake && !lost.Label.SharesTitle && !target.Label.SharesTitle {
 		g.Evidence = max(g.Evidence, ownTitle)
 	}
+	g.SharesLabel = lost.Label.sharesLabel() || target.Label.sharesLabel()
+	g.OtherFolder = changesFolder(lost, target, &g)
 	g.Mismatch = mismatch(lost, target)
-	if target.NoIndex { // an indexable twin comes first
+	if defaults.changesLanguage(lost, target, &g) {
+		g.Mismatch = otherLanguage
+	}
+	if target.NoIndex || target.ErrorPage { // an ordinary twin comes first
 		g.Mismatch = max(g.Mismatch, alreadyThere)
 	}
 	return g
@@ -174,18 +182,12 @@ func differs(was, now *profile) bool {
 	return g.Basis >= onTitle && evidence.sum < little*evidence.weight
 }
 
-// otherLanguage is the mismatch of a page in another language.
-const otherLanguage = 0.5
-
-// mismatch returns how much less likely a move is for changing host or locale. Small values only part twins.
+// mismatch returns how much less likely a move is for changing host or locale within a language. It only parts twins.
 func mismatch(lost, target *profile) float32 {
 	const otherRegion, otherSite = 0.1, 0.03
-	was, _, _ := strings.Cut(lost.Locale, "-")
-	now, _, _ := strings.Cut(target.Locale, "-")
+	was, now := lost.Locale, target.Locale
 	switch {
 	case was != "" && now != "" && was != now:
-		return otherLanguage
-	case was != "" && now != "" && lost.Locale != target.Locale:
 		return otherRegion
 	case was != now || lost.Host != target.Host:
 		return otherSite

@@ -127,6 +127,12 @@ func (g *guess) followsPattern() bool {
 // isOwnText reports whether the target has text of the lost page's that no other page has.
 func (g *guess) isOwnText() bool { return g.Basis == onText && !g.SharesText }
 
+// keepsText reports whether one of the two pages has most of the other's text.
+func (g *guess) keepsText() bool { return max(g.Taken, g.Made) >= most }
+
+// keepsOwnText reports whether the target has most of the lost page's text, and no other page has that.
+func (g *guess) keepsOwnText() bool { return g.isOwnText() && g.Taken >= most }
+
 // judge ranks the guesses, keeps the best two, and says what they amount to.
 func (a *answer) judge() (verdict, reason string) {
 	rankGuesses(a.Guesses)
@@ -161,9 +167,11 @@ func (a *answer) judge() (verdict, reason string) {
 		return Review, "in another language"
 	case best.NoIndex:
 		return Review, "the best guess is noindex"
+	case best.ErrorPage && !a.isSameLoginPage(best):
+		return Review, "the best guess is an error or login page"
 	case best.Kinship == sibling, best.Kinship == relative && isInFamily && !best.isOwnText():
 		return Review, "a sibling with another number or word in its name"
-	case best.score() < least.likely && !best.followsPattern():
+	case (best.score() < least.likely || best.KeepsCore) && !best.followsPattern():
 		return Review, "weak resemblance"
 	case near:
 		return Review, "close call"
@@ -173,8 +181,16 @@ func (a *answer) judge() (verdict, reason string) {
 		return Review, "resembles a page that was there before"
 	case best.Basis == onShortID:
 		return Review, "only a number is the same"
+	case best.OtherFolder && best.Precedent < precedent(fewestForPattern):
+		return Review, inOtherFolder
 	}
 	return Moved, best.describe()
+}
+
+// isSameLoginPage reports whether a guess that is an error page is the site's login page under a new URL.
+// A page that only showed the form has another name, and of several login pages none is sure.
+func (a *answer) isSameLoginPage(g guess) bool {
+	return a.Page.ErrorPage && g.Name >= nearlyAll && !g.SharesLabel && saysLogIn(g.Title)
 }
 
 // describe says why a guess is believed.
@@ -189,7 +205,7 @@ func (g *guess) describe() string {
 	case g.Made >= most:
 		return "part of it is here"
 	case g.SameStem:
-		return "same path, but for its ending"
+		return "same URL, but for www. or its ending"
 	case g.KeepsCore:
 		return "its URL has changed as many others have"
 	case g.followsPattern():
@@ -204,31 +220,25 @@ func (g *guess) describe() string {
 	return "similar URL"
 }
 
-// confidentGuess returns the target that the page has moved to on its own evidence, or nil.
-func (a answer) confidentGuess() *guess {
+// exampleGuess returns the target from which the site's rewriting rules are learned, or nil. That is a sure move, or
+// one that keeps its core or changes its folder. Those are not believed alone, but many of one kind bear each other out.
+func (a answer) exampleGuess() *guess {
 	a.Guesses = slices.Clone(a.Guesses)
-	if verdict, _ := a.judge(); verdict != Moved {
+	verdict, reason := a.judge()
+	if len(a.Guesses) == 0 {
 		return nil
 	}
-	return &a.Guesses[0]
-}
-
-// exampleGuess returns the target from which the site's rewriting rules are learned, or nil. A URL that keeps
-// its core is not believed alone, but many that do so in one way bear each other out.
-func (a *answer) exampleGuess() *guess {
-	if g := a.confidentGuess(); g != nil || len(a.Guesses) == 0 || !a.Guesses[0].KeepsCore {
-		return g
+	best := &a.Guesses[0]
+	if verdict == Moved || best.KeepsCore || reason == inOtherFolder && best.mayShowRenaming() {
+		return best
 	}
-	return &a.Guesses[0]
+	return nil
 }
 
 // decide sets the verdict, as far as what the URL now answers allows.
 func (a *answer) decide() {
 	a.Verdict, a.Reason = a.judge()
-	if a.NotText && a.Verdict != Moved {
-		a.Verdict = Review
-		a.Reason = "not text, so only its URL was compared"
-	}
+	a.holdBackUncompared()
 	switch redirect := a.Finding.Redirect; {
 	case a.Finding.Absence == unlisted && (a.Verdict == Gone || a.Verdict == Moved && a.mayStillAnswer()):
 		a.Verdict = Review
@@ -252,6 +262,26 @@ func (a *answer) decide() {
 	if start := a.Finding.describe(); start != "" {
 		a.Reason = start + "; " + a.Reason
 	}
+}
+
+// holdBackUncompared leaves for review a page without a sure successor, if its content cannot show that it is gone.
+func (a *answer) holdBackUncompared() {
+	switch refresh := a.Finding.Refresh; {
+	case a.Verdict == Moved:
+		return
+	case refresh.URL != "":
+		a.Reason = "it answered 200, but sent its visitors on"
+		a.Guesses = []guess{{page: page{URL: refresh.URL, Number: refresh.Number}}}
+	case a.NotText:
+		a.Reason = "not text, so only its URL was compared"
+	case a.Page.Home:
+		a.Reason = "a home page; " + a.Reason
+	case saysLogIn(a.Page.Title):
+		a.Reason = "a login page; " + a.Reason
+	default:
+		return
+	}
+	a.Verdict = Review
 }
 
 // mayStillAnswer reports whether a URL that a list lacks is a file, or only another view of its best guess, such as its second page.

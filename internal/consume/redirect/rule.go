@@ -111,6 +111,8 @@ type rule struct {
 
 func (r *rule) isGone() bool { return r.target == "" }
 
+func (r *rule) isHome() bool { return r.path == "" && r.query == "" }
+
 // takesSpelling reports whether the rule takes a URL of its place, as far as the last slash goes.
 func (r *rule) takesSpelling(url string) bool {
 	return !r.isForSlash || weburl.EndsInSlash(url) == weburl.EndsInSlash(r.old)
@@ -150,11 +152,13 @@ func (r *rule) queries() []string {
 
 // unprintable is a fault for servers that match unescaped paths, whose rules use such bytes as separators.
 func unprintable(r *rule) string {
-	if strings.ContainsFunc(r.path, func(c rune) bool { return c < ' ' }) {
+	if strings.ContainsFunc(r.path, isControl) {
 		return "its path has a control character"
 	}
 	return ""
 }
+
+func isControl(c rune) bool { return c < ' ' }
 
 // sortSpecificFirst puts the rules with more parameters first, for servers that take the first that matches.
 func (r *Rules) sortSpecificFirst() {
