@@ -149,6 +149,20 @@ func (f folder) membersByName(below string) (members []Member, isNamed bool) {
 
 var trainName = regexp.MustCompile(`(^|/)train[./]`)
 
+// splitText matches the name of a text that is a whole split, such as train.txt or wiki.valid.txt.
+var splitText = regexp.MustCompile(`(^|[-._/])(train|training|validation|valid|dev|val|test)\.txt(\.\w+)?$`)
+
+// hasOneTextForEachSplit reports whether the folder has train.txt, and nothing but its like and descriptions.
+func (f folder) hasOneTextForEachSplit() (hasTrain bool) {
+	for _, name := range f.names {
+		if !splitText.MatchString(name) && isVisible(name, "**") && !licenceFile.MatchString(name) {
+			return false
+		}
+		hasTrain = hasTrain || splitText.MatchString(name) && SplitOf(name) == "train"
+	}
+	return hasTrain
+}
+
 // plainMembers gives the files of a repository whose card lists none. Any folder of tables could be loaded as one.
 // So that no file of a plain folder is left out, it takes a card, the usual name of a training split, or a split for every table.
 func (f folder) plainMembers(hasCard bool) []Member {
@@ -172,12 +186,13 @@ func (f folder) plainMembers(hasCard bool) []Member {
 	}
 	chosen := map[string]string{}
 	for split, names := range bySplit {
-		if chosen[split] = commonestLoader(names); chosen[split] == textLoader || chosen[split] == otherLoader {
+		chosen[split] = commonestLoader(names)
+		if chosen[split] == otherLoader || chosen[split] == textLoader && !f.hasOneTextForEachSplit() {
 			return nil // such files are more likely to be one document each
 		}
 	}
 	for i := range members {
-		members[i].IsUnlisted = true
+		members[i].IsUnlisted = chosen[members[i].Split] != textLoader
 	}
 	return slices.DeleteFunc(members, func(m Member) bool {
 		loader, _ := loaderOf(m.Name)

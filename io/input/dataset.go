@@ -94,13 +94,16 @@ func (l *lister) chooseInFolder(ctx context.Context, pattern, glob string, files
 		}
 	}
 	if len(members) > 0 && (!members[0].IsUnlisted || l.holdsTables(ctx, files)) {
-		return l.namedByDataset(ctx, root, files, members)
+		files, err = l.namedByDataset(ctx, root, files, members)
+	} else {
+		files = slices.DeleteFunc(files, func(f corpus.File) bool { return dataset.IsCache(f.Relative, names) })
+		files, err = l.choose(ctx, pattern, files)
+		files = l.withoutUnderscored(pattern, glob, files)
 	}
-	files = slices.DeleteFunc(files, func(f corpus.File) bool { return dataset.IsCache(f.Relative, names) })
-	if files, err = l.choose(ctx, pattern, files); err != nil {
-		return nil, err
+	if err == nil && glob == "" {
+		err = dataset.CheckNotMedia(pattern, names, relativeNames(files))
 	}
-	return l.withoutUnderscored(pattern, glob, files), nil
+	return files, err
 }
 
 // holdsTables reports whether a folder's documents are in tables, rather than being its pages, texts or crawls.

@@ -14,6 +14,7 @@ import (
 	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/internal/base/ordered"
 	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/dataset"
 	"github.com/batchdedup/batchdedup/io/parquetio"
 	"github.com/batchdedup/batchdedup/io/store"
 )
@@ -60,6 +61,9 @@ func (s *Survey) look(ctx context.Context, files []corpus.File) error {
 			if _, seen := index[c.Name]; !seen {
 				index[c.Name] = len(s.Columns)
 				s.Columns = append(s.Columns, c)
+			}
+			if c.Name == dataset.MediaColumn && dataset.IsMediaList(file.Name) {
+				s.Columns[index[c.Name]].Use = corpus.Media
 			}
 			unify(&s.Columns[index[c.Name]], c)
 		}

@@ -27,11 +27,11 @@ if TYPE_CHECKING:
 Data = TypeVar("Data")
 
 COLUMN_FLAGS = ("text", "vector", "id", "carry", "scope", "keep", "status", "protect_where")
-TEXT_COLUMNS = ("text", "content", "html")
 ID_COLUMNS = ("id", "_id", "url")
 # The job heeds these without being told: as evidence for copies, as scopes, for the keep order, or to skip error pages.
 HEEDED_COLUMNS = re.compile(
-    r"title|split|html|uri|_index|_routing|_route_|canonical.*|.*robots.*|indexab.*|noindex|.*status.*|(http|response).?code",
+    r"title|subject|split|html|uri|_index|_routing|_route_|canonical.*|.*robots.*|indexab.*|noindex"
+    r"|.*status.*|(http|response).?code",
     re.IGNORECASE,
 )
 KEEP_RULES = ("first", "longest", "shortest", "canonical", "indexable")
@@ -117,15 +117,13 @@ def named_by(specs: list[str], names: list[str]) -> list[str]:
 
 def needed_columns(names: list[str], flags: Mapping[str, Any], with_id: bool) -> list[str]:
     """Returns the columns that a job may read. In doubt that is all of them, and the binary chooses or complains."""
+    if not flags.get("text"):  # any column may be a part of a record
+        return names
     if flags.get("config") or flags.get("against") is not None:  # a file or an index may name columns
         return names
     specs = [spec for flag in COLUMN_FLAGS for spec in values_of(flags.get(flag))]
     if any(not named_by([spec], names) for spec in specs if spec not in (*KEEP_RULES, "none")):
         return names
-    if not flags.get("text"):
-        if not named_by(list(TEXT_COLUMNS), names):
-            return names
-        specs += TEXT_COLUMNS
     heeded = [name for name in names if HEEDED_COLUMNS.fullmatch(name)]
     may_have_links = named_by([*specs, *heeded], ["html"]) or any("canonical" in spec.casefold() for spec in specs + heeded)
     if with_id or flags.get("protect") or may_have_links:

@@ -19,6 +19,7 @@ from ._process import Location
 BATCH_BYTES = 1 << 20
 # This many rows of a frame are converted at once, where that makes a copy.
 SLICE_ROWS = 16_384
+MAIN_COLUMNS = ("text", "content", "html", "messages", "conversations", "conversation")
 
 
 class ArrowStream(Protocol):
@@ -140,10 +141,13 @@ def list_frame(data: list[Any] | tuple[Any, ...]) -> Frame:
 
 
 def to_arrow(name: str, values: Any) -> pa.Array:
+    """Values that Arrow has no one type for are written as Python prints them, unless they are the text or the chat."""
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, UnicodeError) as error:
-        raise InputError(f"the column {name!r} cannot be read as one type: {error}", 2) from None
+    except (pa.ArrowException, UnicodeError, OverflowError) as error:
+        if name.casefold() in MAIN_COLUMNS or isinstance(error, UnicodeError):
+            raise InputError(f"the column {name!r} cannot be read as one type: {error}", 2) from None
+    return pa.array([None if value is None else str(value) for value in values], pa.large_string())
 
 
 def pandas_frame(data: Any) -> Frame:
@@ -200,25 +204,31 @@ FORMAT_KEYS = ("type", "columns", "output_all_columns")
 
 
 def splits_frame(data: Any) -> Frame:
-    """The splits stand end to end, with their names in a column by which a job knows the held-out ones."""
+    """The splits stand end to end, with their names in a column by which a job knows the held-out ones.
+
+    A column that a split lacks is null there.
+    """
     parts = {str(split): dataset_frame(dataset) for split, dataset in data.items()}
-    common = [name for name in next(iter(parts.values())).names if all(name in part.names for part in parts.values())]
+    types = {field.name: field.type for dataset in reversed(data.values()) for field in dataset.features.arrow_schema}
 
     def read(names: list[str]) -> Iterator[pa.Table]:
+        names = [name for name in names if name != "split"]
         for split, part in parts.items():
-            for table in part.read([name for name in names if name != "split"]):
-                yield table.append_column("split", pa.repeat(split, len(table)))
+            for table in part.read([name for name in names if name in part.names]):
+                columns = {name: table[name] if name in part.names else pa.nulls(len(table), types[name]) for name in names}
+                yield pa.table({**columns, "split": pa.repeat(split, len(table))})
 
     def select(mask: pa.ChunkedArray, new: pa.Table) -> Any:
         kept = {}
         for split, part in zip(data, parts.values(), strict=True):
             own, mask = mask[: part.rows], mask[part.rows :]
             count = len(positions(own))
-            kept[split] = part.select(own, new.slice(0, count))
+            replaced = [name for name in new.column_names if name in part.names]
+            kept[split] = part.select(own, new.slice(0, count).select(replaced))
             new = new.slice(count)
         return type(data)(kept)
 
-    return Frame(sum(part.rows for part in parts.values()), list(dict.fromkeys([*common, "split"])), read, select)
+    return Frame(sum(part.rows for part in parts.values()), list(dict.fromkeys([*types, "split"])), read, select)
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:

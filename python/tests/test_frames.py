@@ -31,11 +31,20 @@ def test_arrow(kind):
     assert kept["year"].to_pylist() == [2020, 2021, 2023, 2024]
 
 
-def test_pandas_keeps_its_index_and_types_and_passes_only_what_is_read():
+def test_pandas_keeps_its_index_and_types_and_any_objects():
     frame = pd.DataFrame(ROWS, index=list("vvxyz")).astype({"site": "category", "year": "Int16"})
     frame[7] = [object() for _ in frame.index]  # Arrow has no type for these
     pd.testing.assert_frame_equal(batchdedup.dedup(frame, keep="year:desc"), frame.iloc[1:])
     pd.testing.assert_frame_equal(batchdedup.dedup(frame.set_index("site"), scope="site"), frame.set_index("site"))
+
+
+def test_a_record_is_compared_by_all_its_columns():
+    rows = [{"text": BASIL, "answer": answer} for answer in ("yes", 3, "yes")]
+    assert batchdedup.dedup(rows) == rows[:2]
+    assert len(batchdedup.dedup(pd.DataFrame({"text": BASIL, "image": ["1.jpg", "2.jpg"]}))) == 2
+    train = datasets.Dataset.from_dict({"question": [BASIL] * 2, "answer": ["yes", "no"]})
+    test = datasets.Dataset.from_dict({"question": ["What is thyme?"]})
+    assert batchdedup.dedup(datasets.DatasetDict(test=test, train=train)).num_rows == {"test": 1, "train": 2}
 
 
 def test_polars():

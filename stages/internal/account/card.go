@@ -2,15 +2,22 @@ package account
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/store"
+	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
@@ -29,8 +36,31 @@ func WriteCard(w io.Writer, p *plan.Plan, s *result.CleanSummary) error {
 		c.addLeaks(s.Leaks)
 	}
 	c.addSettings(p, s)
-	_, err := io.WriteString(w, c.String())
+	_, err := io.WriteString(w, c.String()+sealOf(c.String()))
 	return err
+}
+
+const sealStart = "\n<!-- checksum "
+
+// sealOf returns the last line of a card, by which an edit shows.
+func sealOf(text string) string {
+	return fmt.Sprintf("%s%016x -->\n", sealStart, xxh3.HashString(text))
+}
+
+// CheckCardUnedited refuses to replace a result whose card someone has edited.
+func CheckCardUnedited(ctx context.Context, out result.Folder) error {
+	data, err := store.ReadFile(ctx, out, output.CardFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	names, err := out.Files(ctx)
+	text, _, _ := strings.Cut(string(data), sealStart)
+	if err != nil || !slices.Contains(names, output.CardFile) || string(data) == text+sealOf(text) {
+		return err
+	}
+	return corpus.BadInputf("%s has been edited; move it away, or write to another folder", out.URL(output.CardFile))
 }
 
 var codeEscapes = strings.NewReplacer("`", "'", "|", `\|`, "\n", " ", "\r", " ")

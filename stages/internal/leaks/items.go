@@ -174,6 +174,7 @@ type itemWriter struct {
 
 	tokeniser                passage.Tokeniser
 	text, name, value, words []byte
+	wording                  []byte
 	hashes                   []uint32
 	phraseHashes             []uint64
 }
@@ -219,7 +220,7 @@ func (w *itemWriter) add(number uint64, p *parts) {
 	for _, part := range [][]byte{p.passage, p.question} {
 		w.appendWords(part)
 		w.phraseHashes = appendPhrases(w.phraseHashes[:0], w.hashes)
-		w.phrases.AddAll(w.phraseHashes, xxh3.Hash(w.words)) // so that a passage counts once, however many questions it has
+		w.phrases.AddAll(w.phraseHashes, w.wordingOf(part))
 	}
 	for _, choice := range p.choices {
 		w.appendWords(choice[len(choiceLabel.Find(choice)):])
@@ -227,6 +228,24 @@ func (w *itemWriter) add(number uint64, p *parts) {
 	w.out.Add(number, w.value)
 	stored := decodeItem(w.value)
 	w.note.count(number, stored.cost())
+}
+
+// leastWording is how many bytes of words tell a text from others. A greeting, a sum and a grid of digits have fewer.
+const leastWording = 64
+
+// wordingOf returns a hash of the text that appendWords has just taken, without its digits. So a passage counts once towards
+// a stock phrase, however many questions it has, and so does a problem that is set again with other numbers.
+func (w *itemWriter) wordingOf(text []byte) uint64 {
+	w.wording = w.wording[:0]
+	for _, b := range text {
+		if b > '9' {
+			w.wording = append(w.wording, b)
+		}
+	}
+	if len(w.wording) < leastWording {
+		return xxh3.Hash(w.words)
+	}
+	return xxh3.Hash(w.wording)
 }
 
 // appendWords appends a field with the words of a text to the item's value, and leaves them in hashes and words.

@@ -30,16 +30,39 @@ func readParts(ctx context.Context, split *plan.ItemSplit, limits corpus.Limits,
 		if row.Bad != nil {
 			return fmt.Errorf("the reference must be readable whole: %w", row.Bad)
 		}
+		question := len(split.Passage)
+		if turns := row.Values[question].Items; split.HasTurns && len(turns) > 1 {
+			for _, turn := range joinShort(turns) {
+				item := partsAt(split, columns, row.Values, nil)
+				item.question = turn
+				each(item)
+			}
+			return ctx.Err()
+		}
 		if !split.IsNested {
 			each(partsAt(split, columns, row.Values, nil))
 			return ctx.Err()
 		}
-		question := len(split.Passage)
 		for i := range row.Values[question].Items {
 			each(partsAt(split, columns, row.Values, columns[question].Places.Of(i)))
 		}
 		return ctx.Err()
 	})
+}
+
+// joinShort joins each short turn to the next, and leaves out short ones at the end. Any chat may have "Hello" or "Go on".
+func joinShort(turns [][]byte) (joined [][]byte) {
+	var text []byte
+	for _, turn := range turns {
+		if text = appendLines(text, turn); len(text) >= leastWording {
+			joined = append(joined, text)
+			text = nil
+		}
+	}
+	if joined == nil {
+		return [][]byte{text}
+	}
+	return joined
 }
 
 // partsAt returns the item whose question has a place in the lists of a row. Without a place, the item is the whole row.

@@ -60,6 +60,10 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 	if p.Kind != Clean {
 		return nil
 	}
+	if len(in.Files) == 1 && in.Files[0].Format == "text" && c.Format == "" {
+		return corpus.BadInputf("%s would be one document, and go whole for one leak; give --format lines if each line is a document, "+
+			"or else --format text", in.Files[0].Name)
+	}
 	var searched Columns
 	choose := &chooser{offered: offered}
 	if p.Given.HasUsualText {
@@ -95,7 +99,9 @@ func resolveClean(ctx context.Context, c *Config, p *Plan, in *Inputs, offered [
 	if !isDefault && !c.Clean.Takes(result.StepPassages) {
 		return nil
 	}
-	obstacle := cmp.Or(CheckCuttable(slices.Values(in.Files), p.Clean.Searched), CheckNotRequest(p.Columns.Settings.Text, p.Given.HasUsualText))
+	text, isUsual := p.Columns.Settings.Text, p.Given.HasUsualText
+	obstacle := cmp.Or(
+		CheckCuttable(slices.Values(in.Files), p.Clean.Searched), CheckNotRequest(text, isUsual), choose.checkNotLabelled(text, isUsual))
 	if p.Columns.Settings.Kind().IsMarkup {
 		obstacle = errHTML
 	}

@@ -3,7 +3,9 @@ package plan
 // This file finds the items in the files of benchmarks. Each file has columns of its own.
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -22,6 +24,8 @@ type ItemSplit struct {
 	ID       corpus.Column   `json:"id"` // without a name if items are named by their order
 	// IsNested is set if a row holds a list of items, as in {"examples": [{"input": ...}]}.
 	IsNested bool `json:"is_nested,omitempty"`
+	// HasTurns is set if the question is a list of what a user says in a chat. Each turn is an item.
+	HasTurns bool `json:"has_turns,omitempty"`
 }
 
 // Columns returns what a reader is asked for: the parts in order, and then the id if there is one.
@@ -44,10 +48,10 @@ func (s *ItemSplit) Names() (names []string) {
 // These are the usual names of the parts of an item, the likeliest first.
 var (
 	questionNames = strings.Fields("question question_stem stem prompt problem instruction query input inputs ctx goal sentence sentence2 hypothesis turns text content")
-	passageNames  = strings.Fields("passage context article story paragraph body premise sentence1 text content input")
+	passageNames  = strings.Fields("passage context article story narrative paragraph body premise sentence1 text content input")
 	choicesNames  = strings.Fields("choices choices.text options options.text endings mc1_targets.choices")
 	// oneChoice matches the name of a column that holds one choice, such as B, option2 or answer_c.
-	oneChoice = regexp.MustCompile(`(?i)^([a-e]|op[a-e]|(option|choice|ending|sol|answer)[ _]?[0-9a-e])$`)
+	oneChoice = regexp.MustCompile(`(?i)^([a-e]|op[a-e]|(option|choice|ending|sol|(mc_)?answer)[ _]?[0-9a-e])$`)
 	itemIDs   = []string{"id", "_id", "task_id"}
 )
 
@@ -154,6 +158,7 @@ func splitItems(ctx context.Context, file corpus.File, names []string, id string
 	question := item.Question[0]
 	parent := parentOf(question.Name)
 	item.IsNested = question.Type == corpus.List && parent != "" && !question.Selects && choose.first(parent+"role", parent+"from") == ""
+	item.HasTurns = len(item.Question) == 1 && !item.IsNested && (question.Selects || strings.EqualFold(question.Name, "turns"))
 	if at := choose.find(id); id != "" && at >= 0 {
 		item.ID = offered[at]
 		used[id] = true
@@ -212,11 +217,14 @@ func (s *ItemSplit) chooseNamed(choose *chooser, names []string, used map[string
 // chooseUsual finds the parts by their usual names. The question may lie at any depth, and the others lie beside or around it.
 func (s *ItemSplit) chooseUsual(choose *chooser) {
 	question := choose.anywhere(slices.Concat(questionNames, passageNames))
+	if turns := choose.anywhere([]string{"value"}); question == "" && choose.ofUser(turns) != turns { // as ShareGPT has it
+		question = turns
+	}
 	if question == "" {
 		return
 	}
-	s.Question = choose.appendText(nil, question)
-	if passage := choose.beside(question, passageNames); passage != "" {
+	s.Question = choose.appendText(nil, choose.ofUser(question))
+	if passage := cmp.Or(choose.beside(question, passageNames), choose.otherPassage(question)); passage != "" {
 		s.Passage = choose.appendText(nil, passage)
 	}
 	if choices := choose.beside(question, choicesNames); choices != "" {
@@ -230,6 +238,34 @@ func (s *ItemSplit) chooseUsual(choose *chooser) {
 			s.Choices = choose.appendText(s.Choices, column.Name)
 		}
 	}
+}
+
+// userRoles has the name of the user's role, for each field in which a message may give it.
+var userRoles = []struct{ field, user string }{{"role", "user"}, {"from", "human"}}
+
+// ofUser narrows a field of a chat's messages to the user's. It returns any other column as it is.
+func (c *chooser) ofUser(column string) string {
+	parent := parentOf(column)
+	for _, role := range userRoles {
+		name := fmt.Sprintf("%s[%s=%s].%s", strings.TrimSuffix(parent, "."), role.field, role.user, column[len(parent):])
+		if _, isChat := input.Selected(c.offered, name); isChat {
+			return name
+		}
+	}
+	return column
+}
+
+// otherPassage returns a passage whose name only ends as usual, such as flores_passage, or the code to which an input is given.
+// Beside any other question, code is the answer.
+func (c *chooser) otherPassage(question string) string {
+	for _, column := range c.offered {
+		name := strings.ToLower(column.Name)
+		isPassage := strings.HasSuffix(name, "_passage") || strings.HasSuffix(name, "_context") || name == "code" && question == "input"
+		if isPassage && column.Type.Kind() == corpus.KindText {
+			return column.Name
+		}
+	}
+	return ""
 }
 
 func (c *chooser) appendText(columns []corpus.Column, name string) []corpus.Column {

@@ -89,7 +89,7 @@ func (c *chooser) hasRecordBesideText(isPage bool) bool {
 func (c *chooser) mediaBeside(text string, isPage bool) (names []string) {
 	for _, column := range c.leaves() {
 		isIllustration := strings.EqualFold(text, "html") || isPage && !strings.HasPrefix(strings.ToLower(column.Name), "audio")
-		if input.IsMedia(column.Name) && mayBeText(column) && !isIllustration {
+		if isMedia(column) && mayBeText(column) && !isIllustration {
 			names = append(names, column.Name)
 		}
 	}
@@ -104,7 +104,7 @@ func (c *chooser) otherContent(known []string) (names []string) {
 		if _, isChat := input.AsChat(c.offered, topOf(name)); isChat {
 			name = topOf(name)
 		}
-		isContent := input.IsMedia(name) || !isDescription(name) || hasTarget && strings.EqualFold(name, "source")
+		isContent := isMedia(column) || !isDescription(name) || hasTarget && strings.EqualFold(name, "source")
 		isChoice := column.Type.Scalar() && oneChoice.MatchString(name)
 		if (isChoice || isContent && mayBeText(column)) && !slices.Contains(known, name) {
 			names = append(names, name)
@@ -112,6 +112,10 @@ func (c *chooser) otherContent(known []string) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+func isMedia(column corpus.Column) bool {
+	return column.Use == corpus.Media || input.IsMedia(column.Name)
 }
 
 func mayBeText(column corpus.Column) bool {
@@ -186,6 +190,21 @@ func isRecord(names []string) bool {
 func CheckNotRequest(names []string, isUsual bool) error {
 	if isUsual && isRecord(names) {
 		return corpus.BadInputf("column %q holds requests, which make no sense with a part cut out; to cut them, give --text %[1]s", names[0])
+	}
+	return nil
+}
+
+// labelNames are the usual names of the columns that say something of a whole text, or of places in it.
+var labelNames = []string{"label", "labels", "entities", "spans", "annotations", "ner_tags"}
+
+// checkNotLabelled refuses to cut passages from a text that has a label, unless --text has named it.
+func (c *chooser) checkNotLabelled(names []string, isUsual bool) error {
+	isLabel := func(column corpus.Column) bool {
+		return !column.AllNull && slices.Contains(labelNames, strings.ToLower(topOf(column.Name)))
+	}
+	if at := slices.IndexFunc(c.offered, isLabel); isUsual && at >= 0 && len(names) > 0 {
+		return corpus.BadInputf("column %q labels the text, and may be wrong with a part cut out; to cut it, give --text %s",
+			topOf(c.offered[at].Name), names[0])
 	}
 	return nil
 }
