@@ -2,6 +2,7 @@ package cut
 
 // Source code is cut by comments and by top-level blocks, since half of a function is no use even if it still parses.
 // One small scanner serves two families of languages: those whose comments start with #, and those that follow C.
+// It cannot follow the blocks of shell scripts, YAML or TOML, so those lose only the comments at their top.
 
 import (
 	"bytes"
@@ -23,7 +24,7 @@ type scanner struct {
 	followsC bool
 	closer   string // what ends the string or the comment that the last line has left open
 	depth    int    // of brackets and of #if
-	isBroken bool   // a bracket was closed that was never opened
+	isBroken bool   // a bracket was closed that was never opened, or a block is of an unknown kind
 }
 
 // followsC reports whether a text has more signs of C's family than of Python's.
@@ -125,7 +126,11 @@ func (s *scanner) isComment(line []byte) bool {
 var (
 	// continuation matches a line that goes on with the block before it.
 	continuation = regexp.MustCompile(`^((else|elif|elsif|except|finally|catch|end|fi|done|esac|do|then)\b|[{}])`)
-	keyword      = regexp.MustCompile(`^((import|from|return|pass|raise|break|continue|del|assert|yield|global|package|use)\b|[@#"'])`)
+	// foreignBlock matches a line of a block that the scanner does not follow: one of the shell, or a section of settings.
+	foreignBlock = regexp.MustCompile(`^((fi|done|esac)$|\[+[\w."' -]+\]+$|cat .*<<)`)
+	// yamlKey matches a line that starts with a key of YAML, which may be the first of an item.
+	yamlKey = regexp.MustCompile(`^(- +)?("[^"]*"|'[^']*'|\S+) *:(\s|$)`)
+	keyword = regexp.MustCompile(`^((import|from|return|pass|raise|break|continue|del|assert|yield|global|package|use)\b|[@#"'])`)
 )
 
 // looksLikeCode reports whether a line is more likely a statement than prose.
@@ -133,8 +138,31 @@ func looksLikeCode(line []byte) bool {
 	return len(line) == 0 || strings.IndexByte(`;:,{}()[]\`, line[len(line)-1]) >= 0 || bytes.IndexByte(line, '=') >= 0 || keyword.Match(line)
 }
 
+// isYAML reports whether a text has keys, and nothing else at its left margin but items, comments and the like.
+// The indented lines do not count, since their values may be any text.
+func isYAML(text []byte) bool {
+	hasKey := false
+	for line := range bytes.Lines(text) {
+		switch {
+		case hasPrefix(line, " ", "\t", "\r", "\n", "#"):
+		case yamlKey.Match(line):
+			hasKey = true
+		case !hasPrefix(line, "-", "...", "%", "{{", "}", "]"):
+			return false
+		}
+	}
+	return hasKey
+}
+
+// isForeignScript reports whether a text starts with a #! line that names a language which the scanner does not follow.
+func isForeignScript(text []byte) bool {
+	first, _, _ := bytes.Cut(text, []byte("\n"))
+	return hasPrefix(first, "#!") && !bytes.Contains(first, []byte("python")) && !bytes.Contains(first, []byte("node"))
+}
+
 // appendCodeBoundaries appends the boundaries of a text, with its start and its end, if most of it looks like source code.
-// Those between top-level blocks are in no nest. A comment inside a block is a nest of its own.
+// Those between top-level blocks share a nest. A comment inside a block is a nest of its own.
+// A line that the file cannot do without, such as #!/bin/sh, has different nests on its two sides, so no cut takes it.
 func appendCodeBoundaries(dst []boundary, text []byte) (_ []boundary, isCode bool) {
 	if !bytes.Contains(bytes.TrimSpace(text), []byte("\n")) {
 		return dst, false
@@ -145,6 +173,8 @@ func appendCodeBoundaries(dst []boundary, text []byte) (_ []boundary, isCode boo
 	previous := blankLine // the kind of the last line, where the inner lines of a comment count as its first
 	var comments []int32  // the starts of those since the last statement
 	var lastStatement []byte
+	var top int32 // the nest of the top-level blocks, which is never positive
+	header := 0   // how many boundaries there are up to the first statement
 	for whole := range bytes.Lines(text) {
 		start := int32(end)
 		end += len(whole)
@@ -156,9 +186,20 @@ func appendCodeBoundaries(dst []boundary, text []byte) (_ []boundary, isCode boo
 		case kind == commentLine && (previous != commentLine || startsParagraph(text[:start])):
 			comments = append(comments, start)
 		case kind == statementLine:
-			isOpen := wasNested || hasPrefix(lastStatement, "@", "#[", "template") || hasSuffix(lastStatement, `\`)
+			isOpen := wasNested || hasPrefix(lastStatement, "@", "#[", "template") || hasSuffix(lastStatement, `\`, ":")
 			isTop := !isOpen && line[0] == whole[0] && previous != statementLine && !continuation.Match(line)
-			dst = appendAround(dst, comments, start, isTop)
+			if isTop {
+				dst = appendAround(dst, comments, start, top)
+			} else if len(comments) > 0 {
+				dst = appendAround(dst, comments, start, start)
+			}
+			if header == 0 && !hasPrefix(line, "#!") {
+				header = len(dst)
+			}
+			if hasPrefix(whole, "#!", "package ") {
+				top--
+			}
+			s.isBroken = s.isBroken || !wasNested && foreignBlock.Match(line)
 			comments = comments[:0]
 			lastStatement = code
 			statements++
@@ -168,11 +209,13 @@ func appendCodeBoundaries(dst []boundary, text []byte) (_ []boundary, isCode boo
 		}
 		previous = kind
 	}
-	dst = appendAround(dst, comments, int32(len(text)), true)
-	if s.isBroken || s.depth != 0 || s.closer != "" { // it was misread, so only the whole is known to be whole
-		dst = append(dst[:1], boundary{at: int32(len(text))})
+	dst = appendAround(dst, comments, int32(len(text)), top)
+	isForeign := isForeignScript(text) || isYAML(text)
+	isMisread := isForeign || s.isBroken || s.depth != 0 || s.closer != ""
+	if isMisread && header > 0 { // all that follows the comments at the top is one unit
+		dst = append(dst[:header], boundary{int32(len(text)), top})
 	}
-	return dst, statements > 0 && 10*likeCode >= 7*statements
+	return dst, isForeign || hasPrefix(text, "#!") || statements > 0 && 10*likeCode >= 7*statements
 }
 
 // startsParagraph reports whether the last line of a text has no words, as that between two paragraphs of a comment.
@@ -182,14 +225,7 @@ func startsParagraph(before []byte) bool {
 }
 
 // appendAround appends the boundaries of the comments that stand before a statement, and of that statement.
-func appendAround(dst []boundary, comments []int32, statement int32, isTop bool) []boundary {
-	var nest int32
-	if !isTop {
-		if len(comments) == 0 {
-			return dst
-		}
-		nest = statement
-	}
+func appendAround(dst []boundary, comments []int32, statement, nest int32) []boundary {
 	for _, at := range append(comments, statement) {
 		if at > 0 {
 			dst = append(dst, boundary{at, nest})

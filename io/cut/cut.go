@@ -3,9 +3,10 @@
 // A passage starts and ends wherever its words stop agreeing with an earlier text, which is seldom the end of a
 // sentence. So a text is divided at its boundaries into units: sentences and lines for prose, comments and top-level
 // blocks for source code. A cut is some whole units, each of which lies inside one passage. It starts and ends
-// inside the same brackets or quotes, so it takes both of a pair or neither.
+// inside the same brackets or quotes, so it takes both of a pair or neither. A table, an element of XML or
+// another such block is never divided.
 //
-// Time and memory are linear in the text.
+// Time and memory are about linear in the text.
 package cut
 
 import (
@@ -31,46 +32,31 @@ type boundary struct {
 
 // A Cutter cuts one text at a time. What it returns is valid until its next call.
 type Cutter struct {
-	splitter            words.Splitter
-	blocks, runOnBlocks [64]kernel.ClassBits
-	brackets            []bracket
-	boundaries          []boundary
-	spans               []corpus.Span
-	cuts                []corpus.Cut
-	left                []byte
-	normal              []byte
-}
-
-// These start a turn in the usual chat templates: a token anywhere, or a speaker at the start of a line. Some templates
-// have no line ends, so their speakers count as tokens.
-var (
-	chatTokens     = []string{"<|im_start|>", "<|start_header_id|>", "<|user|>", "<|assistant|>", "<|start|>", "<start_of_turn>", "<｜User｜>", "[INST]"}
-	inlineSpeakers = []string{"ASSISTANT:", "### Assistant:", "### Response:"}
-	chatSpeakers   = []string{"Assistant:", "Response:"}
-	mayStartChat   = kernel.NewClasses([4]string{"<[\n"})
-)
-
-// isChat reports whether a text is a transcript. An answer makes no sense without all of its question, so none is cut.
-func (c *Cutter) isChat(text []byte) bool {
-	for at := range placesOf(text, mayStartChat, &c.blocks) {
-		if text[at] == '\n' && hasPrefix(text[at+1:], chatSpeakers...) || text[at] != '\n' && hasPrefix(text[at:], chatTokens...) {
-			return true
-		}
-	}
-	hasSpeaker := func(speaker string) bool { return bytes.Contains(text, []byte(speaker)) }
-	return hasPrefix(text, chatSpeakers...) || slices.ContainsFunc(inlineSpeakers, hasSpeaker)
+	splitter             words.Splitter
+	classBits, runOnBits [64]kernel.ClassBits
+	lines                []textLine
+	blocks               []corpus.Span
+	brackets             []bracket
+	boundaries           []boundary
+	spans                []corpus.Span
+	cuts                 []corpus.Cut
+	left                 []byte
+	normal               []byte
 }
 
 // Whole returns what can go cleanly of some passages. Those must be in order, and may overlap.
 func (c *Cutter) Whole(text []byte, passages []corpus.Span) []corpus.Span {
 	c.spans = c.spans[:0]
-	if len(passages) == 0 || c.isChat(text) {
+	if len(passages) == 0 || c.isDialogue(text) {
 		return c.spans
 	}
+	c.blocks = appendMarkedBlocks(c.blocks[:0], text)
 	var isCode bool
 	if c.boundaries, isCode = appendCodeBoundaries(c.boundaries[:0], text); !isCode {
 		c.boundaries = c.appendProseBoundaries(c.boundaries[:0], text)
+		c.blocks = c.appendLayoutBlocks(c.blocks, text)
 	}
+	c.boundaries = outside(c.boundaries, c.blocks)
 	finder := passageFinder{cutter: c, text: text, passages: passages}
 	first := 0 // the boundary at which the present row of repeated units starts
 	for i := 1; i < len(c.boundaries); i++ {

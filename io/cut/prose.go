@@ -30,14 +30,14 @@ func (c *Cutter) appendProseBoundaries(dst []boundary, text []byte) []boundary {
 		switch {
 		case len(open) == 0:
 			dst = append(dst, boundary{at: int32(at)})
-		case isSure && !open[len(open)-1].isFence:
+		case isSure:
 			dst = append(dst, boundary{int32(at), open[len(open)-1].at + 1})
 		}
 	}
 	start := 0
 	endUnit := func(end int) {
 		if first := start + runOnMargin; end-start > longestSentence {
-			for at := range placesOf(text[first:end-runOnMargin], mayStartLines, &c.runOnBlocks) {
+			for at := range placesOf(text[first:end-runOnMargin], mayStartLines, &c.runOnBits) {
 				if at += first; text[at-1] == ' ' && mayStartLine(text[:at-1], text[at:]) {
 					add(at, false)
 				}
@@ -120,11 +120,10 @@ func isWrapped(before, after []byte) bool {
 // longestWrappedLine is the most bytes that an editor leaves on a line when it wraps text.
 const longestWrappedLine = 130
 
-// A bracket is one of a pair of brackets, quotes or fences.
+// A bracket is one of a pair of brackets or quotes.
 type bracket struct {
-	at      int32
-	opens   bool
-	isFence bool // of a block of code, which has no boundaries inside
+	at    int32
+	opens bool
 }
 
 var openers, closers = []rune(`([{"“„«「『（【《`), []rune(`)]}"”“»」』）】》`)
@@ -137,14 +136,11 @@ func closerOf(mark rune) rune {
 	return 0
 }
 
-const (
-	fence = "```"
-	// maxUnclosed is how many marks that are never closed may stand inside a pair.
-	maxUnclosed = 8
-)
+// maxUnclosed is how many marks that are never closed may stand inside a pair.
+const maxUnclosed = 8
 
 // mayBeBracket has the first bytes of the characters that may.
-var mayBeBracket = kernel.NewClasses([4]string{"()[]{}\"`" + wideStarts})
+var mayBeBracket = kernel.NewClasses([4]string{"()[]{}\"" + wideStarts})
 
 // findBrackets returns the marks of a text that have a partner, in order. Pairs nest, and never cross.
 func (c *Cutter) findBrackets(text []byte) []bracket {
@@ -154,19 +150,8 @@ func (c *Cutter) findBrackets(text []byte) []bracket {
 		closer   rune
 	}
 	var open []opener
-	marks, next := c.brackets[:0], 0
-	for at := range placesOf(text, mayBeBracket, &c.blocks) {
-		if at < next {
-			continue
-		}
-		if bytes.HasPrefix(text[at:], []byte(fence)) {
-			next = at + len(fence)
-			if length := bytes.Index(text[next:], []byte(fence)); length >= 0 {
-				next += length + len(fence)
-				marks = append(marks, bracket{int32(at), true, true}, bracket{at: int32(next - 1)})
-			}
-			continue
-		}
+	marks := c.brackets[:0]
+	for at := range placesOf(text, mayBeBracket, &c.classBits) {
 		mark, _ := utf8.DecodeRune(text[at:])
 		partner := len(open) - 1
 		for partner >= 0 && open[partner].closer != mark && len(open)-partner <= maxUnclosed {

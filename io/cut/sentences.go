@@ -57,7 +57,7 @@ func isInnerStop(text []byte) bool {
 func (c *Cutter) sentenceStarts(text []byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		letter := 0 // up to which the rules have seen the text
-		for mark := range placesOf(text, mayEndSentence, &c.blocks) {
+		for mark := range placesOf(text, mayEndSentence, &c.classBits) {
 			if mark < letter || isInnerStop(text[mark:]) {
 				continue
 			}
