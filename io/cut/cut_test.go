@@ -53,6 +53,8 @@ func TestWhole(t *testing.T) {
 		"a line's end": {"Mint spreads. ‹Sow basil›.\n\nPot sage.", "Mint spreads.\n\nPot sage."},
 		"lines":        {"‹Home\nAbout us›\nMint spreads.", "Mint spreads."},
 		"wrapped":      {"‹Sow the basil›\nin spring.", unchanged},
+		"an operator":  {"‹Sow basil. So impl› ! Send for Args.", "So impl ! Send for Args."},
+		"French":       {"Il a semé. ‹Pourquoi› ? Parce que le sol est bon.", "Il a semé. Parce que le sol est bon."},
 		"Japanese":     {"春が‹来た。種を蒔く。水›をやる。", "春が来た。水をやる。"},
 		"Hindi":        {"वह आया। ‹बीज बोओ›। पानी दो।", "वह आया। पानी दो।"},
 		"a bracket":    {"‹Sow basil. Water it (twice. Or›, in May, more).", "Water it (twice. Or, in May, more)."},

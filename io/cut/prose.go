@@ -85,7 +85,7 @@ func isBoundary(before, after []byte) bool {
 	switch bytes.Count(gap, []byte("\n")) {
 	case 0:
 		isSpaced := len(gap) > 0 || last >= utf8.RuneSelf // Chinese and Japanese have no space after a sentence
-		return isSpaced && !endsInAbbreviation(sentence)
+		return isSpaced && !endsInAbbreviation(sentence) && !endsInOperator(sentence, after)
 	case 1:
 		return !isWrapped(sentence, after)
 	}
@@ -101,6 +101,19 @@ func endsInAbbreviation(sentence []byte) bool {
 	last, _ := utf8.DecodeLastRune(word)
 	isTitle := unicode.IsUpper(first) && unicode.IsLower(last) && utf8.RuneCount(word) <= longestTitle
 	return hasStop && (utf8.RuneCount(word) == 1 || isTitle || string(word) == "vs" || string(word) == "cf")
+}
+
+// endsInOperator reports whether a ? or ! with a space before it is more likely code, as in "T: ? Sized", than French.
+// French nearly always has an accent close by.
+func endsInOperator(sentence, after []byte) bool {
+	const accents = "àâçèéêîôùû"
+	const reach = 300 // bytes
+	if !hasSuffix(sentence, " ?", " !") {
+		return false
+	}
+	before := sentence[max(len(sentence)-reach, 0):]
+	after = after[:min(len(after), reach)]
+	return !bytes.ContainsAny(before, accents) && !bytes.ContainsAny(after, accents)
 }
 
 // isWrapped reports whether a sentence goes on in the next line.
