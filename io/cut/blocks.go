@@ -8,6 +8,7 @@ package cut
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"regexp"
 	"slices"
 
@@ -113,22 +114,33 @@ type textLine struct {
 	afterBlank  bool
 }
 
-func linesOf(dst []textLine, text []byte) []textLine {
+func linesOf(text []byte) iter.Seq[textLine] {
 	const tabWidth = 4
-	end, afterBlank := 0, false
-	for whole := range bytes.Lines(text) {
-		start := end
-		end += len(whole)
-		content := bytes.TrimSpace(whole)
-		if len(content) > 0 {
+	return func(yield func(textLine) bool) {
+		end, afterBlank := 0, false
+		for whole := range bytes.Lines(text) {
+			line := textLine{content: bytes.TrimSpace(whole), afterBlank: afterBlank}
+			line.Start = end
+			line.End = end + len(bytes.TrimRight(whole, "\r\n"))
 			margin := whole[:len(whole)-len(bytes.TrimLeft(whole, " \t"))]
-			indent := len(margin) + (tabWidth-1)*bytes.Count(margin, []byte("\t"))
-			span := corpus.Span{Start: start, End: start + len(bytes.TrimRight(whole, "\r\n"))}
-			dst = append(dst, textLine{span, content, indent, afterBlank})
+			line.indent = len(margin) + (tabWidth-1)*bytes.Count(margin, []byte("\t"))
+			end += len(whole)
+			afterBlank = len(line.content) == 0
+			if !afterBlank && !yield(line) {
+				return
+			}
 		}
-		afterBlank = len(content) == 0
 	}
-	return dst
+}
+
+// hasBlankLine looks only between the lines that have text.
+func hasBlankLine(text []byte) bool {
+	for line := range linesOf(bytes.TrimSpace(text)) {
+		if line.afterBlank {
+			return true
+		}
+	}
+	return false
 }
 
 // listMarker matches the start of an item of a list, such as "- ", "2. " or "(a) ".
@@ -145,18 +157,16 @@ func (l textLine) endsInColon() bool { return hasSuffix(bytes.TrimRight(l.conten
 
 // appendLayoutBlocks appends the blocks of prose that show in its lines: a table, a line with those that are indented
 // under it, and a colon with what it introduces.
-func (c *Cutter) appendLayoutBlocks(dst []corpus.Span, text []byte) []corpus.Span {
+func appendLayoutBlocks(dst []corpus.Span, text []byte) []corpus.Span {
 	const leastIndent = 2 // a single space is often a stray one
-	c.lines = linesOf(c.lines[:0], text)
-	lines := c.lines
-	hasParagraphs := slices.ContainsFunc(lines, func(l textLine) bool { return l.afterBlank })
-	parent := 0           // the last line that is not indented under another
+	hasParagraphs := hasBlankLine(text)
+	var above textLine
+	var parent textLine   // the last line that is not indented under another
 	isIntroduced := false // the line is part of what a colon introduces
-	for i := 1; i < len(lines); i++ {
-		above, line := lines[i-1], lines[i]
-		isIndented := line.indent >= lines[parent].indent+leastIndent
+	for line := range linesOf(text) {
+		isIndented := parent.content != nil && line.indent >= parent.indent+leastIndent
 		if !isIndented {
-			parent = i
+			parent = line
 		}
 		// A colon introduces the next paragraph, and any list that follows. Without blank lines, each line is a paragraph.
 		isSameParagraph := hasParagraphs && !line.afterBlank
@@ -167,6 +177,7 @@ func (c *Cutter) appendLayoutBlocks(dst []corpus.Span, text []byte) []corpus.Spa
 		case isIntroduced: // the sentences before the one with the colon are free to go
 			dst = append(dst, corpus.Span{Start: above.End - 1, End: line.End})
 		}
+		above = line
 	}
 	return dst
 }

@@ -34,7 +34,6 @@ type boundary struct {
 type Cutter struct {
 	splitter             words.Splitter
 	classBits, runOnBits [64]kernel.ClassBits
-	lines                []textLine
 	blocks               []corpus.Span
 	brackets             []bracket
 	boundaries           []boundary
@@ -54,7 +53,7 @@ func (c *Cutter) Whole(text []byte, passages []corpus.Span) []corpus.Span {
 	var isCode bool
 	if c.boundaries, isCode = appendCodeBoundaries(c.boundaries[:0], text); !isCode {
 		c.boundaries = c.appendProseBoundaries(c.boundaries[:0], text)
-		c.blocks = c.appendLayoutBlocks(c.blocks, text)
+		c.blocks = appendLayoutBlocks(c.blocks, text)
 	}
 	c.boundaries = outside(c.boundaries, c.blocks)
 	finder := passageFinder{cutter: c, text: text, passages: passages}
