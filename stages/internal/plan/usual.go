@@ -23,7 +23,7 @@ var (
 	// A record has a request, and may have what that is about and what was answered.
 	recordNames = slices.Concat([]string{"context", "passage"}, input.RequestNames, []string{
 		"input", "choices", "options", "output", "response", "completion", "solution", "answer", "answers", "target", "targets",
-		"chosen", "rejected", "summary", "text_pair",
+		"chosen", "rejected", "summary", "translation", "text_pair",
 	})
 )
 
