@@ -281,11 +281,30 @@ func TestAPullIsNoWholeCrawl(t *testing.T) {
 	s.stopped(2, pull(page("a", s.a)), wholeCrawl, `such as ["b"]`, "give --snapshot instead")
 
 	// The engine lacks b, which now stands for c. Only once b has been fed may c go.
-	same(t, s.night(2, pull(page("c", s.a)), wholePull), "a")
+	same(t, s.night(2, pull(page("c", s.a)), wholePull), "")
 	same(t, s.work(s.out(2), worklist.Restore), "b")
 	same(t, s.night(3, pull(page("c", s.a)), wholePull), "")
-	same(t, s.work(filepath.Join(s.dir, "index"), worklist.Delete), "a")
+	same(t, s.work(filepath.Join(s.dir, "index"), worklist.Delete), "")
 	same(t, s.night(4, pull(page("b", s.a), page("c", s.a)), wholePull), "c")
+}
+
+func TestWhatAPullLacksIsNotDeleted(t *testing.T) {
+	s := newSite(t)
+	location := filepath.Join(s.dir, "index")
+	s.night(1, s.pages, wholePull)
+	same(t, s.night(2, s.pages[3:], Config{Snapshot: true, Deleted: s.list("p0")}), "p0")
+	same(t, s.work(location, worklist.Delete), "p0")
+
+	// A later list still deletes it.
+	same(t, s.night(3, s.pages[3:], Config{Snapshot: true, Deleted: s.list("p0", "p1")}), "p1")
+	same(t, s.work(location, worklist.Delete), "p0 p1")
+
+	// Of the removals of one id, only the last counts.
+	s.night(4, s.pages, wholePull)
+	s.night(5, s.pages, wholePull)
+	same(t, s.night(6, s.pages[1:], wholePull), "")
+	same(t, s.night(7, s.pages[3:], wholeCrawl), "p1 p2")
+	same(t, s.work(location, worklist.Delete), "p1 p2")
 }
 
 func TestAnOldNightDeletesNothingThatIsKeptNow(t *testing.T) {
@@ -311,4 +330,15 @@ func TestARemovedIDIsRememberedForAYearFromItsRemoval(t *testing.T) {
 		check(t, errors.Join(err, reader.Close()))
 		same(t, d != nil, day < 765)
 	}
+}
+
+func TestFlagsOfNightsWithoutRowsAreInherited(t *testing.T) {
+	s := newSite(t)
+	s.night(1, nil, Config{Settings: Settings{Scope: "tenant", Keep: []string{"day:asc"}}})
+	s.night(1, nil, Config{Settings: Settings{Keep: []string{"day:desc"}}})
+	s.night(2, nil, Config{})
+	post := func(id, tenant string, day int) row {
+		return row{"_id": id, "content": s.a, "tenant": tenant, "day": day}
+	}
+	same(t, s.night(3, []row{post("a", "acme", 1), post("b", "acme", 2), post("c", "globex", 3)}, Config{}), "a")
 }

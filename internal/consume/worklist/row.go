@@ -17,7 +17,7 @@ type row struct {
 	number, cluster int64
 	status          record.Status
 	flags           byte
-	standing        bool // the engine has been told of it already
+	standing        bool // the engine has been told of it already, or need not be
 	mayHaveReturned bool // if it is removed, another row may have its id
 
 	index, routing corpus.Value

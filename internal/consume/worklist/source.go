@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/batchdedup/batchdedup/internal/stored/index"
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/store"
@@ -77,7 +78,7 @@ func (l *List) indexRows(since time.Time, each func(*row) error) error {
 	changes := l.Index.LastChanges()
 	give := func(d *index.Document, hasWork bool) error {
 		r := row{id: d.IDValue(), duplicateOf: d.KeeperID(), cluster: d.Cluster, status: d.Status, flags: notInInput}
-		r.standing = !hasWork
+		r.standing = !hasWork || d.NeedsNoDelete
 		r.mayHaveReturned = true
 		if l.keepersWait && changes.Seek(uint64(d.Position)) && index.DecodeChange(changes.Value).NotInEngine {
 			r.flags |= notInEngine
@@ -205,13 +206,25 @@ func isUndone(m *index.Manifest, night *result.Summary) bool {
 func resultRows(
 	ctx context.Context, folder result.Folder, sources *result.Sources, carry []string, action string, each func(*row) error,
 ) error {
-	parts := sources.Parts
-	others := "changes/"
-	if action == Restore {
-		parts = nil
-		others = "_restored/"
+	names, err := folder.Files(ctx)
+	if err != nil {
+		return err
 	}
-	for _, part := range parts {
+	readFolder := func(prefix string, each func(*row) error) error {
+		for _, name := range names {
+			if !strings.HasPrefix(name, prefix) {
+				continue
+			}
+			if err := tableRows(ctx, folder.URL(name), carry, notInInput, each); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if action == Restore {
+		return readFolder("_restored/", each)
+	}
+	for _, part := range sources.Parts {
 		location, err := folder.Locate(ctx, part.File, false)
 		if errors.Is(err, result.ErrDamaged) {
 			return corpus.BadInputf("%w; run the job again", err)
@@ -222,11 +235,13 @@ func resultRows(
 			return err
 		}
 	}
-	names, err := folder.Files(ctx)
-	for _, name := range names {
-		if err == nil && strings.HasPrefix(name, others) {
-			err = tableRows(ctx, folder.URL(name), carry, notInInput, each)
-		}
+	if err := readFolder("_deleted/", each); err != nil {
+		return err
 	}
-	return err
+	// That folder has the removed documents that need a delete. In a night of format 1 or 2, which lacks it, all do.
+	listsDeletes := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "_deleted/") })
+	return readFolder("changes/", func(r *row) error {
+		r.standing = listsDeletes && r.status == record.Removed
+		return each(r)
+	})
 }

@@ -29,7 +29,7 @@
 // Flag 1 is "live", flag 2 "protected" and flag 4 "by a condition": see [Entry]. Times are Unix seconds. A value is as corpus.Value.Append
 // writes it, and an order as corpus.Value.AppendOrdered does; statuses are numbered in package record;
 // features, shingles and band keys are those of package sketch. A removed document has the status
-// removed, and the time of its removal in place of its size.
+// removed, and the time of its removal in place of its size. If it needs no delete, 0x80 is added to that status.
 //
 // Of the records for one id or position, the latest counts, except that history keeps all: see
 // [Transition]. Only an index with --scope has scopes.
@@ -39,7 +39,7 @@
 // The manifest has two more lists of runs: boilerplate, pairs (shingle, 0), and the last night's
 // changes, records position: earlier status:u8 field(verdict) field(id) source. See [Change].
 //
-// An index may lack flag 4, since, the mark [Change.NotInEngine], and the manifest's status, conditions and walls.
+// An index may lack flag 4, since, the marks, and the manifest's status, conditions and walls.
 // Package saved describes the folder _saved, which apply adds.
 //
 // An index that follows a table has places where this says ids: see places.go.

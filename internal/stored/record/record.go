@@ -42,11 +42,21 @@ type Verdict struct {
 	Of            []byte // the id of its keeper, as corpus.Value.Append gives it; empty if it has none
 	Similarity    float64
 	RemovedAt     int64 // Unix seconds, for the status Removed, which has no Size
+	// NeedsNoDelete marks a removed document that a search engine must not be told to delete: it has left the engine
+	// by itself, or its id has returned. So whatever the engine has under that id is live.
+	NeedsNoDelete bool
 }
+
+// needsNoDeleteBit is added to the status.
+const needsNoDeleteBit = 0x80
 
 // Append appends the verdict's bytes.
 func (v *Verdict) Append(dst []byte) []byte {
-	dst = binary.AppendUvarint(append(dst, byte(v.Status)), uint64(v.Cluster))
+	status := byte(v.Status)
+	if v.NeedsNoDelete {
+		status |= needsNoDeleteBit
+	}
+	dst = binary.AppendUvarint(append(dst, status), uint64(v.Cluster))
 	if v.Status == Removed {
 		dst = binary.AppendUvarint(dst, uint64(v.RemovedAt))
 	} else {
@@ -61,7 +71,8 @@ func (v *Verdict) Append(dst []byte) []byte {
 // DecodeVerdict reads what Append wrote. The verdict points into b.
 func DecodeVerdict(b []byte) Verdict {
 	f := Fields(b[1:])
-	v := Verdict{Status: Status(b[0]), Cluster: int64(f.Uvarint()), Size: int64(f.Uvarint())}
+	v := Verdict{Status: Status(b[0] &^ needsNoDeleteBit), Cluster: int64(f.Uvarint()), Size: int64(f.Uvarint())}
+	v.NeedsNoDelete = b[0]&needsNoDeleteBit != 0
 	if v.Status == Removed {
 		v.RemovedAt = v.Size
 		v.Size = 0

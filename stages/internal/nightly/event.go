@@ -3,6 +3,7 @@ package nightly
 import (
 	"iter"
 
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
 )
 
@@ -40,6 +41,14 @@ type events struct {
 	has      [eventKinds]bool
 	number   [eventKinds]uint64
 	clusters []uint64 // one for each time that it is wanted
+}
+
+// hasVanished reports whether the document is removed only because a snapshot lacks it.
+func (e *events) hasVanished() bool { return e.has[removed] && e.has[missing] && !e.has[requestedGone] }
+
+// isDeletedLate reports whether --deleted lists a document that an earlier night has removed without a delete.
+func (e *events) isDeletedLate(was *record.Verdict) bool {
+	return e.has[deleted] && was != nil && was.NeedsNoDelete
 }
 
 // byPosition yields the events of every position that has any, in order. They are valid for one step.

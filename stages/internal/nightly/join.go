@@ -226,6 +226,8 @@ func (e *joiner) act() {
 		now = e.entryOfAbsent(isProtected)
 	case e.delete && !e.isKnown():
 		e.counts.UnknownDeleted++
+	case e.delete:
+		e.requests.Add(uint64(was.Position), deleted.with(0))
 	}
 	// A list may protect an id before it arrives, but a removal lifts all protection. In a table, the id may be back in another place.
 	if isRemoved := was.Live && !now.Live; isRemoved && (byCondition || !e.followsTable) {

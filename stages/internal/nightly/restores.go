@@ -65,7 +65,7 @@ func carryTask(env *plan.Env, t *task.Task, base uint64) (task.None, error) {
 // the engine lacks it. Of the reasons why it may lack it, the first that applies counts.
 func workListEntry(e *events, was, now *record.Verdict, takeOver bool) (_ index.Change, listed bool) {
 	change := index.Change{After: *now, Before: record.Kept}
-	changed := was != nil && hasChanged(was, now)
+	changed := e.isDeletedLate(was) || was != nil && hasChanged(was, now)
 	switch {
 	case e.has[superseded]:
 		return change, false // to delete its id now would delete the page that has returned

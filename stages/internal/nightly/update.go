@@ -189,7 +189,13 @@ func updateTask(env *plan.Env, t *task.Task, args updateArgs) (UpdateCounts, err
 func (u *updater) verdictOf(e *events, was *record.Verdict) record.Verdict {
 	switch {
 	case e.has[removed]:
-		return record.Verdict{Status: record.Removed, Cluster: was.Cluster, RemovedAt: max(u.env.Date.Unix(), 0)}
+		now := record.Verdict{Status: record.Removed, Cluster: was.Cluster, RemovedAt: max(u.env.Date.Unix(), 0)}
+		now.NeedsNoDelete = u.env.Snapshot == plan.SnapshotKept && e.hasVanished()
+		return now
+	case e.has[superseded], e.isDeletedLate(was):
+		now := *was
+		now.NeedsNoDelete = e.has[superseded]
+		return now
 	case e.has[setAside]:
 		return record.Verdict{Status: record.Skipped, Cluster: int64(e.position), Size: 1}
 	case !e.has[edited] && !e.has[fetched]:
@@ -234,7 +240,7 @@ func (u *updater) store(e *events, was, now *record.Verdict) {
 	if now.Size > 1 && (was == nil || was.Size <= 1 || was.Cluster != now.Cluster) {
 		u.members.Add(uint64(now.Cluster), e.position)
 	}
-	if e.has[returned] || was != nil && hasOtherFate(was, now) {
+	if e.has[returned] || e.isDeletedLate(was) || was != nil && hasOtherFate(was, now) {
 		transition := index.Transition{
 			RunNumber: u.env.RunNumber(), Returned: e.has[returned], Former: int64(e.number[returned]), After: *now,
 		}
@@ -252,7 +258,7 @@ func (u *updater) count(e *events, was, now *record.Verdict) {
 	c := &u.counts
 	if e.has[removed] {
 		c.Removed++
-		if e.has[missing] && !e.has[requestedGone] {
+		if e.hasVanished() {
 			u.countVanished(e, was)
 		}
 	} else if !now.Status.IsKept() {

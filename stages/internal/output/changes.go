@@ -25,7 +25,8 @@ type Changes struct {
 	Clusters int64         `json:"clusters"` // how many different ones it was given
 }
 
-// WriteChanges stages a work list as the folder changes and, for export, a folder with its restores.
+// WriteChanges stages a work list as the folder changes and, for export, folders with its restores and with
+// the removed documents that must be deleted.
 // On the way it counts the clusters of tonight's input, which it takes as pairs (cluster, 0).
 func WriteChanges(ctx context.Context, env *plan.Env, positions task.Space, changes task.Records, clusters task.Pairs) (*Changes, error) {
 	ranges := []shuffle.Range{shuffle.All()}
@@ -46,7 +47,7 @@ func WriteChanges(ctx context.Context, env *plan.Env, positions task.Space, chan
 }
 
 func changesTask(env *plan.Env, t *task.Task, _ task.None) (note Changes, _ error) {
-	for range t.ReadPairs(clustersFile, t.Reserve(25)).Keys() {
+	for range t.ReadPairs(clustersFile, t.Reserve(20)).Keys() {
 		note.Clusters++
 	}
 	changed, err := stageChanges(env, t, changesFolder, func(c *index.Change) bool { return !c.RestoreOnly })
@@ -54,12 +55,18 @@ func changesTask(env *plan.Env, t *task.Task, _ task.None) (note Changes, _ erro
 		return note, err
 	}
 	restored, err := stageChanges(env, t, restoredFolder, (*index.Change).IsRestore)
-	note.Files = []result.File{changed, restored}
+	if err != nil {
+		return note, err
+	}
+	deleted, err := stageChanges(env, t, deletedFolder, func(c *index.Change) bool {
+		return !c.RestoreOnly && c.After.Status == record.Removed && !c.After.NeedsNoDelete
+	})
+	note.Files = []result.File{changed, restored, deleted}
 	return note, err
 }
 
 func stageChanges(env *plan.Env, t *task.Task, folder string, wanted func(*index.Change) bool) (result.File, error) {
-	in := t.ReadRecords(changesFile, t.Reserve(25))
+	in := t.ReadRecords(changesFile, t.Reserve(18))
 	return StageTable(env, t, folder, env.Columns.Result(), func(add AddRow) error {
 		var values []corpus.Value
 		for in.Next() {

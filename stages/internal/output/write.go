@@ -22,6 +22,7 @@ const (
 	pairsFolder    = "pairs"
 	changesFolder  = "changes"
 	restoredFolder = "_restored"
+	deletedFolder  = "_deleted"
 	KeptFolder     = plan.KeptFolder
 )
 

@@ -14,7 +14,7 @@ import (
 )
 
 // version changes whenever work files do, so that no other release's are reused.
-const version = 7
+const version = 8
 
 // A Plan is what every task of a job knows. Tasks of an earlier run are reused only if its plan had
 // the same Identity and inputs.
