@@ -40,6 +40,9 @@ type Manifest struct {
 	Log     []Night      `json:"log,omitempty"`     // the nights that the history covers, the last one too
 	Retired []Retirement `json:"retired,omitempty"` // the oldest first
 
+	// EarlyFlags holds the settings that were given while the index had no documents, without any defaults.
+	EarlyFlags json.RawMessage `json:"early_flags,omitempty"`
+
 	// Later nights inherit these flags.
 	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`

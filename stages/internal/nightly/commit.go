@@ -50,6 +50,10 @@ func (n *Night) describe(env *plan.Env, u *Update) *index.Manifest {
 	m.Live += u.counts.Added - u.counts.Removed
 	m.Dropped += u.Dropped
 	m.Settings = task.Encode(c.Settings)
+	m.EarlyFlags = nil
+	if m.IsEmpty() {
+		m.EarlyFlags = env.Given.EarlyFlags
+	}
 	m.ID, m.Of, m.Carry, m.Keep = c.ID, c.Of, c.Carry, c.Keep
 	m.CountsScopes = !c.HasNewScope // the next night counts the new scopes
 	if env.Kind != plan.Rebuild {

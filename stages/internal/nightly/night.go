@@ -84,6 +84,9 @@ func Start(ctx context.Context, env *plan.Env, x *plan.Index, rows *mapper.Rows)
 		n.digest = task.Digest([]any{n.digest, env.Follows})
 	}
 	hasSameFlags := env.Given.Status == x.Status && slices.Equal(env.Given.ProtectWhere, x.ProtectWhere)
+	if x.IsEmpty() && rows.Documents == 0 {
+		n.digest = task.Digest([]any{n.digest, env.Given.EarlyFlags})
+	}
 	n.Repeated = n.digest == x.Last.Digest && hasSameFlags
 	n.base = x.Next
 	if n.Repeated {

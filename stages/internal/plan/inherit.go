@@ -4,12 +4,36 @@ package plan
 
 import (
 	"context"
+	"encoding/json"
 
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
 )
+
+// inheritEarlyFlags returns the config with the flags of earlier nights that had no rows, and enters them in the plan.
+// The defaults depend on the rows, so such nights settle nothing else, and a flag may still be given anew.
+func inheritEarlyFlags(given *Config, p *Plan, own *Index) (*Config, error) {
+	if own == nil || !own.IsEmpty() {
+		return given, nil
+	}
+	var early result.Settings
+	if len(own.EarlyFlags) > 0 {
+		if err := json.Unmarshal(own.EarlyFlags, &early); err != nil {
+			return nil, err
+		}
+	}
+	c := *given
+	for _, values := range flagsOf(&c.Settings, &early) {
+		if flag, was := values[0], values[1]; !flag.isSet() {
+			flag.Set(was.Value)
+		}
+	}
+	p.Given.EarlyFlags = task.Encode(c.Settings)
+	return &c, nil
+}
 
 // chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
 func chooseColumns(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/url"
 
@@ -19,6 +20,8 @@ type Given struct {
 	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
 	HasUsualText bool     `json:"has_usual_text,omitempty"`
+	// EarlyFlags is for the manifest's field of that name, if the index has no documents yet.
+	EarlyFlags json.RawMessage `json:"early_flags,omitempty"`
 	// HasNewConditions is set if the job has a --protect-where that it has not inherited.
 	HasNewConditions bool `json:"has_new_conditions,omitempty"`
 }

@@ -35,7 +35,11 @@ func Resolve(ctx context.Context, kind Kind, c *Config, sizes task.Sizes, warn f
 	if err := openIndexes(ctx, c, p, in); err != nil {
 		return nil, nil, err
 	}
-	c, err := takeResult(ctx, c, p, in)
+	c, err := inheritEarlyFlags(c, p, in.Index)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err = takeResult(ctx, c, p, in)
 	if err == nil && p.After == nil {
 		in.Files, err = listFiles(ctx, c, p, warn)
 		in.Patterns = input.FoldersAndGlobs(c.Inputs, in.Files)
