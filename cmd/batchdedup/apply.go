@@ -70,7 +70,7 @@ After a failure, the same command finishes the work.
 func (f *applyFlags) checkEngineFlags(cmd *cobra.Command) error {
 	switch {
 	case f.work.Undo:
-		return onlyFlags(cmd, "with --undo", "undo", "to", "dry-run", "json", "memory", "key", "api", "timeout", "retries")
+		return onlyFlags(cmd, "with --undo", "undo", "to", "collection", "dry-run", "json", "memory", "key", "api", "timeout", "retries")
 	case f.work.Action == worklist.Restore:
 		return corpus.BadInputf("apply puts documents back by itself, and --missing FILE lists those that it cannot")
 	case f.work.NoSave && f.work.IsUpdate():
@@ -94,6 +94,7 @@ func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 	}
 	warnOfWork(cmd.ErrOrStderr(), &applied.Counts)
 	warnOfTally(cmd.ErrOrStderr(), applied.NoKeeper, "duplicates are left until the engine has their keeper")
+	warnOfTally(cmd.ErrOrStderr(), applied.NoIndex, "documents stay saved and are not put back, as their index has gone")
 	warnOfTally(cmd.ErrOrStderr(), applied.Changed, "documents are left, as they or their keepers have changed since the job read them")
 	switch {
 	case f.asJSON && err != nil:

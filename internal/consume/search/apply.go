@@ -47,6 +47,7 @@ type Applied struct {
 	Restored Tally  `json:"restored"`  // put back from their saved copies
 	Changed  Tally  `json:"changed"`   // left, as it or its keeper has changed since the job's input was read
 	NoKeeper Tally  `json:"no_keeper"` // left, as the engine lacks its keeper
+	NoIndex  Tally  `json:"no_index"`  // not put back, as the URL no longer names its index, or one that this has moved to
 	Failed   Tally  `json:"failed"`
 	Missing  int64  `json:"missing"`         // kept documents that must be fed, as they have no saved copy with their present text
 	Saved    string `json:"saved,omitempty"` // the folder of the saved copies and the log
@@ -90,6 +91,8 @@ type answer struct {
 type dialect interface {
 	// prepare looks at the mapping or schema, and refuses what cannot be done safely.
 	prepare(ctx context.Context) error
+	// names reports whether the URL stands for an index, alone or among others.
+	names(index string) bool
 	lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error)
 	change(ctx context.Context, changes []*worklist.Change) ([]answer, error)
 	// create adds documents, and answers 409 for one that is there already.
@@ -107,13 +110,16 @@ type applier struct {
 	list    *worklist.List
 	archive *saved.Archive
 	test    *copyTest
+	whereabouts
+
+	released int64 // saved copies
 }
 
 // Apply sends a work list to the engine. Beside an error, it returns what it has done until then, if it has begun.
 func (s Server) Apply(ctx context.Context, o ApplyOptions) (_ *Applied, err error) {
 	none := Tally{IDs: []string{}}
 	a := &applier{ApplyOptions: o}
-	a.applied = Applied{DryRun: o.DryRun, Deleted: none, Restored: none, Changed: none, NoKeeper: none, Failed: none}
+	a.applied = Applied{DryRun: o.DryRun, Deleted: none, Restored: none, Changed: none, NoKeeper: none, NoIndex: none, Failed: none}
 	if err := a.connect(s); err != nil {
 		return nil, err
 	}
@@ -165,6 +171,9 @@ func (a *applier) connect(s Server) (err error) {
 }
 
 func (a *applier) run(ctx context.Context) (err error) {
+	if err := a.findSuccessors(ctx); err != nil {
+		return err
+	}
 	if a.Undo {
 		err = a.undo(ctx)
 	} else {
@@ -172,6 +181,11 @@ func (a *applier) run(ctx context.Context) (err error) {
 	}
 	if err != nil || a.DryRun {
 		return err
+	}
+	if !a.IsUpdate() {
+		if err := a.renewWitnesses(ctx); err != nil {
+			return err
+		}
 	}
 	return a.dialect.finish(ctx)
 }
@@ -295,6 +309,7 @@ func (a *applier) fail(j *job, reason string) {
 func (a *applier) release(j *job) {
 	if j.copy != nil {
 		a.archive.Release(j.copy)
+		a.released++
 		j.copy = nil
 	}
 }

@@ -77,6 +77,7 @@ func (a *applier) isDue(j *job, held map[worklist.Address]answer) bool {
 	keeper := answer{status: http.StatusOK}
 	if j.Keeper != nil {
 		keeper = held[j.Keeper.Address]
+		a.noteStaying(keeper)
 	}
 	if own.status == http.StatusOK {
 		a.release(j)

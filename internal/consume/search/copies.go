@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -76,6 +78,15 @@ func (t *copyTest) featuresOf(source json.RawMessage) (features []byte, hasField
 	}
 	document, _ := t.sketcher.Sketch(input.NewFields(columns, kind).Of(values), nil)
 	return slices.Clone(document.Features), true
+}
+
+// digestOf sums up what is compared of a document.
+func (t *copyTest) digestOf(source json.RawMessage) uint64 {
+	features, _ := t.featuresOf(source)
+	if len(features) == 0 {
+		return 0
+	}
+	return xxh3.Hash(t.settings.Kind().Compared(features))
 }
 
 // isSameText leaves the evidence aside, since an index may have been fed without the titles that the engine has.

@@ -117,6 +117,8 @@ func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 	return nil
 }
 
+func (e *elastic) names(index string) bool { return e.collection == "" || e.indexes[index] }
+
 // placesOf returns the indexes in which to look for a document that was read from the given one, the latest first.
 // Nothing is sent to an index that the URL does not name, itself or by an alias, a data stream or a pattern.
 func (e *elastic) placesOf(ctx context.Context, index string) (places []string, isMoved bool, err error) {
@@ -228,8 +230,7 @@ func (e *elastic) create(ctx context.Context, addresses []worklist.Address, sour
 	var body []byte
 	for i, address := range addresses {
 		target := elasticTarget{Index: address.Index, ID: address.ID, Routing: address.Routing}
-		// A data stream takes documents only under its own name, and an alias may have left the index behind.
-		if e.collection != "" && (isBackingIndex(target.Index) || !e.indexes[target.Index]) {
+		if e.collection != "" && isBackingIndex(target.Index) { // a data stream takes documents only under its own name
 			target.Index = e.collection
 		}
 		body = fmt.Appendf(body, `{"create":%s}`+"\n%s\n", encode(target), sources[i])

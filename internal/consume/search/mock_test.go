@@ -2,6 +2,7 @@ package search
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -19,6 +20,7 @@ type mock struct {
 	api       API
 	versions  map[string]int64
 	texts     map[string]string                                 // of the documents that have one
+	indexOf   map[string]string                                 // of the documents that are not in pages
 	mappings  object                                            // by the names of the indexes
 	moment    []string                                          // the ids in the open point in time
 	intercept func(w http.ResponseWriter, r *http.Request) bool // reports whether it has answered
@@ -29,6 +31,7 @@ type mock struct {
 func newMock(t *testing.T, api API, ids ...string) (*mock, Server) {
 	m := &mock{api: api, versions: map[string]int64{}, refuse: func(string) int { return 0 }}
 	m.texts = map[string]string{}
+	m.indexOf = map[string]string{}
 	m.mappings = object{"pages": object{}}
 	for _, id := range ids {
 		m.versions[id] = 0
@@ -102,11 +105,13 @@ func (m *mock) get(body []byte) object {
 	var docs []object
 	for _, d := range asked.Docs {
 		version, found := m.versions[d.ID]
+		index := cmp.Or(m.indexOf[d.ID], "pages")
+		found = found && (index == "pages" || d.Index == "pages" || d.Index == index)
 		source := object{}
 		if text, ok := m.texts[d.ID]; ok {
 			source["text"] = text
 		}
-		docs = append(docs, object{"found": found, "_index": "pages", "_seq_no": version, "_primary_term": 1, "_source": source})
+		docs = append(docs, object{"found": found, "_index": index, "_seq_no": version, "_primary_term": 1, "_source": source})
 	}
 	return object{"docs": docs}
 }
@@ -121,6 +126,7 @@ func (m *mock) bulk(body []byte) object {
 			_ = lines.Decode(&source)
 			m.versions[id] = 100
 			m.texts[id] = source.Text
+			m.indexOf[id] = action.Create.Index
 			items = append(items, object{"create": object{"status": http.StatusCreated}})
 			continue
 		}

@@ -6,7 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
@@ -43,9 +45,24 @@ func (a *applier) restoreAndChange(ctx context.Context) error {
 }
 
 // undo puts back the documents of the last apply that has not been undone.
-func (a *applier) undo(ctx context.Context) error {
-	jobs := func(yield func(*job, error) bool) {
-		for made, err := range a.archive.OfLastApply() {
+// It passes over an apply that leaves nothing to do, such as one whose indexes have gone.
+func (a *applier) undo(ctx context.Context) (err error) {
+	restore := func(ctx context.Context, jobs []*job) error { return a.restore(ctx, jobs, nil) }
+	for _, number := range a.archive.Applies() {
+		err = a.inBatches(ctx, a.jobsOfApply(number), restore)
+		if err != nil || a.applied.Restored.Count+a.applied.Failed.Count+a.released > 0 {
+			break
+		}
+	}
+	a.applied.Done = a.applied.Restored.Count
+	a.applied.Saved = a.archive.Location()
+	return err
+}
+
+// jobsOfApply gives a job for each copy that one apply has saved.
+func (a *applier) jobsOfApply(number int) iter.Seq2[*job, error] {
+	return func(yield func(*job, error) bool) {
+		for made, err := range a.archive.OfApply(number) {
 			j := &job{Change: new(worklist.Change), copy: made}
 			if err == nil {
 				j.Address = made.Address
@@ -55,10 +72,6 @@ func (a *applier) undo(ctx context.Context) error {
 			}
 		}
 	}
-	err := a.inBatches(ctx, jobs, func(ctx context.Context, jobs []*job) error { return a.restore(ctx, jobs, nil) })
-	a.applied.Done = a.applied.Restored.Count
-	a.applied.Saved = a.archive.Location()
-	return err
 }
 
 // restore is an attempt to put back the documents that the engine lacks.
@@ -75,6 +88,7 @@ func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList
 				a.applied.Restored.add(j.ID)
 			}
 			a.release(j)
+			a.noteStaying(found)
 		case found.status != http.StatusNotFound:
 			j.reason = found.reason
 		default:
@@ -118,6 +132,13 @@ func (a *applier) isStale(ctx context.Context, j *job) (bool, error) {
 
 // putBack feeds the engine with the saved copies of some jobs.
 func (a *applier) putBack(ctx context.Context, jobs []*job) error {
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool {
+		_, hasHome := a.homeOf(j.copy.Held.Index)
+		if !hasHome {
+			a.applied.NoIndex.add(j.ID)
+		}
+		return !hasHome
+	})
 	if a.DryRun || len(jobs) == 0 {
 		for _, j := range jobs {
 			a.applied.Restored.add(j.ID)
@@ -132,13 +153,14 @@ func (a *applier) putBack(ctx context.Context, jobs []*job) error {
 			return err
 		}
 		addresses[i], sources[i] = j.copy.Held, source
+		addresses[i].Index, _ = a.homeOf(j.copy.Held.Index)
 	}
 	answers, err := a.dialect.create(ctx, addresses, sources)
 	var restored []saved.Header
 	for i, outcome := range answers {
 		if j := jobs[i]; a.succeeded(j, outcome) {
 			a.applied.Restored.add(j.ID)
-			restored = append(restored, saved.Header{Held: j.copy.Held})
+			restored = append(restored, saved.Header{Held: addresses[i]})
 			a.release(j)
 		}
 	}

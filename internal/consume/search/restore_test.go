@@ -1,11 +1,13 @@
 package search
 
 import (
+	"cmp"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -178,4 +180,42 @@ func TestRestoresAreFedOnceFromTheirCopies(t *testing.T) {
 	if err := stages.Compact(t.Context(), night, true); err != nil || savedText(t, night.Index) != "" {
 		t.Errorf("compact --forget-removed has left %q: %v", savedText(t, night.Index), err)
 	}
+}
+
+// pull runs a night on all that the mock holds, and applies its index.
+func (m *mock) pull(t *testing.T, server Server, index string) (*Applied, error) {
+	var rows []object
+	for _, id := range m.ids() {
+		row := object{"_index": cmp.Or(m.indexOf[id], "pages"), "_id": id, "_seq_no": m.versions[id], "_primary_term": 1}
+		if text, hasText := m.texts[id]; hasText {
+			row["text"] = text
+		}
+		rows = append(rows, row)
+	}
+	judged(t, stages.Config{Index: index, Snapshot: true}, rows...)
+	return apply(t, server, index)
+}
+
+func TestCopiesFollowTheirIndexOnlyIfItHasMoved(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "b red fox", "c blue hen", "x owl", "y owl")
+	index := filepath.Join(t.TempDir(), "index")
+	m.mappings = object{"blue": object{}, "acme": object{}}
+	m.indexOf = map[string]string{"a": "blue", "b": "blue", "c": "blue", "x": "acme", "y": "acme"}
+	_, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "a c x")
+
+	// On one day, acme is deleted, blue becomes green, and the keeper a goes.
+	m.mappings = object{"green": object{}}
+	m.indexOf["c"] = "green"
+	delete(m.versions, "x")
+	delete(m.versions, "a")
+	got, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "b c")
+	if m.indexOf["b"] != "green" || !slices.Equal(got.NoIndex.IDs, []string{"y"}) {
+		t.Errorf("b is in %q, and %q have no index", m.indexOf["b"], got.NoIndex.IDs)
+	}
+	_, err = apply(t, server, index, undo)
+	expectHeld(t, m, err, "b c")
+	_, err = apply(t, server, index, undo, func(o *ApplyOptions) { o.Collection = "green" })
+	expectHeld(t, m, err, "b c y")
 }

@@ -21,6 +21,8 @@ type solr struct {
 	router  router
 }
 
+func (s *solr) names(string) bool { return true }
+
 // lookUp uses the real-time get, which sees what is not yet committed. One request takes one route.
 func (s *solr) lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error) {
 	idsByRoute := map[string][]string{}

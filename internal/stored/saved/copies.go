@@ -50,6 +50,7 @@ func (a *Archive) addCopies(ctx context.Context, file int, sorter *shuffle.Recor
 		if err := json.Unmarshal(head, &h); err != nil {
 			return fmt.Errorf("%s is damaged at byte %d; take that line out, or restore the file: %w", a.store.URL(name), offset, err)
 		}
+		a.indexes[h.Held.Index] = true
 		key := record.AppendField(nil, []byte(h.ID))
 		key = record.AppendField(key, task.Encode(h.Address))
 		key = binary.BigEndian.AppendUint64(key, ^uint64(file))
@@ -117,13 +118,21 @@ func (c *Cursor) Find(address Address) *Copy {
 // Err returns the failure, if any, that has ended the cursor early.
 func (c *Cursor) Err() error { return c.in.Err() }
 
-// OfLastApply yields the copies of the latest apply that still has any.
-func (a *Archive) OfLastApply() iter.Seq2[*Copy, error] {
+// Applies returns the numbers of the applies that still have copies, the latest first.
+func (a *Archive) Applies() (numbers []int) {
+	for _, file := range slices.Backward(a.files) {
+		numbers = append(numbers, file.number)
+	}
+	return slices.Compact(numbers)
+}
+
+// OfApply yields the copies of one apply.
+func (a *Archive) OfApply(number int) iter.Seq2[*Copy, error] {
 	return func(yield func(*Copy, error) bool) {
 		in := a.Cursor()
 		for in.next != nil {
 			latest := in.advance(ignore)
-			if a.files[latest.file].number == a.files[len(a.files)-1].number && !yield(latest, nil) {
+			if a.files[latest.file].number == number && !yield(latest, nil) {
 				return
 			}
 		}

@@ -7,6 +7,7 @@
 //	ENGINE/AAAAAA-BBBBBB.jsonl      the documents that apply number A was about to delete in its batch B
 //	ENGINE/log/AAAAAA-BBBBBB.jsonl  what was then deleted or put back, for people to read
 //	ENGINE/unfinished               the number of an apply that was broken off, which the next one continues
+//	ENGINE/witnesses.json           for each index that documents were deleted from, a few that stayed: see [Witness]
 //
 // A line is a [Header] as JSON, with the document itself as a last member "source". A copy is released once the engine
 // is seen to have its document again, and Close then takes its line out. So a copy that is still there means that
@@ -85,6 +86,7 @@ type Archive struct {
 	shuffler *shuffle.Shuffler
 
 	files    []batchFile
+	indexes  map[string]bool     // in which the engine had the copies
 	copies   []shuffle.Run       // records that sort by address, the latest copy first
 	released *shuffle.PairSorter // (file, offset)
 
@@ -116,6 +118,7 @@ func Open(ctx context.Context, home, engineURL string, readOnly bool) (context.C
 			return nil, nil, err
 		}
 	}
+	a.indexes = map[string]bool{}
 	a.shuffler = task.Reader(ctx, s)
 	a.released = shuffle.NewPairSorter(a.shuffler.Spill(), sortMemory)
 	if err := a.load(ctx); err != nil {
@@ -174,6 +177,7 @@ func (a *Archive) Save(ctx context.Context, headers []Header, sources []json.Raw
 	var lines bytes.Buffer
 	copies := make([]*Copy, len(headers))
 	for i, header := range headers {
+		a.indexes[header.Held.Index] = true
 		start := lines.Len()
 		lines.Write(bytes.TrimSuffix(task.Encode(header), []byte("}")))
 		lines.WriteString(sourceMember)
