@@ -82,9 +82,15 @@ type answer struct {
 	status int // as in HTTP
 	reason string
 
-	held    worklist.Document // where the engine has it, and in which version
-	isMoved bool              // that is not the index that it was read from, so the versions do not compare
-	source  json.RawMessage
+	held       worklist.Document // where the engine has it, and in which version
+	isMoved    bool              // that is not the index that it was read from, so the versions do not compare
+	source     json.RawMessage
+	isFragment bool // see findFragments
+}
+
+// lacksDocument reports whether the engine has nothing under the id, or only a fragment.
+func (found answer) lacksDocument() bool {
+	return found.status == http.StatusNotFound || found.isFragment
 }
 
 // A dialect is what differs between the engines. Each call gives an answer for each element, in order.
@@ -95,8 +101,8 @@ type dialect interface {
 	names(index string) bool
 	lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error)
 	change(ctx context.Context, changes []*worklist.Change) ([]answer, error)
-	// create adds documents, and answers 409 for one that is there already.
-	create(ctx context.Context, addresses []worklist.Address, sources []json.RawMessage) ([]answer, error)
+	// create adds documents, and answers 409 for one that is there already. One with a version replaces that version.
+	create(ctx context.Context, documents []worklist.Document, sources []json.RawMessage) ([]answer, error)
 	// finish makes the changes visible to searches.
 	finish(ctx context.Context) error
 }

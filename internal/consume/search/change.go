@@ -28,6 +28,9 @@ func (a *applier) change(ctx context.Context, jobs []*job) error {
 		if err := a.lookUp(ctx, open, true, held); err != nil {
 			return err
 		}
+		if err := a.findFragments(ctx, open, held); err != nil {
+			return err
+		}
 	}
 	var due, lost []*job
 	for _, j := range jobs {
@@ -41,7 +44,7 @@ func (a *applier) change(ctx context.Context, jobs []*job) error {
 			due = append(due, j)
 		}
 	}
-	if err := a.putBack(ctx, lost); err != nil {
+	if err := a.putBack(ctx, lost, held); err != nil {
 		return err
 	}
 	return a.send(ctx, a.withoutKeepers(due, held), held)
@@ -49,7 +52,7 @@ func (a *applier) change(ctx context.Context, jobs []*job) error {
 
 // mayBeLastCopy reports whether a document was deleted for a keeper that has gone or changed since.
 func (a *applier) mayBeLastCopy(j *job, held map[worklist.Address]answer) bool {
-	if j.copy == nil || j.Keeper == nil || j.Keeper.ID == "" || a.list.IsOutdated || held[j.Address].status != http.StatusNotFound {
+	if j.copy == nil || j.Keeper == nil || j.Keeper.ID == "" || a.list.IsOutdated || !held[j.Address].lacksDocument() {
 		return false
 	}
 	keeper := held[j.Keeper.Address]
@@ -79,13 +82,13 @@ func (a *applier) isDue(j *job, held map[worklist.Address]answer) bool {
 		keeper = held[j.Keeper.Address]
 		a.noteStaying(keeper)
 	}
-	if own.status == http.StatusOK {
+	if own.status == http.StatusOK && !own.isFragment {
 		a.release(j)
 	}
 	switch {
 	case own.status == http.StatusNotFound && j.sent && !a.IsUpdate():
 		return true // an earlier attempt has deleted it, and only the answer was lost
-	case own.status == http.StatusNotFound:
+	case own.status == http.StatusNotFound, own.isFragment && j.Keeper != nil:
 		a.applied.Absent++
 	case own.status != http.StatusOK:
 		j.reason = own.reason
@@ -157,7 +160,7 @@ func (a *applier) send(ctx context.Context, due []*job, held map[worklist.Addres
 	for i, outcome := range answers {
 		if a.succeeded(present[i], outcome) {
 			done = append(done, present[i])
-		} else if present[i].reason == "" { // refused for good, so the engine still has it
+		} else if present[i].reason == "" && !held[present[i].Address].isFragment { // refused for good, so the engine still has it
 			a.release(present[i])
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 // A copyTest tells whether two documents of an engine are copies, by the settings of the job that found them to be.
 type copyTest struct {
-	columns  []string // none if the job does not promise that a document resembles its keeper
+	columns  []string // that are compared
 	settings *result.Settings
 	sketcher *sketch.Sketcher
 	verifier *sketch.Verifier
@@ -40,16 +40,17 @@ func newCopyTest(list *worklist.List) (*copyTest, error) {
 	if list.Settings.Vector != "" {
 		compared = []string{list.Settings.Vector}
 	}
-	if rule.Drop != sketch.DropCluster {
-		for _, name := range compared {
-			t.columns = append(t.columns, strings.TrimPrefix(name, "_source.")) // as in a saved reply
-		}
+	for _, name := range compared {
+		t.columns = append(t.columns, strings.TrimPrefix(name, "_source.")) // as in a saved reply
 	}
 	return t, nil
 }
 
 // passes reports whether a document is a copy of its keeper. It is taken to be if neither has a compared field.
 func (t *copyTest) passes(source, keeperSource json.RawMessage) bool {
+	if t.settings.Drop == sketch.DropCluster { // which does not promise that a document resembles its keeper
+		return true
+	}
 	own, hasField := t.featuresOf(source)
 	keeper, keeperHasField := t.featuresOf(keeperSource)
 	if !hasField && !keeperHasField {
@@ -78,6 +79,12 @@ func (t *copyTest) featuresOf(source json.RawMessage) (features []byte, hasField
 	}
 	document, _ := t.sketcher.Sketch(input.NewFields(columns, kind).Of(values), nil)
 	return slices.Clone(document.Features), true
+}
+
+// countCompared returns how many of the compared fields a document has.
+func (t *copyTest) countCompared(source json.RawMessage) int {
+	_, values, _ := input.ReadRecord(source, t.columns, false)
+	return len(slices.DeleteFunc(values, func(v corpus.Value) bool { return v.IsNull() }))
 }
 
 // digestOf sums up what is compared of a document.

@@ -226,16 +226,21 @@ func (e *elastic) change(ctx context.Context, changes []*worklist.Change) ([]ans
 }
 
 // create passes by the index's ingest pipeline, which the documents have been through already.
-func (e *elastic) create(ctx context.Context, addresses []worklist.Address, sources []json.RawMessage) ([]answer, error) {
+func (e *elastic) create(ctx context.Context, documents []worklist.Document, sources []json.RawMessage) ([]answer, error) {
 	var body []byte
-	for i, address := range addresses {
-		target := elasticTarget{Index: address.Index, ID: address.ID, Routing: address.Routing}
-		if e.collection != "" && isBackingIndex(target.Index) { // a data stream takes documents only under its own name
+	for i, d := range documents {
+		action := "create"
+		target := elasticTarget{Index: d.Index, ID: d.ID, Routing: d.Routing}
+		if d.Version.Term > 0 {
+			action = "index"
+			target.Number = &d.Version.Number
+			target.Term = d.Version.Term
+		} else if e.collection != "" && isBackingIndex(target.Index) { // a data stream takes documents only under its own name
 			target.Index = e.collection
 		}
-		body = fmt.Appendf(body, `{"create":%s}`+"\n%s\n", encode(target), sources[i])
+		body = fmt.Appendf(body, `{%q:%s}`+"\n%s\n", action, encode(target), sources[i])
 	}
-	return e.bulk(ctx, "_bulk?pipeline=_none", body, len(addresses))
+	return e.bulk(ctx, "_bulk?pipeline=_none", body, len(documents))
 }
 
 func (e *elastic) bulk(ctx context.Context, endpoint string, body []byte, actions int) ([]answer, error) {

@@ -21,6 +21,7 @@ type mock struct {
 	versions  map[string]int64
 	texts     map[string]string                                 // of the documents that have one
 	indexOf   map[string]string                                 // of the documents that are not in pages
+	views     map[string]int                                    // another field
 	mappings  object                                            // by the names of the indexes
 	moment    []string                                          // the ids in the open point in time
 	intercept func(w http.ResponseWriter, r *http.Request) bool // reports whether it has answered
@@ -31,6 +32,7 @@ type mock struct {
 func newMock(t *testing.T, api API, ids ...string) (*mock, Server) {
 	m := &mock{api: api, versions: map[string]int64{}, refuse: func(string) int { return 0 }}
 	m.texts = map[string]string{}
+	m.views = map[string]int{}
 	m.indexOf = map[string]string{}
 	m.mappings = object{"pages": object{}}
 	for _, id := range ids {
@@ -111,6 +113,9 @@ func (m *mock) get(body []byte) object {
 		if text, ok := m.texts[d.ID]; ok {
 			source["text"] = text
 		}
+		if views := m.views[d.ID]; views > 0 {
+			source["views"] = views
+		}
 		docs = append(docs, object{"found": found, "_index": index, "_seq_no": version, "_primary_term": 1, "_source": source})
 	}
 	return object{"docs": docs}
@@ -119,14 +124,23 @@ func (m *mock) get(body []byte) object {
 func (m *mock) bulk(body []byte) object {
 	var items []object
 	for lines := json.NewDecoder(bytes.NewReader(body)); lines.More(); {
-		var action struct{ Delete, Create elasticTarget }
+		var action struct{ Delete, Create, Index elasticTarget }
 		_ = lines.Decode(&action)
-		if id := action.Create.ID; id != "" {
-			var source struct{ Text string }
+		if d := cmp.Or(action.Create, action.Index); d.ID != "" {
+			var source struct {
+				Text  string
+				Views int
+			}
 			_ = lines.Decode(&source)
+			id := d.ID
+			if version, exists := m.versions[id]; exists && (d.Number == nil || *d.Number != version) {
+				items = append(items, object{"create": object{"status": http.StatusConflict}})
+				continue
+			}
+			m.views[id] = source.Views
 			m.versions[id] = 100
 			m.texts[id] = source.Text
-			m.indexOf[id] = action.Create.Index
+			m.indexOf[id] = d.Index
 			items = append(items, object{"create": object{"status": http.StatusCreated}})
 			continue
 		}

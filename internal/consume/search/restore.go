@@ -80,16 +80,23 @@ func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList
 	if err := a.lookUp(ctx, jobs, false, held); err != nil {
 		return err
 	}
+	returned := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.copy == nil || held[j.Address].status != http.StatusOK })
+	if err := a.lookUp(ctx, returned, true, held); err != nil {
+		return err
+	}
+	if err := a.findFragments(ctx, returned, held); err != nil {
+		return err
+	}
 	var absent []*job
 	for _, j := range jobs {
 		switch found := held[j.Address]; {
-		case found.status == http.StatusOK:
+		case found.status == http.StatusOK && !found.isFragment:
 			if j.sent { // an earlier attempt has put it back, and only the answer was lost
 				a.applied.Restored.add(j.ID)
 			}
 			a.release(j)
 			a.noteStaying(found)
-		case found.status != http.StatusNotFound:
+		case !found.lacksDocument():
 			j.reason = found.reason
 		default:
 			if j.copy != nil && !a.IsUpdate() {
@@ -100,7 +107,7 @@ func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList
 			}
 		}
 	}
-	return a.putBack(ctx, absent)
+	return a.putBack(ctx, absent, held)
 }
 
 // listIfMissing lists an absent document unless its saved copy has the text that the index knows.
@@ -131,7 +138,7 @@ func (a *applier) isStale(ctx context.Context, j *job) (bool, error) {
 }
 
 // putBack feeds the engine with the saved copies of some jobs.
-func (a *applier) putBack(ctx context.Context, jobs []*job) error {
+func (a *applier) putBack(ctx context.Context, jobs []*job, held map[worklist.Address]answer) error {
 	jobs = slices.DeleteFunc(jobs, func(j *job) bool {
 		_, hasHome := a.homeOf(j.copy.Held.Index)
 		if !hasHome {
@@ -145,22 +152,26 @@ func (a *applier) putBack(ctx context.Context, jobs []*job) error {
 		}
 		return nil
 	}
-	addresses := make([]worklist.Address, len(jobs))
+	documents := make([]worklist.Document, len(jobs))
 	sources := make([]json.RawMessage, len(jobs))
 	for i, j := range jobs {
+		if found := held[j.Address]; found.isFragment {
+			documents[i], sources[i] = found.held, found.source
+			continue
+		}
 		source, err := a.archive.Source(ctx, j.copy)
 		if err != nil {
 			return err
 		}
-		addresses[i], sources[i] = j.copy.Held, source
-		addresses[i].Index, _ = a.homeOf(j.copy.Held.Index)
+		documents[i].Address, sources[i] = j.copy.Held, source
+		documents[i].Index, _ = a.homeOf(j.copy.Held.Index)
 	}
-	answers, err := a.dialect.create(ctx, addresses, sources)
+	answers, err := a.dialect.create(ctx, documents, sources)
 	var restored []saved.Header
 	for i, outcome := range answers {
 		if j := jobs[i]; a.succeeded(j, outcome) {
 			a.applied.Restored.add(j.ID)
-			restored = append(restored, saved.Header{Held: addresses[i]})
+			restored = append(restored, saved.Header{Held: documents[i].Address})
 			a.release(j)
 		}
 	}

@@ -219,3 +219,45 @@ func TestCopiesFollowTheirIndexOnlyIfItHasMoved(t *testing.T) {
 	_, err = apply(t, server, index, undo, func(o *ApplyOptions) { o.Collection = "green" })
 	expectHeld(t, m, err, "b c y")
 }
+
+func TestAnUpsertDoesNotReplaceASavedCopy(t *testing.T) {
+	for _, isPulled := range []bool{true, false} {
+		m, server, rows := crawled(t, "a red fox", "b red fox", "c blue hen")
+		index := filepath.Join(t.TempDir(), "index")
+		night := func() (err error) {
+			if isPulled {
+				_, err = m.pull(t, server, index)
+				return err
+			}
+			judged(t, stages.Config{Index: index, SnapshotAll: true}, rows...)
+			_, err = apply(t, server, index)
+			return err
+		}
+		expectHeld(t, m, night(), "a c")
+		delete(m.texts, "b")
+		m.versions["b"], m.views["b"] = 5, 7
+		expectHeld(t, m, night(), "a b c")
+		delete(m.versions, "a")
+		expectHeld(t, m, night(), "b c")
+		if m.texts["b"] != "red fox" || m.views["b"] != 7 {
+			t.Errorf("pulled %v: b has the text %q and %d views", isPulled, m.texts["b"], m.views["b"])
+		}
+	}
+}
+
+func TestFragmentsLackWhatIsCompared(t *testing.T) {
+	test := &copyTest{columns: []string{"title", "page.body"}}
+	const article = `{"title":"Foxes","page":{"body":"red fox","sku":9007199254740993}}`
+	for _, c := range []struct{ saved, held, whole string }{
+		{article, `{"page":{"views":7}}`, `{"page":{"body":"red fox","sku":9007199254740993,"views":7},"title":"Foxes"}`},
+		{article, `{"title":"Hens"}`, `{"page":{"body":"red fox","sku":9007199254740993},"title":"Hens"}`},
+		{article, `{"title":"Hens","page":{"body":null}}`, ""},
+		{`{"content":"red fox","views":1}`, `{"views":7}`, `{"content":"red fox","views":7}`},
+		{`{"content":"red fox","views":1}`, `{"content":"blue hen"}`, ""},
+	} {
+		whole := merge([]byte(c.saved), []byte(c.held))
+		if isFragment := test.lacksText([]byte(c.held), whole); isFragment != (c.whole != "") || isFragment && string(whole) != c.whole {
+			t.Errorf("%s over %s: fragment %v, whole %s", c.held, c.saved, isFragment, whole)
+		}
+	}
+}

@@ -89,10 +89,11 @@ func (s *solr) change(ctx context.Context, changes []*worklist.Change) ([]answer
 	return s.write(ctx, 0, len(changes), func(first, end int) []byte { return body.of(changes[first:end]) })
 }
 
-func (s *solr) create(ctx context.Context, _ []worklist.Address, sources []json.RawMessage) ([]answer, error) {
+func (s *solr) create(ctx context.Context, targets []worklist.Document, sources []json.RawMessage) ([]answer, error) {
 	documents := make([]json.RawMessage, len(sources))
 	for i, source := range sources {
-		documents[i] = append([]byte(`{"_version_":-1,`), source[1:]...) // which means that the document must not exist
+		version := cmp.Or(targets[i].Version.Number, -1) // -1 means that the document must not exist
+		documents[i] = fmt.Appendf(nil, `{"_version_":%d,%s`, version, source[1:])
 	}
 	return s.write(ctx, 0, len(documents), func(first, end int) []byte { return encode(documents[first:end]) })
 }
