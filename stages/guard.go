@@ -15,7 +15,7 @@ import (
 // ErrGuard is wrapped by the error of a job that a guard, such as MaxDrop, has stopped.
 var ErrGuard = plan.ErrGuard
 
-// defaultMaxChange holds for an index or a scope that keeps at least nightly.FewestGuarded documents.
+// defaultMaxChange holds for an index or a scope that has ever kept nightly.FewestGuarded documents.
 const defaultMaxChange = 0.2
 
 // identify is mapper.Identify, with the check of what it has found.
@@ -41,14 +41,18 @@ func checkProtections(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, ids map
 }
 
 // guardInput stops a night whose input is not what its flags take it for.
-func guardInput(env *plan.Env, rows *mapper.Rows, night *nightly.Night, update *nightly.Update) error {
+func guardInput(env *plan.Env, rows *mapper.Rows, night *nightly.Night, j *judgement) error {
 	const orAllow = "or allow this night with --max-change 1"
-	x := night.Index
+	x, update := night.Index, j.update
 	switch nameless := rows.BadIDs + rows.NullIDs; {
 	case nameless > 0 && update.Vanished > 0 && !env.ForceSnapshot:
 		return plan.Stopf("the snapshot lacks %d documents, but has %d records without a readable id, which may be those; "+
 			"mend the input, or remove them anyway with --force-snapshot", update.Vanished, nameless)
+	case j.JoinedIDs.Clash != nightly.Clash{}:
+		return stopForClash(j.JoinedIDs.Clash, "")
 	case night.Repeated, env.MaxChange != nil && *env.MaxChange == 1:
+	case update.Displaced != nightly.Clash{}:
+		return stopForClash(update.Displaced, "if that is one document which has moved, allow this night with --max-change 1; otherwise ")
 	case env.Snapshot != plan.NoSnapshot && rows.Documents == 0 && env.Follows == nil:
 		return plan.Stopf("the snapshot has no rows, so every document would be removed; mend the input, %s", orAllow)
 	case update.LeftOut.Count > 0:
@@ -69,6 +73,12 @@ func guardInput(env *plan.Env, rows *mapper.Rows, night *nightly.Night, update *
 	return nil
 }
 
+func stopForClash(clash nightly.Clash, orElse string) error {
+	return plan.Stopf("the id %q is in %s and in %s, but an index holds one document for each id, so one would replace the other; "+
+		"%spull each _index or _routing by itself and start another index for each, or for all with an --id that never repeats",
+		clash.ID, clash.First, clash.Second, orElse)
+}
+
 func isMostlyOneText(rows *mapper.Rows, commonest []nightly.Wall) bool {
 	return rows.Documents >= nightly.FewestGuarded && len(commonest) > 0 && 2*commonest[0].Pages.Count > rows.Documents
 }
@@ -76,23 +86,22 @@ func isMostlyOneText(rows *mapper.Rows, commonest []nightly.Wall) bool {
 // guardIndex stops a night or a rebuild that would lose too much of its index.
 func guardIndex(env *plan.Env, x *plan.Index, update *nightly.Update) error {
 	// Dropped documents pile up in an index, but it is the kept ones that a search engine holds.
-	kept, scope := x.Live-x.Dropped, update.WorstScope
+	kept := x.Live - x.Dropped
 	return cmp.Or(
 		checkMaxDrop(env, update.Lost, x.Live, "of the index would be removed or newly dropped"),
 		checkMaxDrop(env, update.KeptLost, kept, "that the index keeps would be removed or newly dropped"),
-		checkMaxChange(env, update.NewlyGone, kept, "that the index keeps"),
-		checkMaxChange(env, scope.Lost, scope.Kept, fmt.Sprintf("kept in the scope %q", scope.Name)))
+		checkMaxChange(env, update.Total, x.MostKept() >= nightly.FewestGuarded, "that the index keeps"),
+		checkMaxChange(env, update.WorstScope, true, fmt.Sprintf("kept in the scope %q", update.WorstScope.Scope)))
 }
 
-func checkMaxChange(env *plan.Env, gone nightly.Sample, kept int64, which string) error {
+func checkMaxChange(env *plan.Env, loss nightly.Loss, isGuarded bool, which string) error {
 	most := env.MaxChange
-	if most == nil && kept >= nightly.FewestGuarded {
+	if most == nil && isGuarded && loss.Lost.Count >= nightly.FewestLost {
 		most = new(defaultMaxChange)
 	}
-	share := float64(gone.Count) / float64(max(kept, 1))
-	if most != nil && share > *most {
+	if share := loss.Share(); most != nil && share > *most {
 		return plan.Stopf("%d of %d documents (%.1f%%) %s would newly go, such as %q, which is more than --max-change %v allows; "+
-			"if that is right, allow this night with --max-change 1", gone.Count, kept, 100*share, which, gone.IDs, *most)
+			"if that is right, allow this night with --max-change 1", loss.Lost.Count, loss.Kept, 100*share, which, loss.Lost.IDs, *most)
 	}
 	return nil
 }

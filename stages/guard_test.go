@@ -342,3 +342,76 @@ func TestFlagsOfNightsWithoutRowsAreInherited(t *testing.T) {
 	}
 	same(t, s.night(3, []row{post("a", "acme", 1), post("b", "acme", 2), post("c", "globex", 3)}, Config{}), "a")
 }
+
+func TestWhatHasBeenLargeStaysGuarded(t *testing.T) {
+	s := newSite(t)
+	for day, count := range []int{120, 100, 86} {
+		s.night(1+day, s.pages[:count], wholeCrawl)
+	}
+	s.stopped(4, s.pages[:1], wholeCrawl, "85 of 86 documents")
+	s.night(4, s.pages[:6], anyCrawl)
+	s.night(5, s.pages[:4], wholeCrawl) // a few may always go
+
+	s.dir = t.TempDir()
+	var others []row
+	for n := range 400 {
+		others = append(others, row{"id": fmt.Sprint(n), "text": s.text(30), "_index": "large", "_routing": ""})
+	}
+	crawl := func(count int) []row {
+		return slices.Concat(others, having(having(s.pages[:count], "_index", "small"), "_routing", ""))
+	}
+	s.night(1, crawl(100), wholeCrawl)
+	s.night(2, crawl(86), wholeCrawl)
+	check(t, Compact(t.Context(), Config{Index: filepath.Join(s.dir, "index")}, false))
+	s.stopped(3, crawl(1), wholeCrawl, "85 of 86 documents", `the scope "small" `)
+}
+
+func TestARowThatANewerCopyReplacesIsNoLoss(t *testing.T) {
+	s := newSite(t)
+	s.night(1, having(s.pages, "day", 1), Config{Settings: Settings{Keep: []string{"day:desc"}}})
+	again := having(s.pages[:100], "day", 2)
+	for i := range again {
+		again[i]["id"] = fmt.Sprint("again", i)
+	}
+	same(t, len(strings.Fields(s.night(2, again, Config{}))), 100)
+
+	// Pages that are edited into copies are lost, whatever they are copies of.
+	var overwritten []row
+	for i, p := range s.pages[100:] {
+		text := s.text(30)
+		overwritten = append(overwritten, row{"id": p["id"], "text": text, "day": 1}, row{"id": fmt.Sprint(i), "text": text, "day": 3})
+	}
+	s.stopped(3, overwritten, Config{}, "100 of 200 documents")
+}
+
+func TestAnIndexMayLeaveTheEngineWhole(t *testing.T) {
+	s := newSite(t)
+	var month [3][]row
+	for n := range 330 {
+		month[n/110] = append(month[n/110], row{"id": fmt.Sprint(n), "text": s.text(30), "_index": fmt.Sprint("m", n/110)})
+	}
+	s.night(1, slices.Concat(month[:]...), wholePull)
+	s.stopped(2, slices.Concat(month[0][:60], month[1], month[2]), wholePull, `the scope "m0"`)
+	s.stopped(2, slices.Concat(having(month[0][:60], "_index", "green"), month[1], month[2]), wholePull, `the scope "m0"`)
+	s.stopped(2, month[2], wholePull, "220 of 330 documents")
+	s.stopped(2, slices.Concat(month[1:]...), wholeCrawl, "110 of 330 documents")
+	same(t, s.night(2, slices.Concat(month[1:]...), wholePull), "")
+}
+
+func TestOneIDAtTwoAddressesStopsAPull(t *testing.T) {
+	s := newSite(t)
+	for _, column := range []string{"_index", "_routing"} {
+		s.dir = t.TempDir()
+		acme := having([]row{page("1", s.a), page("2", s.a)}, column, "acme")
+		globex := having([]row{page("2", s.text(30))}, column, "globex")
+		s.stopped(1, slices.Concat(acme, globex), wholePull, `the id "2"`, column+` "acme"`, column+` "globex"`, "another index for each")
+		same(t, s.night(1, acme, wholePull), "2")
+		s.stopped(2, slices.Concat(acme[:1], globex), wholePull, `the id "2"`, column+` "acme"`, "--max-change 1")
+	}
+
+	// A blue/green swap leaves the old index behind.
+	s.dir = t.TempDir()
+	pages := s.with(page("1", s.a), page("2", s.a))
+	s.night(1, having(pages, "_index", "blue"), wholePull)
+	same(t, s.night(2, having(pages, "_index", "green"), wholePull), "2")
+}

@@ -33,7 +33,7 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(checkProtections(env, in, rows, j.JoinedIDs.IDCounts), guardInput(env, rows, night, j.update)); err != nil {
+	if err := cmp.Or(checkProtections(env, in, rows, j.JoinedIDs.IDCounts), guardInput(env, rows, night, j)); err != nil {
 		return nil, err
 	}
 	d, err := writeNight(ctx, env, in, rows, night, j.update, j.verdicts)

@@ -18,7 +18,7 @@
 //	bands     pairs    (band key, position)
 //	samples   pairs    ([SampleKey] of a shingle, position), for the shingles that [Winnow] picks
 //	members   pairs    (cluster, position), for clusters of two or more
-//	scopes    records  XXH3-64 of a scope: varint; those of one key add up to its kept documents
+//	scopes    records  XXH3-64 of a scope: varint [0x01]; those of one key add up to its kept documents
 //
 //	night    = the night's number, complemented, as a big-endian u32
 //	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint [since:varint]
@@ -32,7 +32,7 @@
 // removed, and the time of its removal in place of its size. If it needs no delete, 0x80 is added to that status.
 //
 // Of the records for one id or position, the latest counts, except that history keeps all: see
-// [Transition]. Only an index with --scope has scopes.
+// [Transition]. Only an index with --scope has scopes. There, 0x01 marks one that has kept enough to be guarded.
 // Pairs are never withdrawn: a stale one only leads to a document that is then found
 // unrelated or removed, and a full compaction drops it.
 //

@@ -107,6 +107,15 @@ type Counts struct {
 // IsEmpty reports whether the index has never had a document, and so has no settings yet.
 func (m *Manifest) IsEmpty() bool { return m.Next == 0 }
 
+// MostKept returns the most documents that the index is known to have kept at one time.
+func (m *Manifest) MostKept() int64 {
+	most := m.Live - m.Dropped
+	for _, night := range m.Log {
+		most = max(most, night.Live-night.Dropped)
+	}
+	return most
+}
+
 // Records returns all runs of a table, the latest first.
 func (m *Manifest) Records(table task.RecordFile) task.Records {
 	return runsOf(m.Segments, string(table))

@@ -140,6 +140,7 @@ func (w *catalogueWriter) addFactForIndex(r *Row) error {
 	case r.Status != record.Skipped:
 		digest := w.digest(r)
 		w.buffer = binary.AppendVarint(append(w.buffer[:0], digest[:]...), seen.Unix())
+		w.buffer = w.reader.env.Columns.AppendAddress(w.buffer, r.Carry)
 		w.addFact(r, HasRow, w.buffer)
 		w.buffer = r.Date.AppendText(r.ID.AppendText(w.buffer[:len(digest)]))
 		w.note.Content += xxh3.Hash(w.buffer)

@@ -27,7 +27,7 @@ type IDFact byte
 const (
 	ListedProtected IDFact = iota // --protect lists it
 	ListedDeleted                 // --deleted lists it
-	HasRow                        // a row has it; in a night, the row's digest and date follow
+	HasRow                        // a row has it; in a night, the row's digest, date and address follow
 
 	HasEntry      IDFact = index.EntryMark     // an index has an entry for it
 	HasSkippedRow IDFact = index.EntryMark + 1 // a row has it, but says nothing of the text; its date follows

@@ -37,6 +37,10 @@ type JoinCounts struct {
 	Edited    int64 `json:"edited,omitempty"`
 	Unchanged int64 `json:"unchanged,omitempty"`
 	Skipped   int64 `json:"skipped,omitempty"` // live ids whose rows say nothing of their text
+
+	// These are only for an input that shows a search engine.
+	Indexes engineIndexes `json:"indexes,omitempty"`
+	Clash   Clash         `json:"clash,omitzero"` // between two of tonight's rows
 }
 
 type joinArgs struct {
@@ -62,12 +66,15 @@ func (n *Night) JoinIDs(ctx context.Context, env *plan.Env) (*JoinedIDs, error) 
 		entries: joined.Records(index.IDs), answers: joined.Records(answersFile),
 	}
 	e.IDCounts = n.lists.IDCounts
+	e.Indexes = engineIndexes{}
 	for _, note := range joined.Notes {
 		e.Add(note.IDCounts)
 		e.Added += note.Added
 		e.Edited += note.Edited
 		e.Unchanged += note.Unchanged
 		e.Skipped += note.Skipped
+		e.Indexes.merge(note.Indexes)
+		e.Clash = cmp.Or(e.Clash, note.Clash)
 	}
 	if env.Follows != nil { // the lists' ids were never expected among the places
 		e.IDCounts = mapper.IDCounts{Protected: protectedIDs}
@@ -85,15 +92,17 @@ type joiner struct {
 	now           int64 // the night's date
 	hasConditions bool  // the night has --protect-where, or a table's rows keep their protection until they are read again
 	followsTable  bool  // so a document that the input lacks or skips is certainly not there
+	showsEngine   bool
 
 	selected, events, requests, protected *shuffle.PairSorter
 	answers, tombstones                   *shuffle.RecordSorter
 	entries                               *shuffle.RecordWriter
 	buffer                                []byte
 
-	key   uint64 // of the current id
-	id    []byte
-	entry []byte // its latest record in the index, if it has one
+	key     uint64 // of the current id
+	id      []byte
+	entry   []byte  // its latest record in the index, if it has one
+	address address // of its last row
 	facts
 }
 
@@ -114,6 +123,7 @@ func joinTask(env *plan.Env, t *task.Task, args joinArgs) (JoinCounts, error) {
 	e := &joiner{
 		joinArgs: args, run: env.RunNumber(), snapshot: env.Snapshot, now: env.Date.Unix(),
 		hasConditions: env.Columns.HasConditions() || env.Follows != nil, followsTable: env.Follows != nil,
+		showsEngine: showsEngine(env), counts: JoinCounts{Indexes: engineIndexes{}},
 		selected:   t.SortPairs(selectedFile, t.Reserve(10)),
 		events:     t.SortPairs(eventsFile, t.Reserve(10)),
 		requests:   t.SortPairs(requestsFile, t.Reserve(10)),
@@ -182,6 +192,9 @@ func (e *joiner) addRow(f record.Fields) {
 	split, place := plan.SplitOf(number)
 	position := e.Starts[split] + place
 	e.rows++
+	if e.showsEngine {
+		e.addAddress(address(f))
+	}
 	if e.rows == 1 {
 		e.tonight = index.Entry{Live: true, Position: position, FirstSeen: seen, LastSeen: seen}
 	} else {
@@ -194,6 +207,14 @@ func (e *joiner) addRow(f record.Fields) {
 	e.tonight.Digest = digest
 	e.tonight.FirstSeen = min(e.tonight.FirstSeen, seen)
 	e.tonight.LastSeen = max(e.tonight.LastSeen, seen)
+}
+
+func (e *joiner) addAddress(a address) {
+	e.counts.Indexes.add(a)
+	if e.rows > 1 {
+		e.counts.Clash.note(e.id, e.address, a)
+	}
+	e.address = append(e.address[:0], a...)
 }
 
 // endID acts on all that has been said of one id, and forgets it. Most ids of a large index are neither

@@ -14,7 +14,7 @@
 //	expand    find those clusters' members
 //	fetch     copy them out, and sketch them again
 //	update    compare the new verdicts with the stored ones, and list what the search engine must do
-//	losses    find the scope that loses most
+//	losses    count the kept documents that newly go, and find the scope that loses most
 //	walls     find any text that has replaced many pages; if there is one, start again from join-ids without those rows
 //	keepers   find the rows that would be dropped for a page that the input lacks (absent.go)
 //	segment   add tonight's records to the index, and compact it

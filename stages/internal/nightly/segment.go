@@ -12,7 +12,6 @@ package nightly
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -211,8 +210,8 @@ func segmentTask(env *plan.Env, t *task.Task, args segmentArgs) (task.None, erro
 				first = false
 			}
 		case name == index.Scopes:
-			if sum := sumOfCounts(in); sum != 0 {
-				out.Add(key, binary.AppendVarint(nil, sum))
+			if sum := sumOfCounts(in); sum != (scopeCount{}) {
+				out.Add(key, sum.bytes())
 			}
 		case name == index.History:
 			for value := range in.Values() {

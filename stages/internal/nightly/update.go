@@ -2,6 +2,7 @@ package nightly
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -20,10 +21,10 @@ var updateStage = task.NewStage("update", updateTask)
 
 // An Update is all that a night has to say, to its result and to the index.
 type Update struct {
-	Answers       task.Records // row's number: verdict
-	Clusters      task.Pairs   // (cluster, 0), for those of tonight's rows that are not alone
-	Changes       task.Records // position: change
-	WorstScope    ScopeLoss
+	Answers  task.Records // row's number: verdict
+	Clusters task.Pairs   // (cluster, 0), for those of tonight's rows that are not alone
+	Changes  task.Records // position: change
+	Losses
 	AbsentKeepers Sample // the keepers of tonight's rows that the input lacks, if that matters
 	UpdateCounts
 
@@ -43,9 +44,13 @@ type UpdateCounts struct {
 	Lost     int64 `json:"lost,omitempty"`      // earlier documents that are removed, or dropped without being in the input
 	KeptLost int64 `json:"kept_lost,omitempty"` // those of them that were kept
 
-	NewlyGone Sample `json:"newly_gone,omitzero"` // documents that were kept and no longer are, in the input or not
-	Pruned    Sample `json:"pruned,omitzero"`     // dropped documents that a snapshot lacks, and removes
-	LeftOut   Sample `json:"left_out,omitzero"`   // documents that a snapshot removes, whose kind of file it has left out
+	// These count the documents of those indexes of a search engine that have no row tonight.
+	Departed int64 `json:"departed,omitempty"` // a --snapshot has removed them
+	Moved    int64 `json:"moved,omitempty"`    // they are in another index now
+
+	Displaced Clash  `json:"displaced,omitzero"` // between a pruned document and one of tonight's rows
+	Pruned    Sample `json:"pruned,omitzero"`    // dropped documents that a snapshot lacks, and removes
+	LeftOut   Sample `json:"left_out,omitzero"`  // documents that a snapshot removes, whose kind of file it has left out
 }
 
 func (c *UpdateCounts) add(more UpdateCounts) {
@@ -57,7 +62,9 @@ func (c *UpdateCounts) add(more UpdateCounts) {
 	c.Lost += more.Lost
 	c.KeptLost += more.KeptLost
 	c.Waiting += more.Waiting
-	c.NewlyGone.merge(more.NewlyGone)
+	c.Departed += more.Departed
+	c.Moved += more.Moved
+	c.Displaced = cmp.Or(c.Displaced, more.Displaced)
 	c.Pruned.merge(more.Pruned)
 	c.LeftOut.merge(more.LeftOut)
 }
@@ -80,6 +87,7 @@ func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update,
 	}
 	args := updateArgs{IsFirst: n.Index.IsEmpty(), Walls: n.Index.Walls, FindsWalls: n.mayHaveWalls(env, f)}
 	args.ListsKeepers = n.mayLackKeepers(env, e)
+	args.Indexes = e.Indexes
 	updated, err := updateStage.RunPartitioned(ctx, env, n.Positions(), args,
 		eventsFile.From(e.requests, f.Affected.events), unsketchedFile.From(s.Unsketched),
 		verdictsFile.From(f.Verdicts), matchesFile.From(f.Matches),
@@ -117,8 +125,7 @@ func (n *Night) Update(ctx context.Context, env *plan.Env, f Findings) (*Update,
 	if u.AbsentKeepers, err = n.findAbsentKeepers(ctx, env, updated.Records(keepersFile)); err != nil {
 		return nil, err
 	}
-	u.WorstScope, err = findWorstScope(ctx, env, updated, slices.Concat(uncounted, n.Index.Records(index.Scopes)))
-	return u, err
+	return u, n.findLosses(ctx, env, u, updated.Records(lossesFile), slices.Concat(uncounted, n.Index.Records(index.Scopes)))
 }
 
 type updateArgs struct {
@@ -126,13 +133,16 @@ type updateArgs struct {
 	Walls        []uint64 `json:"walls"`    // that it remembers
 	FindsWalls   bool     `json:"finds_walls"`
 	ListsKeepers bool     `json:"lists_keepers"`
+
+	Indexes engineIndexes `json:"indexes"`
 }
 
 // An updater gives each position that has events its verdict, and passes that on to the row that asked for
 // it, to the index, and to the work list.
 type updater struct {
-	env    *plan.Env
-	counts UpdateCounts
+	env     *plan.Env
+	counts  UpdateCounts
+	indexes engineIndexes
 
 	storedStates, bodies *shuffle.Finder
 	verdicts, matches    *shuffle.RecordCursor
@@ -147,6 +157,7 @@ type updater struct {
 func updateTask(env *plan.Env, t *task.Task, args updateArgs) (UpdateCounts, error) {
 	u := &updater{
 		env:          env,
+		indexes:      args.Indexes,
 		storedStates: t.FindRecords(index.States),
 		bodies:       t.FindRecords(index.Bodies),
 		verdicts:     t.ReadRecords(verdictsFile, t.Reserve(10)),
@@ -160,7 +171,7 @@ func updateTask(env *plan.Env, t *task.Task, args updateArgs) (UpdateCounts, err
 		answers:      t.SortRecords(answersFile, t.Reserve(10)),
 	}
 	bodies := bodyFinders{u.bodies, t.FindRecords(earlierBodiesFile)}
-	losses, walls := newLossWriter(env, t, bodies), newWallWriter(env, t, bodies, args)
+	losses, walls := newLossWriter(env, t, bodies, args), newWallWriter(env, t, bodies, args)
 	keepers := t.SortRecords(keepersFile, t.Reserve(3))
 	for e := range byPosition(t.ReadPairs(eventsFile, t.Reserve(20))) {
 		var was *record.Verdict
@@ -173,6 +184,7 @@ func updateTask(env *plan.Env, t *task.Task, args updateArgs) (UpdateCounts, err
 		u.now = now.Append(u.now[:0])
 		u.answer(e, &now)
 		u.store(e, was, &now)
+		u.followAddress(e, was, bodies)
 		losses.add(e, was, &now)
 		walls.add(e, was, &now)
 		if args.ListsKeepers && e.has[requested] && now.Status == record.Duplicate {
@@ -182,6 +194,7 @@ func updateTask(env *plan.Env, t *task.Task, args updateArgs) (UpdateCounts, err
 			return u.counts, err
 		}
 	}
+	u.counts.Departed = losses.departed
 	return u.counts, nil
 }
 
@@ -273,11 +286,7 @@ func (u *updater) count(e *events, was, now *record.Verdict) {
 	if e.has[removed] && u.env.Follows != nil { // it has left the table already, or only moved there, so no guard counts it
 		return
 	}
-	newlyGone := was.Status.IsKept() && !now.Status.IsKept()
-	if newlyGone {
-		c.NewlyGone.add(bodyAt(u.bodies, e.position).ID)
-	}
-	keptLost := newlyGone && !e.has[requested]
+	keptLost := was.Status.IsKept() && !now.Status.IsKept() && !e.has[requested]
 	if keptLost {
 		c.KeptLost++
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
@@ -100,6 +101,20 @@ func keepSpelling(column *corpus.Column) {
 	if column.Inferred && column.Type == corpus.Float64 {
 		column.Type = corpus.String
 	}
+}
+
+// AppendAddress appends where a search engine has a row, given what that carries: its _index as a field, and then its routing.
+func (c *Columns) AppendAddress(dst []byte, carried []corpus.Value) []byte {
+	var engineIndex, routing []byte
+	for i := range carried {
+		switch c.Carry[i].Name {
+		case "_index":
+			engineIndex = carried[i].AppendText(nil)
+		case "_routing", "_route_":
+			routing = carried[i].AppendText(routing)
+		}
+	}
+	return append(record.AppendField(dst, engineIndex), routing...)
 }
 
 // Result returns the columns of the result's tables of verdicts.
