@@ -75,8 +75,8 @@ func guardInput(env *plan.Env, rows *mapper.Rows, night *nightly.Night, j *judge
 
 func stopForClash(clash nightly.Clash, orElse string) error {
 	return plan.Stopf("the id %q is in %s and in %s, but an index holds one document for each id, so one would replace the other; "+
-		"%spull each _index or _routing by itself and start another index for each, or for all with an --id that never repeats",
-		clash.ID, clash.First, clash.Second, orElse)
+		"%spull each _index or _routing by itself and %w for each, or for all with an --id that never repeats",
+		clash.ID, clash.First, clash.Second, orElse, plan.ErrAnotherIndex)
 }
 
 func isMostlyOneText(rows *mapper.Rows, commonest []nightly.Wall) bool {

@@ -78,7 +78,7 @@ func start(ctx context.Context, c Config, kind plan.Kind, where place) (*Job, er
 	j := &Job{session: session, warnings: &warnings{report: c.Warn}}
 	p, inputs, err := plan.Resolve(ctx, kind, &c, sizes, j.warnings.add)
 	if err != nil {
-		return nil, err
+		return nil, plan.MindSaved(ctx, c.Index, err)
 	}
 	p.Out = session.Out.URL("")
 	j.inputs = inputs

@@ -34,7 +34,7 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 		return nil, err
 	}
 	if err := cmp.Or(checkProtections(env, in, rows, j.JoinedIDs.IDCounts), guardInput(env, rows, night, j)); err != nil {
-		return nil, err
+		return nil, plan.MindSaved(ctx, env.Index.Location, err)
 	}
 	d, err := writeNight(ctx, env, in, rows, night, j.update, j.verdicts)
 	if err != nil {

@@ -117,8 +117,6 @@ type applier struct {
 	archive *saved.Archive
 	test    *copyTest
 	whereabouts
-
-	released int64 // saved copies
 }
 
 // Apply sends a work list to the engine. Beside an error, it returns what it has done until then, if it has begun.
@@ -315,7 +313,6 @@ func (a *applier) fail(j *job, reason string) {
 func (a *applier) release(j *job) {
 	if j.copy != nil {
 		a.archive.Release(j.copy)
-		a.released++
 		j.copy = nil
 	}
 }

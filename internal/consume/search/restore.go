@@ -45,12 +45,12 @@ func (a *applier) restoreAndChange(ctx context.Context) error {
 }
 
 // undo puts back the documents of the last apply that has not been undone.
-// It passes over an apply that leaves nothing to do, such as one whose indexes have gone.
+// It passes over an apply that leaves nothing to put back, such as one whose indexes have gone.
 func (a *applier) undo(ctx context.Context) (err error) {
 	restore := func(ctx context.Context, jobs []*job) error { return a.restore(ctx, jobs, nil) }
 	for _, number := range a.archive.Applies() {
 		err = a.inBatches(ctx, a.jobsOfApply(number), restore)
-		if err != nil || a.applied.Restored.Count+a.applied.Failed.Count+a.released > 0 {
+		if err != nil || a.applied.Restored.Count+a.applied.Failed.Count > 0 {
 			break
 		}
 	}

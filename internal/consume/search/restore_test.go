@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -260,4 +261,30 @@ func TestFragmentsLackWhatIsCompared(t *testing.T) {
 			t.Errorf("%s over %s: fragment %v, whole %s", c.held, c.saved, isFragment, whole)
 		}
 	}
+}
+
+func TestAdviceToStartAnotherIndexMindsTheSavedCopies(t *testing.T) {
+	m, server, rows := crawled(t, "a red fox", "b red fox")
+	night := stages.Config{Index: filepath.Join(t.TempDir(), "index")}
+	judged(t, night, rows...)
+	night.Inputs, night.Out = []string{filepath.Join(t.TempDir(), "renamed.jsonl")}, t.TempDir()
+	_ = os.WriteFile(night.Inputs[0], encode(object{"id": "a", "body": "red fox"}), 0o666)
+	expectAdvice := func(hasCopies bool) {
+		t.Helper()
+		for _, night.Text = range [][]string{nil, {"body"}} {
+			_, err := stages.Run(t.Context(), night)
+			said := fmt.Sprint(err)
+			if !stages.IsBadInput(err) || !strings.Contains(said, "start another index") || strings.Contains(said, "choose with") ||
+				strings.Contains(said, "--undo") != hasCopies {
+				t.Errorf("with copies %v: %v", hasCopies, err)
+			}
+		}
+	}
+	expectAdvice(false)
+	_, err := apply(t, server, night.Index)
+	expectHeld(t, m, err, "a")
+	expectAdvice(true)
+	_, err = apply(t, server, night.Index, undo)
+	expectHeld(t, m, err, "a b")
+	expectAdvice(false)
 }

@@ -307,6 +307,19 @@ func Size(ctx context.Context, home string) (size int64, _ error) {
 	return size, err
 }
 
+// MayHaveCopies reports whether the index or result at home has saved documents, or a folder of them that cannot be read.
+func MayHaveCopies(ctx context.Context, home string) bool {
+	s, err := store.Open(ctx, store.Join(home, Folder))
+	if err != nil {
+		return true
+	}
+	entries, err := s.List(ctx, "")
+	return err != nil || slices.ContainsFunc(entries, func(entry store.Entry) bool {
+		parts := batchName.FindStringSubmatch(entry.Name)
+		return parts != nil && parts[1] == ""
+	})
+}
+
 // Erase removes all saved documents and logs, of every engine, from the index or result at home.
 func Erase(ctx context.Context, home string) (err error) {
 	s, err := store.Open(ctx, store.Join(home, Folder))

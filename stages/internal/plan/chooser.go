@@ -14,7 +14,9 @@ type chooser struct {
 	offered []corpus.Column
 	usual   []string // nil if --text has been given, to this job or to its index: see usualText
 	whose   string   // the columns are; the input's if empty
-	err     error
+	// settledBy is the location of an index whose settings can no longer be changed, if the job has one.
+	settledBy string
+	err       error
 }
 
 // A shape is what a flag needs its column to hold.
@@ -66,13 +68,26 @@ func (c *chooser) one(flag, name string, want shape) corpus.Column {
 		for i, column := range c.offered {
 			names[i] = column.Name
 		}
-		c.fail("%s has no column %q; choose with %s among: %s", cmp.Or(c.whose, "the input"), name, flag, strings.Join(names, ", "))
+		c.failForColumn(flag, name, strings.Join(names, ", "))
 	case scalar && !c.offered[i].Type.Scalar():
 		c.fail("%s needs a single value in each row, but column %q is a %s", flag, name, c.offered[i].Type)
 	default:
 		return c.offered[i]
 	}
 	return corpus.Column{Name: name, Type: corpus.Null}
+}
+
+// settledFlags are those that name columns, and that an index takes from its first night.
+var settledFlags = []string{"--text", "--vector", "--id", "--carry", "--scope", "--keep"}
+
+// failForColumn refuses a column that the input lacks. It suggests the flag only if that would be accepted.
+func (c *chooser) failForColumn(flag, name, offered string) {
+	if bare, _, _ := strings.Cut(flag, " "); c.settledBy != "" && slices.Contains(settledFlags, bare) {
+		c.fail("the input has no column %q, which the index in %s needs for %s; give the input that column, or %w with one of: %s",
+			name, c.settledBy, flag, ErrAnotherIndex, offered)
+		return
+	}
+	c.fail("%s has no column %q; choose with %s among: %s", cmp.Or(c.whose, "the input"), name, flag, offered)
 }
 
 // fieldsOf returns the names of the first few columns inside one that holds objects.

@@ -79,8 +79,8 @@ func takeSettings(given result.Settings, from *Index, free ...string) (result.Se
 		}
 		isTurnedOff := flag.String() == None && !was.isSet()
 		if flag.isSet() && !isTurnedOff && !strings.EqualFold(flag.String(), was.String()) {
-			return given, corpus.BadInputf("--%s %s conflicts with the index in %s, where it is %s; leave the flag out, or start another index",
-				name, flag, from.Given, was)
+			return given, corpus.BadInputf("--%s %s conflicts with the index in %s, where it is %s; leave the flag out, or %w",
+				name, flag, from.Given, was, ErrAnotherIndex)
 		}
 		flag.Set(was.Value)
 	}

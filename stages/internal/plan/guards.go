@@ -77,5 +77,5 @@ var ErrGuard = errors.New("nothing was published")
 
 // Stopf returns the error of a guard.
 func Stopf(format string, args ...any) error {
-	return fmt.Errorf("%s; %w", fmt.Sprintf(format, args...), ErrGuard)
+	return fmt.Errorf("%w; %w", fmt.Errorf(format, args...), ErrGuard)
 }

@@ -99,6 +99,9 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 		}
 	}
 	choose := &chooser{offered: offered}
+	if own != nil && !own.IsEmpty() {
+		choose.settledBy = own.Given
+	}
 	if takesUsualText(c, own) {
 		choose.usual = usualText(withoutNamed(offered, c, &settings), settings.Kind())
 	}
@@ -111,8 +114,8 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 			return nil, corpus.BadInputf("--index needs an id for each document, but the input has no column id, _id or url; name one with --id")
 		}
 		if corpus.Find(offered, "_routing") >= 0 && corpus.Find(columns.Carry, "_routing") < 0 {
-			return nil, corpus.BadInputf("the input has _routing, but this index does not carry it, so deletes would miss their shards; " +
-				"start another index")
+			return nil, corpus.BadInputf("the input has _routing, but this index does not carry it, so deletes would miss their shards; %w",
+				ErrAnotherIndex)
 		}
 		if err := columns.widen(own); err != nil {
 			return nil, err

@@ -120,8 +120,8 @@ func (c *Columns) chooseFromIndex(given result.Settings) error {
 }
 
 func errNeedsInput(flag string, value any) error {
-	return corpus.BadInputf("--%s %v needs the documents as they were read, which an index does not keep; start another index",
-		flag, value)
+	return corpus.BadInputf("--%s %v needs the documents as they were read, which an index does not keep; %w",
+		flag, value, ErrAnotherIndex)
 }
 
 // withoutDerived leaves open the numbers that a scheme would choose by itself.

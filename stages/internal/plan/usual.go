@@ -198,7 +198,8 @@ func checkNoNewText(own *Index, compared []string, choose *chooser) error {
 		isEmpty := at >= 0 && (choose.offered[at].AllNull || choose.offered[at].Type == corpus.Null)
 		if !isEmpty && !slices.ContainsFunc(compared, func(other string) bool { return strings.EqualFold(name, other) }) {
 			return Stopf("the input has gained the column %q, which the index in %s does not compare, so rows that differ only there "+
-				"would be dropped; start another index, or give --text %s once to go on without it", name, own.Given, strings.Join(compared, ","))
+				"would be dropped; %w, or give --text %s once to go on without it",
+				name, own.Given, ErrAnotherIndex, strings.Join(compared, ","))
 		}
 	}
 	return nil

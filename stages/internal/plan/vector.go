@@ -56,7 +56,7 @@ func (c *Columns) findDimension(ctx context.Context, files []corpus.File) error 
 		s.Dimension = found
 	case found != 0 && found != s.Dimension:
 		return corpus.BadInputf("column %q has vectors of %d numbers, but those of the index have %d; "+
-			"embed the rows with the index's model, or start another index", s.Vector, found, s.Dimension)
+			"embed the rows with the index's model, or %w", s.Vector, found, s.Dimension, ErrAnotherIndex)
 	}
 	return nil
 }
