@@ -82,9 +82,7 @@ func (a *applier) isDue(j *job, held map[worklist.Address]answer) bool {
 		keeper = held[j.Keeper.Address]
 		a.noteStaying(keeper)
 	}
-	if own.status == http.StatusOK && !own.isFragment {
-		a.release(j)
-	}
+	a.releaseIfWhole(j, own)
 	switch {
 	case own.status == http.StatusNotFound && j.sent && !a.IsUpdate():
 		return true // an earlier attempt has deleted it, and only the answer was lost
@@ -160,8 +158,8 @@ func (a *applier) send(ctx context.Context, due []*job, held map[worklist.Addres
 	for i, outcome := range answers {
 		if a.succeeded(present[i], outcome) {
 			done = append(done, present[i])
-		} else if present[i].reason == "" && !held[present[i].Address].isFragment { // refused for good, so the engine still has it
-			a.release(present[i])
+		} else if present[i].reason == "" { // refused for good, so the engine still has it
+			a.releaseIfWhole(present[i], held[present[i].Address])
 		}
 	}
 	a.applied.Done += int64(len(done))

@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
@@ -18,7 +17,7 @@ import (
 func (a *applier) findFragments(ctx context.Context, jobs []*job, held map[worklist.Address]answer) error {
 	for _, j := range jobs {
 		found := held[j.Address]
-		if j.copy == nil || found.status != http.StatusOK || a.IsUpdate() {
+		if !a.isCopyOf(j, found) || a.IsUpdate() {
 			continue
 		}
 		source, err := a.archive.Source(ctx, j.copy)

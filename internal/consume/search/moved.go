@@ -66,6 +66,22 @@ func (a *applier) homeOf(index string) (home string, exists bool) {
 	return a.Collection, a.Undo && a.dialect.names(a.Collection)
 }
 
+// isCopyOf reports whether a job has a saved copy of the document that was found, and not of another with the same id.
+func (a *applier) isCopyOf(j *job, found answer) bool {
+	if j.copy == nil || found.status != http.StatusOK || found.held.Routing != j.copy.Held.Routing {
+		return false
+	}
+	successor, isUnnamed := a.successors[j.copy.Held.Index]
+	return !isUnnamed || found.held.Index == successor
+}
+
+// releaseIfWhole gives up a job's saved copy if the engine has that document, and more than a fragment of it.
+func (a *applier) releaseIfWhole(j *job, found answer) {
+	if a.isCopyOf(j, found) && !found.isFragment {
+		a.release(j)
+	}
+}
+
 // noteStaying takes a kept document as a possible witness.
 func (a *applier) noteStaying(found answer) {
 	known := a.staying[found.held.Index]

@@ -80,7 +80,7 @@ func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList
 	if err := a.lookUp(ctx, jobs, false, held); err != nil {
 		return err
 	}
-	returned := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.copy == nil || held[j.Address].status != http.StatusOK })
+	returned := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !a.isCopyOf(j, held[j.Address]) })
 	if err := a.lookUp(ctx, returned, true, held); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList
 			if j.sent { // an earlier attempt has put it back, and only the answer was lost
 				a.applied.Restored.add(j.ID)
 			}
-			a.release(j)
+			a.releaseIfWhole(j, found)
 			a.noteStaying(found)
 		case !found.lacksDocument():
 			j.reason = found.reason

@@ -217,6 +217,14 @@ func TestCopiesFollowTheirIndexOnlyIfItHasMoved(t *testing.T) {
 	}
 	_, err = apply(t, server, index, undo)
 	expectHeld(t, m, err, "b c")
+
+	// Another tenant's document with the same id neither takes the saved text nor stands in for it.
+	delete(m.texts, "y")
+	m.versions["y"], m.indexOf["y"] = 0, "green"
+	if _, err := apply(t, server, index); err != nil || m.texts["y"] != "" {
+		t.Errorf("green's y has the text %q: %v", m.texts["y"], err)
+	}
+	delete(m.versions, "y")
 	_, err = apply(t, server, index, undo, func(o *ApplyOptions) { o.Collection = "green" })
 	expectHeld(t, m, err, "b c y")
 }

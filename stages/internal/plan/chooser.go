@@ -83,7 +83,7 @@ var settledFlags = []string{"--text", "--vector", "--id", "--carry", "--scope", 
 // failForColumn refuses a column that the input lacks. It suggests the flag only if that would be accepted.
 func (c *chooser) failForColumn(flag, name, offered string) {
 	if bare, _, _ := strings.Cut(flag, " "); c.settledBy != "" && slices.Contains(settledFlags, bare) {
-		c.fail("the input has no column %q, which the index in %s needs for %s; give the input that column, or %w with one of: %s",
+		c.fail("the input has no column %q, which the index in %s needs for %s; give the input that column, or %w, and choose among: %s",
 			name, c.settledBy, flag, ErrAnotherIndex, offered)
 		return
 	}
