@@ -189,6 +189,8 @@ func sumOfCounts(scopes *shuffle.RecordCursor) (sum scopeCount) {
 }
 
 type lossesArgs struct {
+	// AllowsReplacements is set unless --max-change 0 asks that nothing go.
+	AllowsReplacements bool `json:"allows_replacements"`
 	// AllowsDepartures is set if the indexes that have left the engine were deleted on purpose, as old ones are.
 	// They are taken to be unless they had half of all documents, or some of theirs have moved and left the others behind.
 	AllowsDepartures bool `json:"allows_departures"`
@@ -197,7 +199,9 @@ type lossesArgs struct {
 // findLosses completes an update. It is given the turns that update has written, and the table of scopes from before tonight.
 func (n *Night) findLosses(ctx context.Context, env *plan.Env, u *Update, turns, scopes task.Records) error {
 	u.Total.Kept = n.Index.Live - n.Index.Dropped
-	args := lossesArgs{AllowsDepartures: u.Moved == 0 && 2*u.Departed < u.Total.Kept}
+	allowsAny := env.MaxChange == nil || *env.MaxChange > 0
+	args := lossesArgs{AllowsReplacements: allowsAny}
+	args.AllowsDepartures = allowsAny && u.Moved == 0 && 2*u.Departed < u.Total.Kept
 	if args.AllowsDepartures {
 		u.Total.Kept -= u.Departed
 	}
@@ -240,7 +244,7 @@ func lossOfScope(turns *shuffle.RecordCursor, args lossesArgs) (loss Loss) {
 		switch kind := turn(f.Byte()); {
 		case kind == newKeeper:
 			newKeepers++
-		case kind == outranked && newKeepers > 0:
+		case kind == outranked && newKeepers > 0 && args.AllowsReplacements:
 			newKeepers--
 		case kind == departed && args.AllowsDepartures:
 		default:
