@@ -99,6 +99,8 @@ type dialect interface {
 	prepare(ctx context.Context) error
 	// names reports whether the URL stands for an index, alone or among others.
 	names(index string) bool
+	// soleIndex returns the index that the URL stands for, unless there are several.
+	soleIndex() string
 	lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error)
 	change(ctx context.Context, changes []*worklist.Change) ([]answer, error)
 	// create adds documents, and answers 409 for one that is there already. One with a version replaces that version.

@@ -119,6 +119,13 @@ func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 
 func (e *elastic) names(index string) bool { return e.collection == "" || e.indexes[index] }
 
+func (e *elastic) soleIndex() string {
+	if names := slices.Collect(maps.Keys(e.indexes)); len(names) == 1 {
+		return names[0]
+	}
+	return ""
+}
+
 // placesOf returns the indexes in which to look for a document that was read from the given one, the latest first.
 // Nothing is sent to an index that the URL does not name, itself or by an alias, a data stream or a pattern.
 func (e *elastic) placesOf(ctx context.Context, index string) (places []string, isMoved bool, err error) {

@@ -19,7 +19,7 @@ const mostWitnesses = 16
 
 // whereabouts are what one apply knows of the indexes that documents were saved from.
 type whereabouts struct {
-	witnesses  map[string][]saved.Witness    // as the last apply left them
+	witnesses  map[string]saved.Witnesses    // as the last apply left them
 	successors map[string]string             // of the indexes that the URL no longer names; empty for one that has gone
 	staying    map[string][]worklist.Address // a few of the kept documents that each index has shown
 }
@@ -35,12 +35,12 @@ func (a *applier) findSuccessors(ctx context.Context) (err error) {
 		if a.dialect.names(index) {
 			continue
 		}
-		witnesses := a.witnesses[index]
+		witnesses := a.witnesses[index].Documents
 		found, err := a.findDocuments(ctx, addressesOf(witnesses, ""))
 		if err != nil {
 			return err
 		}
-		a.successors[index] = ""
+		a.successors[index] = a.chosenHome(index)
 		votes := map[string]int{}
 		for _, d := range found {
 			if slices.ContainsFunc(witnesses, func(w saved.Witness) bool { return w.ID == d.ID && w.Text == d.Text }) {
@@ -57,13 +57,23 @@ func (a *applier) findSuccessors(ctx context.Context) (err error) {
 // homeOf returns the index that now takes the documents of the given one, and reports whether there is any.
 func (a *applier) homeOf(index string) (home string, exists bool) {
 	successor, isUnnamed := a.successors[index]
-	switch {
-	case !isUnnamed:
+	if !isUnnamed {
 		return index, true
-	case successor != "":
-		return successor, true
 	}
-	return a.Collection, a.Undo && a.dialect.names(a.Collection)
+	return successor, successor != ""
+}
+
+// chosenHome returns the index that --undo takes for one that has gone, if any.
+// That is the one of --collection, or else the one that has taken its place as the URL's only index.
+func (a *applier) chosenHome(index string) string {
+	switch {
+	case !a.Undo:
+	case a.dialect.names(a.Collection):
+		return a.Collection
+	case a.witnesses[index].WasAlone:
+		return a.dialect.soleIndex()
+	}
+	return ""
 }
 
 // isCopyOf reports whether a job has a saved copy of the document that was found, and not of another with the same id.
@@ -92,24 +102,25 @@ func (a *applier) noteStaying(found answer) {
 
 // renewWitnesses saves the witnesses as they are now. Those of an index that has gone stay, as it may yet turn up.
 func (a *applier) renewWitnesses(ctx context.Context) error {
-	renewed := map[string][]saved.Witness{}
+	renewed := map[string]saved.Witnesses{}
 	for _, index := range a.archive.Indexes() {
 		home, exists := a.homeOf(index)
+		renewed[index] = a.witnesses[index]
 		if !exists {
-			renewed[index] = a.witnesses[index]
 			continue
 		}
-		found, err := a.findDocuments(ctx, slices.Concat(a.staying[home], addressesOf(a.witnesses[index], home)))
+		found, err := a.findDocuments(ctx, slices.Concat(a.staying[home], addressesOf(a.witnesses[index].Documents, home)))
 		if err != nil {
 			return err
 		}
+		now := saved.Witnesses{WasAlone: a.dialect.soleIndex() == home}
 		for _, d := range found {
-			if len(renewed[index]) < mostWitnesses && !slices.Contains(renewed[index], d.Witness) {
-				renewed[index] = append(renewed[index], d.Witness)
+			if len(now.Documents) < mostWitnesses && !slices.Contains(now.Documents, d.Witness) {
+				now.Documents = append(now.Documents, d.Witness)
 			}
 		}
-		if len(found) == 0 { // the index may have been emptied on its way to another
-			renewed[index] = a.witnesses[index]
+		if len(found) > 0 { // otherwise the index may have been emptied on its way to another
+			renewed[index] = now
 		}
 	}
 	if len(renewed) == 0 {

@@ -23,6 +23,8 @@ type solr struct {
 
 func (s *solr) names(string) bool { return true }
 
+func (s *solr) soleIndex() string { return "" }
+
 // lookUp uses the real-time get, which sees what is not yet committed. One request takes one route.
 func (s *solr) lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error) {
 	idsByRoute := map[string][]string{}

@@ -24,6 +24,12 @@ type Witness struct {
 	Text    uint64 `json:"text"` // the XXH3-64 of its compared features
 }
 
+// Witnesses are those of one index.
+type Witnesses struct {
+	Documents []Witness `json:"documents"`
+	WasAlone  bool      `json:"was_alone,omitempty"` // the URL named no other index
+}
+
 // Indexes returns the names of the engine's indexes from which the copies came.
 func (a *Archive) Indexes() []string {
 	names := slices.Sorted(maps.Keys(a.indexes))
@@ -31,7 +37,7 @@ func (a *Archive) Indexes() []string {
 }
 
 // Witnesses reads the witnesses, by the name of the index.
-func (a *Archive) Witnesses(ctx context.Context) (witnesses map[string][]Witness, _ error) {
+func (a *Archive) Witnesses(ctx context.Context) (witnesses map[string]Witnesses, _ error) {
 	name := path.Join(a.engine, witnessesFile)
 	data, err := store.ReadFile(ctx, a.store, name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -46,6 +52,6 @@ func (a *Archive) Witnesses(ctx context.Context) (witnesses map[string][]Witness
 }
 
 // SetWitnesses replaces all witnesses.
-func (a *Archive) SetWitnesses(ctx context.Context, witnesses map[string][]Witness) error {
+func (a *Archive) SetWitnesses(ctx context.Context, witnesses map[string]Witnesses) error {
 	return a.write(ctx, path.Join(a.engine, witnessesFile), task.Encode(witnesses))
 }
