@@ -47,6 +47,7 @@ type Applied struct {
 	Restored Tally  `json:"restored"`  // put back from their saved copies
 	Changed  Tally  `json:"changed"`   // left, as it or its keeper has changed since the job's input was read
 	NoKeeper Tally  `json:"no_keeper"` // left, as the engine lacks its keeper
+	NoIndex  Tally  `json:"no_index"`  // not put back, as the URL no longer names its index, or one that this has moved to
 	Failed   Tally  `json:"failed"`
 	Missing  int64  `json:"missing"`         // kept documents that must be fed, as they have no saved copy with their present text
 	Saved    string `json:"saved,omitempty"` // the folder of the saved copies and the log
@@ -81,19 +82,29 @@ type answer struct {
 	status int // as in HTTP
 	reason string
 
-	held    worklist.Document // where the engine has it, and in which version
-	isMoved bool              // that is not the index that it was read from, so the versions do not compare
-	source  json.RawMessage
+	held       worklist.Document // where the engine has it, and in which version
+	isMoved    bool              // that is not the index that it was read from, so the versions do not compare
+	source     json.RawMessage
+	isFragment bool // see findFragments
+}
+
+// lacksDocument reports whether the engine has nothing under the id, or only a fragment.
+func (found answer) lacksDocument() bool {
+	return found.status == http.StatusNotFound || found.isFragment
 }
 
 // A dialect is what differs between the engines. Each call gives an answer for each element, in order.
 type dialect interface {
 	// prepare looks at the mapping or schema, and refuses what cannot be done safely.
 	prepare(ctx context.Context) error
+	// names reports whether the URL stands for an index, alone or among others.
+	names(index string) bool
+	// soleIndex returns the index that the URL stands for, unless there are several.
+	soleIndex() string
 	lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error)
 	change(ctx context.Context, changes []*worklist.Change) ([]answer, error)
-	// create adds documents, and answers 409 for one that is there already.
-	create(ctx context.Context, addresses []worklist.Address, sources []json.RawMessage) ([]answer, error)
+	// create adds documents, and answers 409 for one that is there already. One with a version replaces that version.
+	create(ctx context.Context, documents []worklist.Document, sources []json.RawMessage) ([]answer, error)
 	// finish makes the changes visible to searches.
 	finish(ctx context.Context) error
 }
@@ -107,13 +118,14 @@ type applier struct {
 	list    *worklist.List
 	archive *saved.Archive
 	test    *copyTest
+	whereabouts
 }
 
 // Apply sends a work list to the engine. Beside an error, it returns what it has done until then, if it has begun.
 func (s Server) Apply(ctx context.Context, o ApplyOptions) (_ *Applied, err error) {
 	none := Tally{IDs: []string{}}
 	a := &applier{ApplyOptions: o}
-	a.applied = Applied{DryRun: o.DryRun, Deleted: none, Restored: none, Changed: none, NoKeeper: none, Failed: none}
+	a.applied = Applied{DryRun: o.DryRun, Deleted: none, Restored: none, Changed: none, NoKeeper: none, NoIndex: none, Failed: none}
 	if err := a.connect(s); err != nil {
 		return nil, err
 	}
@@ -165,6 +177,9 @@ func (a *applier) connect(s Server) (err error) {
 }
 
 func (a *applier) run(ctx context.Context) (err error) {
+	if err := a.findSuccessors(ctx); err != nil {
+		return err
+	}
 	if a.Undo {
 		err = a.undo(ctx)
 	} else {
@@ -172,6 +187,11 @@ func (a *applier) run(ctx context.Context) (err error) {
 	}
 	if err != nil || a.DryRun {
 		return err
+	}
+	if !a.IsUpdate() {
+		if err := a.renewWitnesses(ctx); err != nil {
+			return err
+		}
 	}
 	return a.dialect.finish(ctx)
 }

@@ -117,6 +117,15 @@ func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 	return nil
 }
 
+func (e *elastic) names(index string) bool { return e.collection == "" || e.indexes[index] }
+
+func (e *elastic) soleIndex() string {
+	if names := slices.Collect(maps.Keys(e.indexes)); len(names) == 1 {
+		return names[0]
+	}
+	return ""
+}
+
 // placesOf returns the indexes in which to look for a document that was read from the given one, the latest first.
 // Nothing is sent to an index that the URL does not name, itself or by an alias, a data stream or a pattern.
 func (e *elastic) placesOf(ctx context.Context, index string) (places []string, isMoved bool, err error) {
@@ -224,17 +233,21 @@ func (e *elastic) change(ctx context.Context, changes []*worklist.Change) ([]ans
 }
 
 // create passes by the index's ingest pipeline, which the documents have been through already.
-func (e *elastic) create(ctx context.Context, addresses []worklist.Address, sources []json.RawMessage) ([]answer, error) {
+func (e *elastic) create(ctx context.Context, documents []worklist.Document, sources []json.RawMessage) ([]answer, error) {
 	var body []byte
-	for i, address := range addresses {
-		target := elasticTarget{Index: address.Index, ID: address.ID, Routing: address.Routing}
-		// A data stream takes documents only under its own name, and an alias may have left the index behind.
-		if e.collection != "" && (isBackingIndex(target.Index) || !e.indexes[target.Index]) {
+	for i, d := range documents {
+		action := "create"
+		target := elasticTarget{Index: d.Index, ID: d.ID, Routing: d.Routing}
+		if d.Version.Term > 0 {
+			action = "index"
+			target.Number = &d.Version.Number
+			target.Term = d.Version.Term
+		} else if e.collection != "" && isBackingIndex(target.Index) { // a data stream takes documents only under its own name
 			target.Index = e.collection
 		}
-		body = fmt.Appendf(body, `{"create":%s}`+"\n%s\n", encode(target), sources[i])
+		body = fmt.Appendf(body, `{%q:%s}`+"\n%s\n", action, encode(target), sources[i])
 	}
-	return e.bulk(ctx, "_bulk?pipeline=_none", body, len(addresses))
+	return e.bulk(ctx, "_bulk?pipeline=_none", body, len(documents))
 }
 
 func (e *elastic) bulk(ctx context.Context, endpoint string, body []byte, actions int) ([]answer, error) {

@@ -2,6 +2,7 @@ package search
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -19,6 +20,8 @@ type mock struct {
 	api       API
 	versions  map[string]int64
 	texts     map[string]string                                 // of the documents that have one
+	indexOf   map[string]string                                 // of the documents that are not in pages
+	views     map[string]int                                    // another field
 	mappings  object                                            // by the names of the indexes
 	moment    []string                                          // the ids in the open point in time
 	intercept func(w http.ResponseWriter, r *http.Request) bool // reports whether it has answered
@@ -29,6 +32,8 @@ type mock struct {
 func newMock(t *testing.T, api API, ids ...string) (*mock, Server) {
 	m := &mock{api: api, versions: map[string]int64{}, refuse: func(string) int { return 0 }}
 	m.texts = map[string]string{}
+	m.views = map[string]int{}
+	m.indexOf = map[string]string{}
 	m.mappings = object{"pages": object{}}
 	for _, id := range ids {
 		m.versions[id] = 0
@@ -102,11 +107,16 @@ func (m *mock) get(body []byte) object {
 	var docs []object
 	for _, d := range asked.Docs {
 		version, found := m.versions[d.ID]
+		index := cmp.Or(m.indexOf[d.ID], "pages")
+		found = found && (index == "pages" || d.Index == "pages" || d.Index == index)
 		source := object{}
 		if text, ok := m.texts[d.ID]; ok {
 			source["text"] = text
 		}
-		docs = append(docs, object{"found": found, "_index": "pages", "_seq_no": version, "_primary_term": 1, "_source": source})
+		if views := m.views[d.ID]; views > 0 {
+			source["views"] = views
+		}
+		docs = append(docs, object{"found": found, "_index": index, "_seq_no": version, "_primary_term": 1, "_source": source})
 	}
 	return object{"docs": docs}
 }
@@ -114,13 +124,23 @@ func (m *mock) get(body []byte) object {
 func (m *mock) bulk(body []byte) object {
 	var items []object
 	for lines := json.NewDecoder(bytes.NewReader(body)); lines.More(); {
-		var action struct{ Delete, Create elasticTarget }
+		var action struct{ Delete, Create, Index elasticTarget }
 		_ = lines.Decode(&action)
-		if id := action.Create.ID; id != "" {
-			var source struct{ Text string }
+		if d := cmp.Or(action.Create, action.Index); d.ID != "" {
+			var source struct {
+				Text  string
+				Views int
+			}
 			_ = lines.Decode(&source)
+			id := d.ID
+			if version, exists := m.versions[id]; exists && (d.Number == nil || *d.Number != version) {
+				items = append(items, object{"create": object{"status": http.StatusConflict}})
+				continue
+			}
+			m.views[id] = source.Views
 			m.versions[id] = 100
 			m.texts[id] = source.Text
+			m.indexOf[id] = d.Index
 			items = append(items, object{"create": object{"status": http.StatusCreated}})
 			continue
 		}

@@ -6,7 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
@@ -43,9 +45,24 @@ func (a *applier) restoreAndChange(ctx context.Context) error {
 }
 
 // undo puts back the documents of the last apply that has not been undone.
-func (a *applier) undo(ctx context.Context) error {
-	jobs := func(yield func(*job, error) bool) {
-		for made, err := range a.archive.OfLastApply() {
+// It passes over an apply that leaves nothing to put back, such as one whose indexes have gone.
+func (a *applier) undo(ctx context.Context) (err error) {
+	restore := func(ctx context.Context, jobs []*job) error { return a.restore(ctx, jobs, nil) }
+	for _, number := range a.archive.Applies() {
+		err = a.inBatches(ctx, a.jobsOfApply(number), restore)
+		if err != nil || a.applied.Restored.Count+a.applied.Failed.Count > 0 {
+			break
+		}
+	}
+	a.applied.Done = a.applied.Restored.Count
+	a.applied.Saved = a.archive.Location()
+	return err
+}
+
+// jobsOfApply gives a job for each copy that one apply has saved.
+func (a *applier) jobsOfApply(number int) iter.Seq2[*job, error] {
+	return func(yield func(*job, error) bool) {
+		for made, err := range a.archive.OfApply(number) {
 			j := &job{Change: new(worklist.Change), copy: made}
 			if err == nil {
 				j.Address = made.Address
@@ -55,10 +72,6 @@ func (a *applier) undo(ctx context.Context) error {
 			}
 		}
 	}
-	err := a.inBatches(ctx, jobs, func(ctx context.Context, jobs []*job) error { return a.restore(ctx, jobs, nil) })
-	a.applied.Done = a.applied.Restored.Count
-	a.applied.Saved = a.archive.Location()
-	return err
 }
 
 // restore is an attempt to put back the documents that the engine lacks.
@@ -67,15 +80,23 @@ func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList
 	if err := a.lookUp(ctx, jobs, false, held); err != nil {
 		return err
 	}
+	returned := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !a.isCopyOf(j, held[j.Address]) })
+	if err := a.lookUp(ctx, returned, true, held); err != nil {
+		return err
+	}
+	if err := a.findFragments(ctx, returned, held); err != nil {
+		return err
+	}
 	var absent []*job
 	for _, j := range jobs {
 		switch found := held[j.Address]; {
-		case found.status == http.StatusOK:
+		case found.status == http.StatusOK && !found.isFragment:
 			if j.sent { // an earlier attempt has put it back, and only the answer was lost
 				a.applied.Restored.add(j.ID)
 			}
-			a.release(j)
-		case found.status != http.StatusNotFound:
+			a.releaseIfWhole(j, found)
+			a.noteStaying(found)
+		case !found.lacksDocument():
 			j.reason = found.reason
 		default:
 			if j.copy != nil && !a.IsUpdate() {
@@ -86,7 +107,7 @@ func (a *applier) restore(ctx context.Context, jobs []*job, missing *missingList
 			}
 		}
 	}
-	return a.putBack(ctx, absent)
+	return a.putBack(ctx, absent, held)
 }
 
 // listIfMissing lists an absent document unless its saved copy has the text that the index knows.
@@ -117,28 +138,40 @@ func (a *applier) isStale(ctx context.Context, j *job) (bool, error) {
 }
 
 // putBack feeds the engine with the saved copies of some jobs.
-func (a *applier) putBack(ctx context.Context, jobs []*job) error {
+func (a *applier) putBack(ctx context.Context, jobs []*job, held map[worklist.Address]answer) error {
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool {
+		_, hasHome := a.homeOf(j.copy.Held.Index)
+		if !hasHome {
+			a.applied.NoIndex.add(j.ID)
+		}
+		return !hasHome
+	})
 	if a.DryRun || len(jobs) == 0 {
 		for _, j := range jobs {
 			a.applied.Restored.add(j.ID)
 		}
 		return nil
 	}
-	addresses := make([]worklist.Address, len(jobs))
+	documents := make([]worklist.Document, len(jobs))
 	sources := make([]json.RawMessage, len(jobs))
 	for i, j := range jobs {
+		if found := held[j.Address]; found.isFragment {
+			documents[i], sources[i] = found.held, found.source
+			continue
+		}
 		source, err := a.archive.Source(ctx, j.copy)
 		if err != nil {
 			return err
 		}
-		addresses[i], sources[i] = j.copy.Held, source
+		documents[i].Address, sources[i] = j.copy.Held, source
+		documents[i].Index, _ = a.homeOf(j.copy.Held.Index)
 	}
-	answers, err := a.dialect.create(ctx, addresses, sources)
+	answers, err := a.dialect.create(ctx, documents, sources)
 	var restored []saved.Header
 	for i, outcome := range answers {
 		if j := jobs[i]; a.succeeded(j, outcome) {
 			a.applied.Restored.add(j.ID)
-			restored = append(restored, saved.Header{Held: j.copy.Held})
+			restored = append(restored, saved.Header{Held: documents[i].Address})
 			a.release(j)
 		}
 	}

@@ -1,11 +1,14 @@
 package search
 
 import (
+	"cmp"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -178,4 +181,118 @@ func TestRestoresAreFedOnceFromTheirCopies(t *testing.T) {
 	if err := stages.Compact(t.Context(), night, true); err != nil || savedText(t, night.Index) != "" {
 		t.Errorf("compact --forget-removed has left %q: %v", savedText(t, night.Index), err)
 	}
+}
+
+// pull runs a night on all that the mock holds, and applies its index.
+func (m *mock) pull(t *testing.T, server Server, index string) (*Applied, error) {
+	var rows []object
+	for _, id := range m.ids() {
+		row := object{"_index": cmp.Or(m.indexOf[id], "pages"), "_id": id, "_seq_no": m.versions[id], "_primary_term": 1}
+		if text, hasText := m.texts[id]; hasText {
+			row["text"] = text
+		}
+		rows = append(rows, row)
+	}
+	judged(t, stages.Config{Index: index, Snapshot: true}, rows...)
+	return apply(t, server, index)
+}
+
+func TestCopiesFollowTheirIndexOnlyIfItHasMoved(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "b red fox", "c blue hen", "x owl", "y owl")
+	index := filepath.Join(t.TempDir(), "index")
+	m.mappings = object{"blue": object{}, "acme": object{}}
+	m.indexOf = map[string]string{"a": "blue", "b": "blue", "c": "blue", "x": "acme", "y": "acme"}
+	_, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "a c x")
+
+	// On one day, acme is deleted, blue becomes green, and the keeper a goes.
+	m.mappings = object{"green": object{}}
+	m.indexOf["c"] = "green"
+	delete(m.versions, "x")
+	delete(m.versions, "a")
+	got, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "b c")
+	if m.indexOf["b"] != "green" || !slices.Equal(got.NoIndex.IDs, []string{"y"}) {
+		t.Errorf("b is in %q, and %q have no index", m.indexOf["b"], got.NoIndex.IDs)
+	}
+	_, err = apply(t, server, index, undo)
+	expectHeld(t, m, err, "b c")
+
+	// Another tenant's document with the same id neither takes the saved text nor stands in for it.
+	delete(m.texts, "y")
+	m.versions["y"], m.indexOf["y"] = 0, "green"
+	if _, err := apply(t, server, index); err != nil || m.texts["y"] != "" {
+		t.Errorf("green's y has the text %q: %v", m.texts["y"], err)
+	}
+	delete(m.versions, "y")
+	_, err = apply(t, server, index, undo, func(o *ApplyOptions) { o.Collection = "green" })
+	expectHeld(t, m, err, "b c y")
+}
+
+func TestAnUpsertDoesNotReplaceASavedCopy(t *testing.T) {
+	for _, isPulled := range []bool{true, false} {
+		m, server, rows := crawled(t, "a red fox", "b red fox", "c blue hen")
+		index := filepath.Join(t.TempDir(), "index")
+		night := func() (err error) {
+			if isPulled {
+				_, err = m.pull(t, server, index)
+				return err
+			}
+			judged(t, stages.Config{Index: index, SnapshotAll: true}, rows...)
+			_, err = apply(t, server, index)
+			return err
+		}
+		expectHeld(t, m, night(), "a c")
+		delete(m.texts, "b")
+		m.versions["b"], m.views["b"] = 5, 7
+		expectHeld(t, m, night(), "a b c")
+		delete(m.versions, "a")
+		expectHeld(t, m, night(), "b c")
+		if m.texts["b"] != "red fox" || m.views["b"] != 7 {
+			t.Errorf("pulled %v: b has the text %q and %d views", isPulled, m.texts["b"], m.views["b"])
+		}
+	}
+}
+
+func TestFragmentsLackWhatIsCompared(t *testing.T) {
+	test := &copyTest{columns: []string{"title", "page.body"}}
+	const article = `{"title":"Foxes","page":{"body":"red fox","sku":9007199254740993}}`
+	for _, c := range []struct{ saved, held, whole string }{
+		{article, `{"page":{"views":7}}`, `{"page":{"body":"red fox","sku":9007199254740993,"views":7},"title":"Foxes"}`},
+		{article, `{"title":"Hens"}`, `{"page":{"body":"red fox","sku":9007199254740993},"title":"Hens"}`},
+		{article, `{"title":"Hens","page":{"body":null}}`, ""},
+		{`{"content":"red fox","views":1}`, `{"views":7}`, `{"content":"red fox","views":7}`},
+		{`{"content":"red fox","views":1}`, `{"content":"blue hen"}`, ""},
+	} {
+		whole := merge([]byte(c.saved), []byte(c.held))
+		if isFragment := test.lacksText([]byte(c.held), whole); isFragment != (c.whole != "") || isFragment && string(whole) != c.whole {
+			t.Errorf("%s over %s: fragment %v, whole %s", c.held, c.saved, isFragment, whole)
+		}
+	}
+}
+
+func TestAdviceToStartAnotherIndexMindsTheSavedCopies(t *testing.T) {
+	m, server, rows := crawled(t, "a red fox", "b red fox")
+	night := stages.Config{Index: filepath.Join(t.TempDir(), "index")}
+	judged(t, night, rows...)
+	night.Inputs, night.Out = []string{filepath.Join(t.TempDir(), "renamed.jsonl")}, t.TempDir()
+	_ = os.WriteFile(night.Inputs[0], encode(object{"id": "a", "body": "red fox"}), 0o666)
+	expectAdvice := func(hasCopies bool) {
+		t.Helper()
+		for _, night.Text = range [][]string{nil, {"body"}} {
+			_, err := stages.Run(t.Context(), night)
+			said := fmt.Sprint(err)
+			if !stages.IsBadInput(err) || !strings.Contains(said, "start another index") || strings.Contains(said, "choose with") ||
+				strings.Contains(said, "--undo") != hasCopies {
+				t.Errorf("with copies %v: %v", hasCopies, err)
+			}
+		}
+	}
+	expectAdvice(false)
+	_, err := apply(t, server, night.Index)
+	expectHeld(t, m, err, "a")
+	expectAdvice(true)
+	_, err = apply(t, server, night.Index, undo)
+	expectHeld(t, m, err, "a b")
+	expectAdvice(false)
 }

@@ -40,6 +40,9 @@ type Manifest struct {
 	Log     []Night      `json:"log,omitempty"`     // the nights that the history covers, the last one too
 	Retired []Retirement `json:"retired,omitempty"` // the oldest first
 
+	// EarlyFlags holds the settings that were given while the index had no documents, without any defaults.
+	EarlyFlags json.RawMessage `json:"early_flags,omitempty"`
+
 	// Later nights inherit these flags.
 	Status       string   `json:"status,omitempty"`
 	ProtectWhere []string `json:"protect_where,omitempty"`
@@ -103,6 +106,15 @@ type Counts struct {
 
 // IsEmpty reports whether the index has never had a document, and so has no settings yet.
 func (m *Manifest) IsEmpty() bool { return m.Next == 0 }
+
+// MostKept returns the most documents that the index is known to have kept at one time.
+func (m *Manifest) MostKept() int64 {
+	most := m.Live - m.Dropped
+	for _, night := range m.Log {
+		most = max(most, night.Live-night.Dropped)
+	}
+	return most
+}
 
 // Records returns all runs of a table, the latest first.
 func (m *Manifest) Records(table task.RecordFile) task.Records {

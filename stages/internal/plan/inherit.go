@@ -4,12 +4,36 @@ package plan
 
 import (
 	"context"
+	"encoding/json"
 
+	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/sketch"
 )
+
+// inheritEarlyFlags returns the config with the flags of earlier nights that had no rows, and enters them in the plan.
+// The defaults depend on the rows, so such nights settle nothing else, and a flag may still be given anew.
+func inheritEarlyFlags(given *Config, p *Plan, own *Index) (*Config, error) {
+	if own == nil || !own.IsEmpty() {
+		return given, nil
+	}
+	var early result.Settings
+	if len(own.EarlyFlags) > 0 {
+		if err := json.Unmarshal(own.EarlyFlags, &early); err != nil {
+			return nil, err
+		}
+	}
+	c := *given
+	for _, values := range flagsOf(&c.Settings, &early) {
+		if flag, was := values[0], values[1]; !flag.isSet() {
+			flag.Set(was.Value)
+		}
+	}
+	p.Given.EarlyFlags = task.Encode(c.Settings)
+	return &c, nil
+}
 
 // chooseColumns resolves the flags and the settings of any indexes against the columns of the input.
 func chooseColumns(ctx context.Context, kind Kind, c *Config, in *Inputs, offered []corpus.Column, warn func(string)) (*Columns, error) {
@@ -75,6 +99,9 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 		}
 	}
 	choose := &chooser{offered: offered}
+	if own != nil && !own.IsEmpty() {
+		choose.settledBy = own.Given
+	}
 	if takesUsualText(c, own) {
 		choose.usual = usualText(withoutNamed(offered, c, &settings), settings.Kind())
 	}
@@ -87,8 +114,8 @@ func inherit(kind Kind, c *Config, in *Inputs, offered []corpus.Column) (*Column
 			return nil, corpus.BadInputf("--index needs an id for each document, but the input has no column id, _id or url; name one with --id")
 		}
 		if corpus.Find(offered, "_routing") >= 0 && corpus.Find(columns.Carry, "_routing") < 0 {
-			return nil, corpus.BadInputf("the input has _routing, but this index does not carry it, so deletes would miss their shards; " +
-				"start another index")
+			return nil, corpus.BadInputf("the input has _routing, but this index does not carry it, so deletes would miss their shards; %w",
+				ErrAnotherIndex)
 		}
 		if err := columns.widen(own); err != nil {
 			return nil, err
