@@ -66,7 +66,8 @@ func (s *study) byRebuilding(title, flag, text string) advice {
 // byReadingAgain advises a flag that an existing index refuses.
 func (s *study) byReadingAgain(title, flag, text string) advice {
 	if s.Index != nil {
-		return advice{title, text + ", start a new index from a whole crawl:", "--index NEW " + flag}
+		text += ", put any saved pages back with apply --undo, and start a new index from a whole crawl:"
+		return advice{title, text, "--index NEW " + flag}
 	}
 	return advice{title, text + ":", flag}
 }
