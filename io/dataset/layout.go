@@ -21,7 +21,7 @@ const (
 	otherLoader = "other" // of media, archives and crawls
 )
 
-var otherExtensions = strings.Fields("warc wet tar xml h5 hdf5 lance vortex conll conllu jpg jpeg png gif webp tif tiff wav mp3 flac ogg mp4 pdf")
+var otherExtensions = append(strings.Fields("warc wet tar xml h5 hdf5 lance vortex conll conllu pdf"), mediaExtensions...)
 
 // loaderOf gives the loader of a file, or "" if the library passes it over. Its rank is lower if it wins a tie.
 func loaderOf(name string) (loader string, rank int) {

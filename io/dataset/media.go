@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
@@ -14,8 +15,9 @@ import (
 const MediaColumn = "file_name"
 
 var (
-	mediaList = regexp.MustCompile(`(^|/)metadata\.(jsonl|csv|parquet)$`)
-	mediaFile = regexp.MustCompile(`(?i)\.(jpe?g|png|gif|webp|tiff?|wav|mp3|flac|ogg|mp4)$`)
+	mediaList       = regexp.MustCompile(`(^|/)metadata\.(jsonl|csv|parquet)$`)
+	mediaExtensions = strings.Fields("jpg jpeg png gif webp tif tiff wav mp3 flac ogg mp4")
+	mediaFile       = regexp.MustCompile(`(?i)\.(` + strings.Join(mediaExtensions, "|") + `)$`)
 )
 
 // IsMediaList reports whether a file has the name of such a list.

@@ -97,7 +97,9 @@ func (l *lister) chooseInFolder(ctx context.Context, pattern, glob string, files
 		files, err = l.namedByDataset(ctx, root, files, members)
 	} else {
 		files = slices.DeleteFunc(files, func(f corpus.File) bool { return dataset.IsCache(f.Relative, names) })
-		files, err = l.choose(ctx, pattern, files)
+		if files, err = l.choose(ctx, pattern, files); err != nil {
+			return nil, err
+		}
 		files = l.withoutUnderscored(pattern, glob, files)
 	}
 	if err == nil && glob == "" {

@@ -120,9 +120,7 @@ func (t *Test) Compare(stored, kept []byte) Difference {
 	case !d.IsCopy():
 		return d
 	case len(a.Parts) > 0 && len(b.Parts) > 0:
-		if d = t.compareParts(a, b); d.IsCopy() && !t.diff(texts, nil) { // whose edits the symbols need
-			return Difference{Reason: Passage}
-		}
+		d = t.compareParts(a, b)
 	default:
 		d = t.compareWhole(texts)
 	}
@@ -140,18 +138,24 @@ func (t *Test) compareWhole(texts [2][]byte) Difference {
 }
 
 // compareParts compares two records part by part. A chat may lack the last turns of the one that is kept.
+// For a copy, it leaves the edits of the whole texts, by which their symbols are compared.
 func (t *Test) compareParts(a, b *feature.Document) Difference {
+	whole := [2][]byte{a.Words, b.Words}
 	own, other := partsOf(a), partsOf(b)
 	texts := [2][]byte{own.next(), other.next()}
 	if own.isDone() && other.isDone() { // the text beside a title
-		return t.compareWhole(texts)
+		d := t.compareWhole(texts)
+		if d.IsCopy() && !t.diff(whole, nil) {
+			return Difference{Reason: Passage}
+		}
+		return d
 	}
 	for {
 		if d := t.comparePart(texts); !d.IsCopy() {
 			return d
 		}
 		if own.isDone() {
-			return t.compareRecords([2][]byte{a.Words, b.Words})
+			return t.compareRecords(whole)
 		}
 		texts = [2][]byte{own.next(), other.next()}
 	}

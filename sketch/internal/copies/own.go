@@ -221,9 +221,12 @@ func isRespelt(a, b []byte) bool {
 // haveOneStem reports whether two words share a start of four bytes or more, which is at least half of each.
 func haveOneStem(a, b []byte) bool {
 	const shortest = 4
+	if len(a) < shortest || !bytes.HasPrefix(b, a[:shortest]) {
+		return false
+	}
 	shared, _, _ := unlike(a, b)
 	letters := max(utf8.RuneCount(a), utf8.RuneCount(b))
-	return len(a) >= shortest && bytes.HasPrefix(b, a[:shortest]) && 2*shared >= letters && !hasDigit(a) && !hasDigit(b)
+	return 2*shared >= letters && !hasDigit(a) && !hasDigit(b)
 }
 
 func isNumber(word []byte) bool {

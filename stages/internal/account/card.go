@@ -55,10 +55,15 @@ func CheckCardUnedited(ctx context.Context, out result.Folder) error {
 	} else if err != nil {
 		return err
 	}
+	if text, _, _ := strings.Cut(string(data), sealStart); string(data) == text+sealOf(text) {
+		return nil
+	}
 	names, err := out.Files(ctx)
-	text, _, _ := strings.Cut(string(data), sealStart)
-	if err != nil || !slices.Contains(names, output.CardFile) || string(data) == text+sealOf(text) {
+	if err != nil {
 		return err
+	}
+	if !slices.Contains(names, output.CardFile) { // it is no part of the result, and so stays
+		return nil
 	}
 	return corpus.BadInputf("%s has been edited; move it away, or write to another folder", out.URL(output.CardFile))
 }

@@ -32,10 +32,11 @@ func readParts(ctx context.Context, split *plan.ItemSplit, limits corpus.Limits,
 		}
 		question := len(split.Passage)
 		if turns := row.Values[question].Items; split.HasTurns && len(turns) > 1 {
+			chat := partsAt(split, columns, row.Values, nil)
 			for _, turn := range joinShort(turns) {
-				item := partsAt(split, columns, row.Values, nil)
+				item := *chat
 				item.question = turn
-				each(item)
+				each(&item)
 			}
 			return ctx.Err()
 		}
