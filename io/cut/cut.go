@@ -126,9 +126,8 @@ func (c *Cutter) isMonotonous(passage []byte) bool {
 func (c *Cutter) wordsOf(text []byte) iter.Seq[[]byte] {
 	const pieceBytes = 128
 	return func(yield func([]byte) bool) {
-		for start, end := 0, 0; start < len(text); start = end {
-			end = words.BreakAfter(text, start+pieceBytes)
-			c.normal, _ = c.splitter.Append(c.normal[:0], text[start:end])
+		for piece := range words.Pieces(text, pieceBytes) {
+			c.normal, _ = c.splitter.Append(c.normal[:0], piece)
 			for word := range bytes.FieldsSeq(c.normal) {
 				if !yield(word) {
 					return

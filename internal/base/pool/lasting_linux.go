@@ -12,6 +12,7 @@ const hugePage = 2 << 20
 // Filling it would fault on every small page, which costs as much as writing a file, so it asks for huge ones,
 // and for the small ones at its ends all at once.
 func Lasting(capacity int) []byte {
+	makeRoom(capacity)
 	buffer := make([]byte, capacity)
 	start := int(-uintptr(unsafe.Pointer(unsafe.SliceData(buffer))) % hugePage)
 	if whole := (capacity - start) / hugePage * hugePage; whole > 0 {

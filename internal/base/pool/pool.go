@@ -43,6 +43,7 @@ func Get[T any](n int) []T {
 	size := sizeOfClass(class)
 	first, ok := classes[class].Get().(unsafe.Pointer)
 	if !ok {
+		makeRoom(size)
 		first = unsafe.Pointer(&make([]uint64, size/8)[0])
 	}
 	return unsafe.Slice((*T)(first), size/each)[:n]

@@ -4,6 +4,8 @@ package words
 // and any other character alone.
 
 import (
+	"bytes"
+	"iter"
 	"math/bits"
 	"slices"
 	"strings"
@@ -196,10 +198,29 @@ var isASCIISign = func() (table [utf8.RuneSelf]bool) {
 
 // BreakAfter returns the first place from an offset on at which a text can be divided without changing its words.
 func BreakAfter(text []byte, at int) int {
-	for at < len(text) && (text[at] >= utf8.RuneSelf || strings.IndexByte(asciiInWord, text[at]) >= 0) {
-		at++
+	for ; at < len(text); at++ {
+		separates := text[at] < utf8.RuneSelf && strings.IndexByte(asciiInWord, text[at]) < 0
+		if separates || bytes.HasPrefix(text[at:], ideographicStop) {
+			return at
+		}
 	}
-	return min(at, len(text))
+	return len(text)
+}
+
+// ideographicStop ends the sentences of Chinese and Japanese, which may have no ASCII at all.
+var ideographicStop = []byte("。")
+
+// Pieces yields a text in pieces of about some size, which together have its words.
+func Pieces(text []byte, size int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for len(text) > 0 {
+			end := BreakAfter(text, size)
+			if !yield(text[:end]) {
+				return
+			}
+			text = text[end:]
+		}
+	}
 }
 
 // Joins reports whether the last word of one text and the first of another would become one if they met.

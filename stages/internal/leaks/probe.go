@@ -3,7 +3,9 @@ package leaks
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
+	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -65,7 +67,12 @@ func (w *wordReader) read(r *mapper.Row) []uint32 {
 	}
 	w.words, w.ends = w.words[:0], w.ends[:0]
 	for field := range w.Fields(r) {
-		w.words = shorten(w.words, w.Hashes(field))
+		if len(field) > passage.PieceBytes { // so that the list grows only once
+			w.words = slices.Grow(w.words, w.Count(field))
+		}
+		for piece := range words.Pieces(field, passage.PieceBytes) {
+			w.words = shorten(w.words, w.Hashes(piece))
+		}
 		w.ends = append(w.ends, len(w.words))
 	}
 	if title := r.Fields[len(r.Fields)-1]; title.Use == sketch.AsTitleOnly && len(title.Text) > 0 && len(w.ends) > 0 {
@@ -94,15 +101,17 @@ func probeTask(env *plan.Env, t *task.Task, args probeArgs) (mapper.Note, error)
 	aligner := &aligner{table: items, minShare: env.Leaks.MinShare}
 	var buffer []byte
 	document := newWordReader(env)
+	locator := document.NewLocator()
 	probe := func(r *mapper.Row) error {
-		words := document.read(r)
-		found := aligner.align(words, document.ends)
+		read := document.read(r)
+		found := aligner.align(read, document.ends)
 		if len(found) == 0 {
 			return nil
 		}
-		places := document.Locate(document.Text(r))
+		locator.Reset(document.Text(r))
 		for _, o := range found {
-			h := hit{item: o.entry.number, share: o.share, start: places[o.start].Start, end: places[o.end-1].End, name: o.entry.name}
+			place := locator.Bytes(o.start, o.end)
+			h := hit{item: o.entry.number, share: o.share, start: place.Start, end: place.End, name: o.entry.name}
 			buffer = h.append(buffer[:0])
 			out.Add(r.Number, buffer)
 		}

@@ -5,7 +5,6 @@ package passage
 import (
 	"bytes"
 	"iter"
-	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
@@ -21,7 +20,6 @@ type Tokeniser struct {
 
 	joined, normal []byte
 	hashes         []uint64
-	ranges         []words.Range
 }
 
 // Text returns the text of a row, in which offsets count. Several columns, or the items of a list, are
@@ -76,11 +74,19 @@ func (k *Tokeniser) DigestGaps(dst []uint8, text []byte) []uint8 {
 	return k.splitter.DigestGaps(dst, text)
 }
 
-// Locate returns where each word of a text stands. It ends the life of what Normalise has returned.
-func (k *Tokeniser) Locate(text []byte) []words.Range {
-	if len(text) > 1<<20 { // so that the list grows only once
-		k.ranges = slices.Grow(k.ranges[:0], bytes.Count(k.Normalise(text), []byte{' '}))
+// Count returns the number of words in a text. It ends the life of what Normalise has returned.
+func (k *Tokeniser) Count(text []byte) int {
+	count := 0
+	for piece := range words.Pieces(text, PieceBytes) {
+		count += bytes.Count(k.Normalise(piece), []byte{' '})
 	}
-	k.ranges = k.splitter.Locate(k.ranges[:0], text)
-	return k.ranges
+	return count
+}
+
+// PieceBytes is about how much of a text is cut into words at once, as all the words of a long one would take much memory.
+const PieceBytes = 64 << 10
+
+// NewLocator returns a locator of words.
+func (k *Tokeniser) NewLocator() *Locator {
+	return &Locator{Cut: k.splitter.Locate, BreakAfter: words.BreakAfter}
 }

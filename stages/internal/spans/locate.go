@@ -7,7 +7,6 @@ package spans
 import (
 	"encoding/binary"
 
-	"github.com/batchdedup/batchdedup/internal/base/words"
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -21,34 +20,10 @@ var (
 	writeStage  = task.NewStage("write-spans", writeTask)
 )
 
-// located says where the units of one document are. One of the two lists is set.
-type located struct {
-	words  []words.Range
-	blocks []block
-}
-
-func (c *cutter) locate(text []byte) located {
-	if c.Unit == plan.UnitWindow {
-		return located{words: c.Locate(text)}
-	}
-	return located{blocks: c.cutBlocks(text)}
-}
-
-// measure returns the bytes of the units from first up to end, and how many words they have.
-func (l located) measure(first, end uint64) (bytes words.Range, count int) {
-	if l.blocks == nil {
-		return words.Range{Start: l.words[first].Start, End: l.words[end-1].End}, int(end - first)
-	}
-	for _, b := range l.blocks[first:end] {
-		count += int(b.words)
-	}
-	return words.Range{Start: int(l.blocks[first].start), End: int(l.blocks[end-1].end)}, count
-}
-
 // appendStretches appends the bytes of each exact stretch of a span, as corpus.AppendSpans does.
-func (l located) appendStretches(dst []byte, s span) []byte {
+func appendStretches(dst []byte, s span, units *passage.Locator) []byte {
 	for f := record.Fields(s.exact); len(f) > 0; {
-		bytes, _ := l.measure(f.Uvarint(), f.Uvarint())
+		bytes := units.Bytes(int(f.Uvarint()), int(f.Uvarint()))
 		dst = corpus.AppendSpans(dst, []corpus.Span{corpus.Span(bytes)})
 	}
 	return dst
@@ -58,12 +33,14 @@ func locateTask(env *plan.Env, t *task.Task, source mapper.Source) (task.None, e
 	requests := t.ReadRecords(requestsFile, t.Reserve(10))
 	out := t.SortRecords(answersFile, t.Reserve(15))
 	c := newCutter(env.Spans)
+	units := c.newLocator()
 	var answer []byte
 	return task.None{}, source.Open(env, t).Each(func(r *mapper.Row) error {
 		if !requests.Seek(r.Number) {
 			return nil
 		}
-		units := c.locate(c.Text(r))
+		text := c.Text(r)
+		units.Reset(text)
 		id, _ := source.Place(env, r)
 		for request := range requests.Values() {
 			f := record.Fields(request)
@@ -71,14 +48,18 @@ func locateTask(env *plan.Env, t *task.Task, source mapper.Source) (task.None, e
 			asked := question(f.Byte())
 			answer = append(s.append(answer[:0]), byte(asked))
 			if asked == askBytes {
-				bytes, count := units.measure(s.first, s.end)
+				bytes := units.Bytes(int(s.first), int(s.end))
+				count := int(s.end - s.first)
+				if c.Unit != plan.UnitWindow {
+					count = c.Count(text[bytes.Start:bytes.End])
+				}
 				answer = binary.AppendUvarint(answer, uint64(bytes.Start))
 				answer = binary.AppendUvarint(answer, uint64(bytes.End))
 				answer = binary.AppendUvarint(answer, uint64(count))
-				answer = units.appendStretches(answer, s)
+				answer = appendStretches(answer, s, units)
 			} else {
-				unit := f.Uvarint()
-				bytes, _ := units.measure(unit, unit+1)
+				unit := int(f.Uvarint())
+				bytes := units.Bytes(unit, unit+1)
 				answer = id.Append(binary.AppendUvarint(answer, uint64(bytes.Start)))
 			}
 			out.Add(s.number, answer)

@@ -22,7 +22,6 @@ type cutter struct {
 	*result.SpansConfig
 	laneA, laneB roller // before their first word
 
-	blocks  []block
 	piece   piece
 	phrases []uint64
 	record  []byte
@@ -42,11 +41,6 @@ func (c *cutter) Text(r *mapper.Row) []byte {
 	return c.Tokeniser.Text(r)
 }
 
-// A block is a line or a paragraph that has words.
-type block struct {
-	start, end, words uint32 // which is enough, as a document has at most 1 GiB
-}
-
 // width returns how many units make a window.
 func width(s *result.SpansConfig) uint64 {
 	if s.Unit == plan.UnitWindow {
@@ -58,32 +52,55 @@ func width(s *result.SpansConfig) uint64 {
 // count returns the number of units in a text.
 func (c *cutter) count(text []byte) int {
 	if c.Unit == plan.UnitWindow {
-		return bytes.Count(c.Normalise(text), []byte{' '})
+		return c.Count(text)
 	}
 	count := 0
-	c.eachBlock(text, func(block, []byte) { count++ })
+	c.eachBlock(text, func(words.Range, []byte) { count++ })
 	return count
 }
 
-// cutBlocks returns the blocks of a text.
-func (c *cutter) cutBlocks(text []byte) []block {
-	c.blocks = slices.Grow(c.blocks[:0], min(bytes.Count(text, []byte{'\n'}), len(text)/2)+1)
-	c.eachBlock(text, func(b block, _ []byte) { c.blocks = append(c.blocks, b) })
-	return c.blocks
+// newLocator returns a locator of the units.
+func (c *cutter) newLocator() *passage.Locator {
+	if c.Unit == plan.UnitWindow {
+		return c.NewLocator()
+	}
+	return &passage.Locator{Cut: c.appendBlocks, BreakAfter: c.blockAfter}
 }
 
-// eachBlock calls do with the lines or paragraphs of a text, without the line ends that follow them, and with their words.
-func (c *cutter) eachBlock(text []byte, do func(b block, normal []byte)) {
+func (c *cutter) appendBlocks(dst []words.Range, text []byte) []words.Range {
+	c.eachBlock(text, func(block words.Range, _ []byte) { dst = append(dst, block) })
+	return dst
+}
+
+// blockAfter returns a place after an offset at which no block is open.
+func (c *cutter) blockAfter(text []byte, at int) int {
+	at = min(at, len(text))
+	isWhole := false // the first line is only the rest of one
+	for line := range bytes.Lines(text[at:]) {
+		at += len(line)
+		if c.Unit == plan.UnitLine || isWhole && isBlank(line) {
+			break
+		}
+		isWhole = true
+	}
+	return at
+}
+
+func isBlank(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 }
+
+// eachBlock calls do with the blocks of a text, and with their words. A block is a line or a paragraph that has words,
+// without the line ends that follow it.
+func (c *cutter) eachBlock(text []byte, do func(block words.Range, normal []byte)) {
 	var open words.Range // empty between blocks
 	end := func() {
 		if normal := c.Normalise(text[open.Start:open.End]); len(normal) > 0 {
-			do(block{uint32(open.Start), uint32(open.End), uint32(bytes.Count(normal, []byte{' '}))}, normal)
+			do(open, normal)
 		}
 		open = words.Range{}
 	}
 	at := 0
 	for line := range bytes.Lines(text) {
-		blank := len(bytes.TrimSpace(line)) == 0
+		blank := isBlank(line)
 		if !blank {
 			if open.End == 0 {
 				open.Start = at
@@ -101,10 +118,10 @@ func (c *cutter) eachBlock(text []byte, do func(b block, normal []byte)) {
 // writeBlocks writes each line or paragraph of a text that has enough words.
 func (c *cutter) writeBlocks(text []byte, out *windowWriter) {
 	unit := 0
-	c.eachBlock(text, func(b block, normal []byte) {
-		if int(b.words) >= c.MinWords {
+	c.eachBlock(text, func(block words.Range, normal []byte) {
+		if bytes.Count(normal, []byte{' '}) >= c.MinWords {
 			hash := xxh3.Hash128(normal)
-			out.add(unit, hash.Hi, hash.Lo, words.DigestSigns(0, text[b.start:b.end]))
+			out.add(unit, hash.Hi, hash.Lo, words.DigestSigns(0, text[block.Start:block.End]))
 		}
 		unit++
 	})
@@ -123,12 +140,11 @@ func (c *cutter) pieces(text []byte) iter.Seq[*piece] {
 	return func(yield func(*piece) bool) {
 		p := &c.piece
 		*p = piece{hashes: p.hashes[:0], gaps: p.gaps[:0]}
-		for start, end := 0, 0; start < len(text); start = end {
-			end = words.BreakAfter(text, start+max(pieceBytes, 4*c.MinWords))
+		for part := range words.Pieces(text, max(pieceBytes, 4*c.MinWords)) {
 			done := max(len(p.hashes)-(c.MinWords-1), 0)
 			p.first += done
-			p.hashes = c.AppendHashes(slices.Delete(p.hashes, 0, done), text[start:end])
-			p.gaps = c.DigestGaps(slices.Delete(p.gaps, 0, done), text[start:end])
+			p.hashes = c.AppendHashes(slices.Delete(p.hashes, 0, done), part)
+			p.gaps = c.DigestGaps(slices.Delete(p.gaps, 0, done), part)
 			if !yield(p) {
 				return
 			}
@@ -137,7 +153,7 @@ func (c *cutter) pieces(text []byte) iter.Seq[*piece] {
 }
 
 // pieceBytes is about how much text a piece has. Tests lower it.
-var pieceBytes = 64 << 10
+var pieceBytes = passage.PieceBytes
 
 // writeWindows writes the windows of a text that lie in some stretches, which are in order and apart.
 func (c *cutter) writeWindows(text []byte, stretches []span, out *windowWriter) {
