@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 )
 
 const hugePage = 2 << 20
@@ -12,7 +14,7 @@ const hugePage = 2 << 20
 // Filling it would fault on every small page, which costs as much as writing a file, so it asks for huge ones,
 // and for the small ones at its ends all at once.
 func Lasting(capacity int) []byte {
-	makeRoom(capacity)
+	budget.MakeRoom(capacity)
 	buffer := make([]byte, capacity)
 	start := int(-uintptr(unsafe.Pointer(unsafe.SliceData(buffer))) % hugePage)
 	if whole := (capacity - start) / hugePage * hugePage; whole > 0 {

@@ -8,6 +8,8 @@ import (
 	"math/bits"
 	"sync"
 	"unsafe"
+
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 )
 
 // least is the size below which allocating is as cheap as pooling.
@@ -43,7 +45,7 @@ func Get[T any](n int) []T {
 	size := sizeOfClass(class)
 	first, ok := classes[class].Get().(unsafe.Pointer)
 	if !ok {
-		makeRoom(size)
+		budget.MakeRoom(size)
 		first = unsafe.Pointer(&make([]uint64, size/8)[0])
 	}
 	return unsafe.Slice((*T)(first), size/each)[:n]

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/batchdedup/batchdedup/internal/base/budget"
 	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
@@ -54,6 +55,7 @@ func (w *Window) More() error {
 			return err
 		}
 	} else if len(w.Data) >= len(w.buffer) || int64(len(w.buffer)) < least {
+		budget.MakeRoom(int(size))
 		w.buffer = make([]byte, size)
 	}
 	n := copy(w.buffer, w.Data)

@@ -1,19 +1,17 @@
-package pool
+package budget
 
 import (
 	"runtime"
 	"runtime/metrics"
-
-	"github.com/batchdedup/batchdedup/internal/base/budget"
 )
 
 // largeShare is how many large buffers would fill the heap.
 const largeShare = 64
 
-// makeRoom collects garbage before a large buffer takes the heap past its limit. The collector itself would start only
+// MakeRoom collects garbage before a large buffer takes the heap past its limit. The collector itself would start only
 // afterwards, so the process would hold the garbage and the buffer at once.
-func makeRoom(size int) {
-	limit := budget.Heap()
+func MakeRoom(size int) {
+	limit := Heap()
 	if int64(size) < limit/largeShare {
 		return
 	}
