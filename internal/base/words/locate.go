@@ -142,6 +142,22 @@ func (s *Splitter) Locate(dst []Range, text []byte) []Range {
 	return dst
 }
 
+// Count returns the number of words in a text.
+func (s *Splitter) Count(text []byte) (count int) {
+	s.prepare()
+	c := scan{Splitter: s, text: text}
+	for c.at < len(text) {
+		from := c.at
+		starts, _, _, _ := c.plain()
+		count += bits.OnesCount64(starts)
+		if c.at == from {
+			inCharacter, _ := c.character()
+			count += inCharacter
+		}
+	}
+	return count
+}
+
 // DigestGaps appends a byte for each word of a text, and one more for its end: the [DigestSigns] of what stands between
 // that and the word before. If dst is not empty, the text continues the gap that its last byte is for.
 func (s *Splitter) DigestGaps(dst []uint8, text []byte) []uint8 {
@@ -228,6 +244,5 @@ func (s *Splitter) Joins(before, after []byte) bool {
 	const context = 32 // bytes: enough for a character and its marks
 	before = before[max(len(before)-context, 0):]
 	after = after[:min(len(after), context)]
-	apart := len(s.Locate(s.Locate(nil, before), after))
-	return len(s.Locate(nil, slices.Concat(before, after))) < apart
+	return s.Count(slices.Concat(before, after)) < s.Count(before)+s.Count(after)
 }

@@ -19,7 +19,7 @@ func TestEachLocatedRangeHoldsItsWord(t *testing.T) {
 		var s Splitter
 		all, _ := s.Append(nil, text)
 		want, ranges := strings.Fields(string(all)), s.Locate(nil, text)
-		if len(ranges) != len(want) {
+		if len(ranges) != len(want) || s.Count(text) != len(want) {
 			t.Fatalf("%q has the words %q, but the ranges %v", text, want, ranges)
 		}
 		at := BreakAfter(text, len(text)/2)

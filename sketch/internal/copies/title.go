@@ -58,6 +58,9 @@ func (w *titleWatch) watchTitles(texts, titles [2][]byte) {
 }
 
 func (w *titleWatch) watchFirstWords(texts [2][]byte) {
+	if first := skipWords(texts[0], longTitleWords); first < len(texts[0]) && bytes.HasPrefix(texts[1], texts[0][:first]) {
+		return
+	}
 	var buffers [2][longTitleWords][]byte
 	titles := [2][][]byte{firstWords(buffers[0][:0], texts[0]), firstWords(buffers[1][:0], texts[1])}
 	for side, title := range titles {

@@ -9,8 +9,9 @@ import (
 // A Locator turns the numbers of a text's units, such as its words, into bytes. A list of all their places could
 // take eight times the memory of the text. So it notes where each piece of the text starts, and lists one piece at a time.
 type Locator struct {
-	// Cut appends the units of a piece.
-	Cut func(dst []words.Range, piece []byte) []words.Range
+	// Count returns how many units a piece has, and Cut appends them.
+	Count func(piece []byte) int
+	Cut   func(dst []words.Range, piece []byte) []words.Range
 	// BreakAfter returns the first place from an offset on at which a text can be divided without changing its units.
 	BreakAfter func(text []byte, at int) int
 
@@ -40,21 +41,15 @@ func (l *Locator) Bytes(first, end int) words.Range {
 
 func (l *Locator) find(unit int) words.Range {
 	for next := l.starts[len(l.starts)-1]; next.unit <= unit && next.byte < len(l.text); {
-		next = l.list(next)
+		end := l.BreakAfter(l.text, next.byte+locatedBytes)
+		next = pieceStart{byte: end, unit: next.unit + l.Count(l.text[next.byte:end])}
 		l.starts = append(l.starts, next)
 	}
 	if unit < l.listed.unit || unit >= l.listed.unit+len(l.units) {
 		after := sort.Search(len(l.starts), func(i int) bool { return l.starts[i].unit > unit })
-		l.list(l.starts[after-1])
+		l.listed = l.starts[after-1]
+		l.units = l.Cut(l.units[:0], l.text[l.listed.byte:l.starts[after].byte])
 	}
 	inPiece := l.units[unit-l.listed.unit]
 	return words.Range{Start: l.listed.byte + inPiece.Start, End: l.listed.byte + inPiece.End}
-}
-
-// list cuts a piece into units, and returns where the next one starts.
-func (l *Locator) list(start pieceStart) pieceStart {
-	end := l.BreakAfter(l.text, start.byte+locatedBytes)
-	l.listed = start
-	l.units = l.Cut(l.units[:0], l.text[start.byte:end])
-	return pieceStart{byte: end, unit: start.unit + len(l.units)}
 }

@@ -3,7 +3,6 @@
 package passage
 
 import (
-	"bytes"
 	"iter"
 
 	"github.com/batchdedup/batchdedup/internal/base/words"
@@ -74,19 +73,13 @@ func (k *Tokeniser) DigestGaps(dst []uint8, text []byte) []uint8 {
 	return k.splitter.DigestGaps(dst, text)
 }
 
-// Count returns the number of words in a text. It ends the life of what Normalise has returned.
-func (k *Tokeniser) Count(text []byte) int {
-	count := 0
-	for piece := range words.Pieces(text, PieceBytes) {
-		count += bytes.Count(k.Normalise(piece), []byte{' '})
-	}
-	return count
-}
+// Count returns the number of words in a text.
+func (k *Tokeniser) Count(text []byte) int { return k.splitter.Count(text) }
 
 // PieceBytes is about how much of a text is cut into words at once, as all the words of a long one would take much memory.
 const PieceBytes = 64 << 10
 
 // NewLocator returns a locator of words.
 func (k *Tokeniser) NewLocator() *Locator {
-	return &Locator{Cut: k.splitter.Locate, BreakAfter: words.BreakAfter}
+	return &Locator{Count: k.Count, Cut: k.splitter.Locate, BreakAfter: words.BreakAfter}
 }

@@ -64,7 +64,7 @@ func (c *cutter) newLocator() *passage.Locator {
 	if c.Unit == plan.UnitWindow {
 		return c.NewLocator()
 	}
-	return &passage.Locator{Cut: c.appendBlocks, BreakAfter: c.blockAfter}
+	return &passage.Locator{Count: c.count, Cut: c.appendBlocks, BreakAfter: c.blockAfter}
 }
 
 func (c *cutter) appendBlocks(dst []words.Range, text []byte) []words.Range {

@@ -80,12 +80,14 @@ func (g *Group) enterRarest(cluster uint64) error {
 		m := g.entries.At(i).member
 		shingles, _ := g.verifier.Elements(g.setOf(m))
 		ranked = ranked[:0]
+		tooCommon := uint64(common+1) << 56
 		for _, shingle := range shingles {
-			if count := *counts.of(shingle); count <= common {
-				ranked = append(ranked, uint64(max(count, rareCount))<<56|shingle>>8)
+			if rank := uint64(max(*counts.of(shingle), rareCount))<<56 | shingle>>8; rank < tooCommon {
+				ranked = append(ranked, rank)
 			}
-			if len(ranked) == 8*rarestShingles {
+			if len(ranked) == 2*rarestShingles {
 				ranked = least(ranked, rarestShingles)
+				tooCommon = ranked[rarestShingles-1]
 			}
 		}
 		for _, shingle := range least(ranked, rarestShingles) {
