@@ -31,6 +31,9 @@ const (
 // ownTitle is the least evidence of a title that one page of each crawl has, whatever has become of the site's name in it.
 const ownTitle = 0.6
 
+// little is the resemblance below which two pages have next to nothing in common.
+const little = 0.1
+
 // maxShortID is the most digits of a number that two pages may well share by chance.
 const maxShortID = 3
 
@@ -177,7 +180,6 @@ func compare(lost, target *profile, defaults defaultLanguages) guess {
 
 // differs reports whether two versions of one URL have next to nothing in common.
 func differs(was, now *profile) bool {
-	const little = 0.1
 	g, evidence := compareContent(was, now)
 	return g.Basis >= onTitle && evidence.sum < little*evidence.weight
 }

@@ -48,7 +48,12 @@ func changesFolder(lost, target *profile, g *guess) bool {
 	if folders.each(func(_ int, word string) bool { return isOnlyDigits(word) }) {
 		return true
 	}
-	// Sections are often renamed, so only the folders below them count.
+	// With an unrelated text, only a plain name and title are alike. Then any folder counts, unless it is below the page's own.
+	leavesFolder := len(folders.own[0]) > 0 || folders.shared == 0 && !folders.isNone()
+	if leavesFolder && g.Basis == onText && lost.hasPlainName() && cosine(lost, target, textWords) < little {
+		return true
+	}
+	// Sections are often renamed, so otherwise only the folders below them count.
 	swapsSubfolder := folders.each(func(side int, word string) bool {
 		return slices.Contains(strings.Fields(pages[side].Label.Subfolders), word) && !pages[1-side].Label.has(word)
 	})

@@ -27,6 +27,26 @@ func TestPageMovesToAnotherFolder(t *testing.T) {
 	expectMove(t, named("/shop/sofas/", "Oslo corner sofa", text), named("/shop/couches/", "Oslo corner sofa", text), Moved, "titles")
 }
 
+func TestPlainNameWithAnUnrelatedTextIsNoSuccessor(t *testing.T) {
+	for _, folders := range [][2]string{
+		{"/docs/a/", "/blog/"}, {"/docs/", "/blog/"}, {"/docs/billing/", "/docs/"}, {"/docs/", "/"}, {"/", "/blog/"}, {"/en/docs/", "/en/blog/"},
+	} {
+		old := named(folders[0], "Overview", prose("a", 80))
+		expectMove(t, old, named(folders[1], "Overview", prose("b", 80)), Review, "text")
+		expectMove(t, old, named(folders[1], "Overview", prose("a", 25)+prose("b", 55)), Moved, "text")
+	}
+}
+
+func TestRewrittenPageHasMoved(t *testing.T) {
+	was, now := prose("a", 80), prose("b", 80)
+	expectMove(t, named("/docs/", "Overview", was), named("/docs/start/", "Overview", now), Moved, "text")
+	expectMove(t, named("/docs/", "How to prune roses", was), named("/blog/", "How to prune roses", now), Moved, "text")
+
+	old := append(inFolder("/docs/"), named("/docs/", "Overview", was))
+	renamed := append(inFolder("/manual/"), named("/manual/", "Overview", now))
+	compareBy(t, "text", append(staying(20), old...), append(staying(20), renamed...), map[string]string{"/docs/overview": Moved})
+}
+
 // inFolder returns eight pages with plain names.
 func inFolder(folder string) (pages []testPage) {
 	for n := range 8 {
