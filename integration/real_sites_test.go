@@ -117,7 +117,10 @@ func expectAnswer(t *testing.T, address, page string, status int, target string)
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, page+query, http.NoBody))
 		request.URL.Scheme = "http"
 		request.URL.Host = address // the Host header stays the page's
-		response := must(transport.RoundTrip(request))
+		response, err := transport.RoundTrip(request)
+		if err != nil {
+			t.Fatalf("%s%s: %v", page, query, err)
+		}
 		must(io.Copy(io.Discard, response.Body))
 		check(response.Body.Close())
 		want := target
