@@ -56,8 +56,8 @@ func addVerdictFlags(cmd *cobra.Command, f *jobFlags) {
 			"COLUMN:version or COLUMN=GLOB (default: indexable and canonical pages, then the first).")
 	addRuleFlags(flags, &f.Settings)
 	flags.StringVar(&f.Scope, "scope", "", "Compare only documents with the same values in these `COLUMNS`, or the same url:host or url:folder "+
-		"(default: _index and _routing; none compares all).")
-	flags.StringVar(&f.Protect, "protect", "", "Never drop the ids in this `FILE`, which has one on each line. An index remembers them.")
+		"(default: a search engine's index and routing, and a dataset's config and label; none compares all).")
+	flags.StringVar(&f.Protect, "protect", "", "Never drop the ids in this `FILE`, which has one on each line. With --index, they are remembered.")
 	flags.StringArrayVar(&f.ProtectWhere, "protect-where", nil, "Never drop the rows where `COLUMN=VALUE`. May be repeated. An index remembers it, until you give none.")
 	flags.Var(shareFlag(&f.MaxDrop), "max-drop", "Publish nothing, and exit with 3, if more than this `SHARE` would be dropped.")
 	flags.done()

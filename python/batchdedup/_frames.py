@@ -30,7 +30,7 @@ COLUMN_FLAGS = ("text", "vector", "id", "carry", "scope", "keep", "status", "pro
 ID_COLUMNS = ("id", "_id", "url")
 # The job heeds these without being told: as evidence for copies, as scopes, for the keep order, or to skip error pages.
 HEEDED_COLUMNS = re.compile(
-    r"title|subject|split|html|uri|_index|_routing|_route_|canonical.*|.*robots.*|indexab.*|noindex"
+    r"title|subject|split|label|html|uri|_index|_routing|_route_|canonical.*|.*robots.*|indexab.*|noindex"
     r"|.*status.*|(http|response).?code",
     re.IGNORECASE,
 )

@@ -22,7 +22,7 @@ func (x *Explanation) reason(s *result.Settings) string {
 	case record.Skipped.String():
 		return "its row was not compared: it is unreadable, has no status 200, or gave way to a later row of its id"
 	case record.Removed.String():
-		return "it was on a --deleted list, a snapshot lacked it, or an earlier result had dropped it"
+		return "its page has moved or is gone by its status, it was on a --deleted list, a snapshot lacked it, or an earlier result had dropped it"
 	case record.Matched.String():
 		return "it resembles " + x.keeperText() + " in an index of --against"
 	case record.Duplicate.String():

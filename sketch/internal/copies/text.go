@@ -1,7 +1,7 @@
 package copies
 
 // These are the rules for one text: a whole document, or a column or a turn of a record. They count its own words.
-// None depends on the corpus or on a language. The numbers were chosen on manuals: see docs/copies.md.
+// None depends on the corpus or, but for facts.go, on a language. The numbers were chosen on manuals: see docs/copies.md.
 
 import (
 	"bytes"
@@ -33,7 +33,10 @@ func (t *Test) compareProse(texts [2][]byte) Difference {
 	if anyWordCounts && t.sides[0].total > 0 {
 		return t.ownWords(Wording)
 	}
-	return t.subjectOrPassage()
+	if d := t.subjectOrPassage(); !d.IsCopy() {
+		return d
+	}
+	return t.changedFact()
 }
 
 // comparePart applies those for a column or a turn. A record has no headline or footer that a copy might change,

@@ -15,14 +15,21 @@ type ScopeColumn struct {
 	Part weburl.Part `json:"part,omitempty"` // of the URL that it holds; empty for the whole value
 }
 
+// labelColumn holds the class of an example. The files of a test split may lack it, and its values may be of any type.
+const labelColumn = "label"
+
 // defaultScope keeps a search engine's indexes and tenants apart, since a search in one cannot find a copy in another.
-// Likewise a dataset is loaded in one configuration at a time.
+// Likewise a dataset is loaded in one configuration at a time, and an example with another label teaches something else.
 func defaultScope(offered []corpus.Column, files []corpus.File) string {
 	var names []string
 	if input.HasConfigurations(files) {
 		names = append(names, "config")
 	}
-	for _, name := range []string{"_index", "_routing", "_route_"} {
+	usual := []string{"_index", "_routing", "_route_"}
+	if corpus.Find(offered, "url") < 0 && corpus.Find(offered, "_id") < 0 { // the label of a page is only its name
+		usual = append(usual, labelColumn)
+	}
+	for _, name := range usual {
 		if at := corpus.Find(offered, name); at >= 0 && offered[at].Type.Scalar() {
 			names = append(names, name)
 		}
@@ -50,6 +57,10 @@ func (c *Columns) chooseScope(choose *chooser, flag string) string {
 		}
 		keepSpelling(&s.Column)
 		s.Optional = input.IsEngineColumn(s.Name) // only some files of an export may have _routing
+		if strings.EqualFold(s.Name, labelColumn) {
+			s.Column = asText(s.Column)
+			s.Optional = true
+		}
 		c.Scope = append(c.Scope, s)
 	}
 	return strings.Join(names, ",")
