@@ -81,6 +81,7 @@ func TestWhatIsACopyOfAText(t *testing.T) {
 		"a unit":                    {story + " take 5 @ daily " + rest, "mg", "µg", "numbers"},
 		"a subject":                 {"Struct @ " + story + " methods of @ " + rest, "Skip", "Take", "subject"},
 		"a subject below a menu":    {menu + " @ " + story + " @ " + rest, "Skip", "Take", "subject"},
+		"a numbered section":        {"6.1.31. The @ cards " + menu + " @ " + story, "Alcor", "Terratec", "subject"},
 		"a longer name":             {"@ " + story + " @ " + rest, "Box", "Box.Filler", "subject"},
 		"a name that looks a typo":  {"@ " + story + " @ " + rest, "mask", "maskz", "subject"},
 		"a Russian subject":         {menu + " @ " + story + " @ " + rest, "Москва", "Казань", "subject"},
@@ -100,6 +101,8 @@ func TestWhatIsACopyOfAText(t *testing.T) {
 		"a short question":          {"Write an essay on the history and the culture of the people of @", "Iran", "Iraq", "wording"},
 		"a sign":                    {story + " @ " + rest, "12 + 7", "12 - 7", "symbols"},
 		"a sign beside an edit":     {"Posted @ " + rest, "1 " + story + " if x < y", "2 " + story + " if x > y", "symbols"},
+		"a logical operator":        {"What does left @ right return?", "&&", "||", "symbols"},
+		"the borders of a table":    {"@ " + story, "| name | size |\n| tom & co | 5 |", "name size tom co 5", ""},
 		"a minus":                   {"It was @ degrees", "5", "-5", "symbols"},
 		"a language":                {"How do I read a file in @", "C++", "C#", "symbols"},
 		"a currency":                {story + " @20", "$", "€", "symbols"},
@@ -193,7 +196,7 @@ func TestEvidenceIsPinned(t *testing.T) {
 	if !slices.Equal(Words(document.Features), plain.Features) || !slices.Equal(document.Keys, plain.Keys) {
 		t.Error("evidence has changed the words")
 	}
-	if got, want := fmt.Sprintf("%x", sha256.Sum256(document.Features)), "0e75c0fe0d8718c2a9751763058d6d5b6942c6c146c38b1fe9e575a57c6aa63d"; got != want {
+	if got, want := fmt.Sprintf("%x", sha256.Sum256(document.Features)), "d24de2bf1fba6968482d2f72dd458812b0d08f1edb803d11e91f01328eae6015"; got != want {
 		t.Errorf("digest %s, want %s", got, want)
 	}
 }

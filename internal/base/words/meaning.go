@@ -59,6 +59,8 @@ func (r *run) carriesMeaning() bool {
 		return false
 	case '#':
 		return r.isSingleLetter(r.start-1, -1) && !isInWordAt(r.text, r.end) // as in C#
+	case '&', '|':
+		return r.count == 2 // one alone is more often a word, or the border of a table
 	case '+':
 		isBullet := isSpace(r.at(r.end)) && r.startsLine()
 		return r.at(r.end) != '=' && !isBullet

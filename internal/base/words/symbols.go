@@ -56,7 +56,7 @@ const (
 )
 
 var symbolClasses = kernel.NewClasses([4]string{
-	signs:     "+=%^$#\xc2\xc3\xe2\xef\xf0",
+	signs:     "+=%^$#&|\xc2\xc3\xe2\xef\xf0",
 	operators: "-*/<>",
 	letters:   "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ",
 	digits:    "0123456789",

@@ -65,15 +65,19 @@ func (w *titleWatch) watchFirstWords(texts [2][]byte) {
 	titles := [2][][]byte{firstWords(buffers[0][:0], texts[0]), firstWords(buffers[1][:0], texts[1])}
 	for side, title := range titles {
 		text, start := texts[side], 0
+		titleEnd := titleWords
 		for n, word := range title {
+			if n == titleEnd-titleWords && !mayName(word) { // the number of a section stands before its title
+				titleEnd++
+			}
 			isShared := n < len(titles[1-side]) && bytes.Equal(word, titles[1-side][n])
 			if !isShared && mayName(word) && count(title, word) > count(titles[1-side], word) && !isInDate(text, start) {
 				missing := leastRepeated(word)
-				if n >= titleWords || countWord(text[startOfLast(text, lastWords):], word) > 0 {
+				if n >= titleEnd || countWord(text[startOfLast(text, lastWords):], word) > 0 {
 					missing++
 				}
 				w.watched = append(w.watched, titleWord{word, side, missing})
-				if n < titleWords && n+1 < len(title) && words.IsUnspaced(word) {
+				if n < titleEnd && n+1 < len(title) && words.IsUnspaced(word) {
 					w.watchPair(text, text[start:start+len(word)+1+len(title[n+1])], side)
 				}
 			}
