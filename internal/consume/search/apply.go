@@ -180,6 +180,9 @@ func (a *applier) run(ctx context.Context) (err error) {
 	if err := a.findSuccessors(ctx); err != nil {
 		return err
 	}
+	if err := a.withdrawOutdated(ctx); err != nil {
+		return err
+	}
 	if a.Undo {
 		err = a.undo(ctx)
 	} else {

@@ -170,14 +170,17 @@ func (a *applier) send(ctx context.Context, due []*job, held map[worklist.Addres
 	for _, j := range done {
 		a.applied.Deleted.add(j.ID)
 		if !a.DryRun {
-			deleted = append(deleted, headerOf(j, held))
+			deleted = append(deleted, a.headerOf(j, held))
 		}
 	}
 	return cmp.Or(err, a.log(ctx, "deleted", deleted))
 }
 
-func headerOf(j *job, held map[worklist.Address]answer) saved.Header {
-	header := saved.Header{Address: j.Address, Held: cmp.Or(held[j.Address].held.Address, j.Address)}
+func (a *applier) headerOf(j *job, held map[worklist.Address]answer) saved.Header {
+	header := saved.Header{Address: j.Address, Held: cmp.Or(held[j.Address].held.Address, j.Address), Version: j.Version}
+	if a.list.Index != nil {
+		header.Nights = a.list.Index.Nights
+	}
 	if j.Keeper != nil {
 		header.Keeper = j.Keeper.ID
 		header.KeeperAt = versionText(held[j.Keeper.Address])
@@ -193,7 +196,7 @@ func (a *applier) save(ctx context.Context, jobs []*job, held map[worklist.Addre
 	var headers []saved.Header
 	var sources []json.RawMessage
 	for _, j := range jobs {
-		headers = append(headers, headerOf(j, held))
+		headers = append(headers, a.headerOf(j, held))
 		sources = append(sources, held[j.Address].source)
 	}
 	copies, err := a.archive.Save(ctx, headers, sources)

@@ -185,6 +185,12 @@ func TestRestoresAreFedOnceFromTheirCopies(t *testing.T) {
 
 // pull runs a night on all that the mock holds, and applies its index.
 func (m *mock) pull(t *testing.T, server Server, index string) (*Applied, error) {
+	m.judge(t, index)
+	return apply(t, server, index)
+}
+
+// judge runs a night on all that the mock holds.
+func (m *mock) judge(t *testing.T, index string) {
 	var rows []object
 	for _, id := range m.ids() {
 		row := object{"_index": cmp.Or(m.indexOf[id], "pages"), "_id": id, "_seq_no": m.versions[id], "_primary_term": 1}
@@ -194,7 +200,6 @@ func (m *mock) pull(t *testing.T, server Server, index string) (*Applied, error)
 		rows = append(rows, row)
 	}
 	judged(t, stages.Config{Index: index, Snapshot: true}, rows...)
-	return apply(t, server, index)
 }
 
 func TestCopiesFollowTheirIndexOnlyIfItHasMoved(t *testing.T) {
@@ -295,4 +300,45 @@ func TestAdviceToStartAnotherIndexMindsTheSavedCopies(t *testing.T) {
 	_, err = apply(t, server, night.Index, undo)
 	expectHeld(t, m, err, "a b")
 	expectAdvice(false)
+}
+
+func TestWhatItsOwnerDeletesBetweenAppliesStaysDeleted(t *testing.T) {
+	for _, text := range []string{"red fox", "green frog"} {
+		for _, change := range []func(*ApplyOptions){func(*ApplyOptions) {}, undo} {
+			m, server, _ := crawled(t, "a red fox", "b red fox", "c blue hen", "d blue hen")
+			index := filepath.Join(t.TempDir(), "index")
+			_, err := m.pull(t, server, index)
+			expectHeld(t, m, err, "a c")
+			m.versions["b"], m.texts["b"] = 5, text
+			m.judge(t, index)
+			clear(m.versions)
+			m.versions["e"], m.texts["e"] = 0, "owl"
+			m.judge(t, index)
+
+			got, err := apply(t, server, index, change, dryRun)
+			if err != nil || !slices.Equal(got.Restored.IDs, []string{"d"}) {
+				t.Errorf("a dry run gave %+v, %v", got, err)
+			}
+			_, err = apply(t, server, index, change)
+			expectHeld(t, m, err, "d e")
+			if left := savedText(t, index); strings.Contains(left, "red fox") {
+				t.Errorf("the outdated copy is still there:\n%s", left)
+			}
+		}
+	}
+}
+
+func TestARollbackOutdatesNoCopy(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "b blue hen")
+	index := filepath.Join(t.TempDir(), "index")
+	m.versions["b"] = 900
+	m.judge(t, index)
+	m.versions["b"], m.texts["b"] = 3, "red fox" // in an index that has been made anew
+	_, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "a")
+	if _, err := stages.Rollback(t.Context(), stages.Config{Index: index, Out: t.TempDir()}); err != nil {
+		t.Fatal(err)
+	}
+	_, err = apply(t, server, index, undo)
+	expectHeld(t, m, err, "a b")
 }

@@ -9,11 +9,8 @@ import (
 // An Address names a document in an engine.
 type Address = saved.Address
 
-// A Version names one state of a document. The zero Version is unknown.
-type Version struct {
-	Number int64 // Elasticsearch's _seq_no, or Solr's _version_
-	Term   int64 // Elasticsearch's _primary_term
-}
+// A Version names one state of a document.
+type Version = saved.Version
 
 // A Document is a document as the job read it.
 type Document struct {
@@ -27,11 +24,12 @@ type Change struct {
 	Keeper    *Document // what must be in the engine for a delete to be safe, if anything
 	MayBeGone bool      // it was not in the job's input, so the engine may well lack it
 	Value     any       // what an update sets
+	Night     int       // on which the index read this version, if the change comes from an index
 }
 
 // changeOf is given a document, and its keeper if that was looked for.
 func (l *List) changeOf(d, keeper *document) *Change {
-	change := &Change{Document: l.inEngine(d), Value: d.cluster, MayBeGone: d.flags&notInInput != 0}
+	change := &Change{Document: l.inEngine(d), Value: d.cluster, Night: d.night, MayBeGone: d.flags&notInInput != 0}
 	if len(d.group) > 0 {
 		change.Value = string(d.group)
 	}

@@ -48,6 +48,7 @@ type document struct {
 	routing   []byte
 	cluster   int64
 	version   Version
+	night     int
 	group     []byte
 }
 
@@ -68,6 +69,7 @@ func (d *document) set(r *row, o *Options) {
 	d.flags = r.flags
 	d.cluster = r.cluster
 	d.version = r.version
+	d.night = r.night
 }
 
 // append appends bytes that sort by id, index and rank.
@@ -79,6 +81,7 @@ func (d *document) append(dst []byte) []byte {
 	dst = binary.AppendVarint(dst, d.cluster)
 	dst = binary.AppendVarint(dst, d.version.Number)
 	dst = binary.AppendVarint(dst, d.version.Term)
+	dst = binary.AppendUvarint(dst, uint64(d.night))
 	return record.AppendField(dst, d.group)
 }
 
@@ -93,6 +96,7 @@ func decodeDocument(f *record.Fields) *document {
 	d.cluster = f.Varint()
 	d.version.Number = f.Varint()
 	d.version.Term = f.Varint()
+	d.night = int(f.Uvarint())
 	d.group = f.Field()
 	return &d
 }

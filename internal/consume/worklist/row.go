@@ -23,6 +23,7 @@ type row struct {
 	index, routing corpus.Value
 	engineID       *corpus.Value // the carried _id, if there is that column
 	version        Version
+	night          int // on which an index read that version
 }
 
 // place sets what an engine knows the row by, from what it carries.

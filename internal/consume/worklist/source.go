@@ -80,6 +80,7 @@ func (l *List) indexRows(since time.Time, each func(*row) error) error {
 		r := row{id: d.IDValue(), duplicateOf: d.KeeperID(), cluster: d.Cluster, status: d.Status, flags: notInInput}
 		r.standing = !hasWork || d.NeedsNoDelete
 		r.mayHaveReturned = true
+		r.night = int(d.Edited)
 		if l.keepersWait && changes.Seek(uint64(d.Position)) && index.DecodeChange(changes.Value).NotInEngine {
 			r.flags |= notInEngine
 		}

@@ -35,6 +35,9 @@ const (
 	Group   = "group"   // set on each document the id of the kept one that stands for it
 )
 
+// Seen is no action of the user's. It lists the documents that an index has read from an engine, removed ones too.
+const Seen = "seen"
+
 // The kinds of system that changes are for.
 const (
 	IDs           = "ids" // any that takes a list of ids
@@ -152,6 +155,8 @@ func (l *List) read(ctx context.Context, action string, yield func(*Change) bool
 // isFor reports whether an action is for a row.
 func isFor(action string, r *row) bool {
 	switch {
+	case action == Seen:
+		return r.version != Version{} && r.status != record.Empty
 	case r.standing:
 		return false
 	case action == Delete:
@@ -166,7 +171,11 @@ func isFor(action string, r *row) bool {
 func (l *List) eachDocument(action string, each func(r *row, encoded []byte)) error {
 	var d document
 	var encoded []byte
-	return l.rows(action, func(r *row) error {
+	rows := l.rows
+	if action == Seen {
+		rows = func(_ string, each func(*row) error) error { return l.indexRows(time.Time{}, each) }
+	}
+	return rows(action, func(r *row) error {
 		mayRepeat := l.idsRepeat || l.To == Elasticsearch && r.engineID != nil
 		wanted := isFor(action, r)
 		mayShield := action == Delete && mayRepeat && r.status.IsKept()

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
@@ -51,16 +52,38 @@ func (a *Archive) addCopies(ctx context.Context, file int, sorter *shuffle.Recor
 			return fmt.Errorf("%s is damaged at byte %d; take that line out, or restore the file: %w", a.store.URL(name), offset, err)
 		}
 		a.indexes[h.Held.Index] = true
-		key := record.AppendField(nil, []byte(h.ID))
-		key = record.AppendField(key, task.Encode(h.Address))
-		key = binary.BigEndian.AppendUint64(key, ^uint64(file))
-		key = binary.AppendUvarint(key, uint64(offset))
-		key = binary.AppendUvarint(key, uint64(len(line)))
-		sorter.Add(0, key, head)
+		sorter.Add(0, keyOf(&Copy{h, int64(len(line)), file, int64(offset)}), head)
 		offset += len(line)
 	}
 	return nil
 }
+
+// keyOf returns bytes that sort by address, and then put the latest copy first.
+func keyOf(c *Copy) []byte {
+	key := record.AppendField(nil, []byte(c.ID))
+	key = record.AppendField(key, task.Encode(c.Address))
+	key = binary.BigEndian.AppendUint64(key, ^uint64(c.file))
+	key = binary.AppendUvarint(key, uint64(c.offset))
+	return binary.AppendUvarint(key, uint64(c.Size))
+}
+
+// withdrawn is the file of a tombstone: a record that is later than any copy of its document, and hides them.
+const withdrawn = math.MaxInt32
+
+// Withdraw releases the copies that find gives it, and also hides them from later cursors.
+func (a *Archive) Withdraw(find func(withdraw func(*Copy)) error) error {
+	tombstones := shuffle.NewRecordSorter(a.shuffler.Spill(), sortMemory)
+	err := find(func(c *Copy) {
+		a.Release(c)
+		tombstones.Add(0, keyOf(&Copy{Header: c.Header, file: withdrawn}), task.Encode(c.Header))
+	})
+	runs, sortErr := tombstones.Finish()
+	a.copies = append(a.copies, runs...)
+	return cmp.Or(err, sortErr)
+}
+
+// IsEmpty reports whether there are no copies.
+func (a *Archive) IsEmpty() bool { return len(a.files) == 0 }
 
 // A Cursor reads the latest copy of each document, in the order of their ids as [record.AppendField] writes them.
 type Cursor struct {
@@ -105,7 +128,7 @@ func (c *Cursor) Find(address Address) *Copy {
 	}
 	wanted := record.AppendField(nil, []byte(address.ID))
 	for c.next != nil && bytes.Compare(record.AppendField(nil, []byte(c.next.ID)), wanted) <= 0 {
-		if latest := c.advance(ignore); latest.ID == address.ID {
+		if latest := c.advance(ignore); latest.ID == address.ID && latest.file != withdrawn {
 			c.ofID = append(c.ofID, latest)
 		}
 	}
@@ -132,7 +155,7 @@ func (a *Archive) OfApply(number int) iter.Seq2[*Copy, error] {
 		in := a.Cursor()
 		for in.next != nil {
 			latest := in.advance(ignore)
-			if a.files[latest.file].number == number && !yield(latest, nil) {
+			if latest.file != withdrawn && a.files[latest.file].number == number && !yield(latest, nil) {
 				return
 			}
 		}

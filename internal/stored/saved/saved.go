@@ -60,12 +60,20 @@ type Address struct {
 	Routing string `json:"routing,omitempty"`
 }
 
+// A Version names one state of a document. The zero Version is unknown.
+type Version struct {
+	Number int64 `json:"number"`         // Elasticsearch's _seq_no, or Solr's _version_
+	Term   int64 `json:"term,omitempty"` // Elasticsearch's _primary_term
+}
+
 // A Header is what is saved beside a document.
 type Header struct {
 	Address          // as the verdicts name the document
 	Held     Address `json:"held"`                     // as the engine had it
 	Keeper   string  `json:"keeper,omitempty"`         // the id of the document that it was deleted for
 	KeeperAt string  `json:"keeper_version,omitempty"` // and the version which that had
+	Version  Version `json:"version,omitzero"`         // in which the job read the document
+	Nights   int     `json:"nights,omitempty"`         // how many the index had had by then
 }
 
 // A Copy says where a document is saved.
