@@ -342,3 +342,24 @@ func TestARollbackOutdatesNoCopy(t *testing.T) {
 	_, err = apply(t, server, index, undo)
 	expectHeld(t, m, err, "a b")
 }
+
+func TestAPageThatAPullHasShownIsNotWaitedFor(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "c blue hen")
+	index := filepath.Join(t.TempDir(), "index")
+	m.judge(t, index)
+	delete(m.versions, "a")
+	m.judge(t, index)
+	m.versions["a"] = 5
+	m.judge(t, index)
+
+	// Its owner deletes it again, and two copies of it arrive.
+	delete(m.versions, "a")
+	for _, id := range []string{"x", "y"} {
+		m.versions[id], m.texts[id] = 0, "red fox"
+	}
+	got, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "c x")
+	if got.Missing != 0 {
+		t.Errorf("%d pages are to be fed", got.Missing)
+	}
+}

@@ -197,14 +197,17 @@ type Change struct {
 	RestoreOnly bool
 	// NotInEngine marks a restore that the night's --snapshot lacked, so the search engine is known to lack it.
 	NotInEngine bool
-	After       record.Verdict
-	ID, Source  []byte // as in its body
+	// InEngine marks a restore that the night read from the search engine in a new version, so it has been fed already.
+	InEngine   bool
+	After      record.Verdict
+	ID, Source []byte // as in its body
 }
 
 // These bits are added to the earlier status.
 const (
 	restoreOnlyBit = 0x80
 	notInEngineBit = 0x40
+	inEngineBit    = 0x20
 )
 
 // IsRestore reports whether the document must be fed to the search engine again.
@@ -219,6 +222,9 @@ func (c *Change) Append(dst []byte) []byte {
 	if c.NotInEngine {
 		before |= notInEngineBit
 	}
+	if c.InEngine {
+		before |= inEngineBit
+	}
 	dst = append(dst, before)
 	dst = record.AppendField(dst, c.After.Append(nil))
 	dst = record.AppendField(dst, c.ID)
@@ -228,8 +234,8 @@ func (c *Change) Append(dst []byte) []byte {
 // DecodeChange reads what Append wrote. The change points into b.
 func DecodeChange(b []byte) Change {
 	f := record.Fields(b[1:])
-	c := Change{RestoreOnly: b[0]&restoreOnlyBit != 0, NotInEngine: b[0]&notInEngineBit != 0}
-	c.Before = record.Status(b[0] &^ (restoreOnlyBit | notInEngineBit))
+	c := Change{RestoreOnly: b[0]&restoreOnlyBit != 0, NotInEngine: b[0]&notInEngineBit != 0, InEngine: b[0]&inEngineBit != 0}
+	c.Before = record.Status(b[0] &^ (restoreOnlyBit | notInEngineBit | inEngineBit))
 	c.After = record.DecodeVerdict(f.Field())
 	c.ID = f.Field()
 	c.Source = f

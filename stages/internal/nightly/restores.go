@@ -3,7 +3,7 @@ package nightly
 // A night's work list tells a search engine what to delete, and what to feed again: the restores.
 // Beside what has changed tonight, it holds what may not have reached the engine yet:
 //
-//   - A restore stays listed until its page is seen in a later night's input.
+//   - A restore stays listed until its page is seen in a later night's input, unless tonight's pull shows it freshly fed.
 //   - The last night's whole list is taken over if its result was never published, or is being replaced.
 
 import (
@@ -41,7 +41,7 @@ func carryTask(env *plan.Env, t *task.Task, base uint64) (task.None, error) {
 	out := t.SortPairs(eventsFile, t.Reserve(30))
 	for position := range changes.Keys() {
 		change := index.DecodeChange(changes.Value)
-		if change.IsRestore() {
+		if change.IsRestore() && !change.InEngine {
 			out.Add(position, unfed.with(0))
 		}
 		if env.TakeOver && !change.RestoreOnly {

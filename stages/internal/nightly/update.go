@@ -317,6 +317,7 @@ func (u *updater) list(e *events, was, now *record.Verdict) error {
 	if !listed {
 		return nil
 	}
+	change.InEngine = change.IsRestore() && IsPulled(u.env) && e.has[edited] && now.Status.HasFeatures()
 	if err := describeChange(&change, u.bodies, e.position); err != nil {
 		return err
 	}
