@@ -114,6 +114,7 @@ func TestOpenSearch(t *testing.T) {
 	t.Run("pull and apply", func(t *testing.T) { checkPullAndApply(t, address) })
 	t.Run("memory", func(t *testing.T) { checkMemoryOfPullAndApply(t, address) })
 	t.Run("mappings and aliases", func(t *testing.T) { checkMappingsAndAliases(t, address) })
+	t.Run("vectors", func(t *testing.T) { checkVectorsInOpenSearch(t, address+"/embedded") })
 	t.Run("only copy, pulled", func(t *testing.T) { checkOnlyCopy(t, address, pullScript) })
 	t.Run("only copy, crawled", func(t *testing.T) { checkOnlyCopy(t, address, crawlScript) })
 	t.Run("thirty nights", func(t *testing.T) { checkThirtyNights(t, address+"/site") })

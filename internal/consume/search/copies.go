@@ -17,7 +17,9 @@ import (
 
 // A copyTest tells whether two documents of an engine are copies, by the settings of the job that found them to be.
 type copyTest struct {
-	columns  []string // that are compared
+	columns  []string // that are compared: the vector, or else the texts
+	texts    []string
+	vector   string
 	settings *result.Settings
 	sketcher *sketch.Sketcher
 	verifier *sketch.Verifier
@@ -36,12 +38,13 @@ func newCopyTest(list *worklist.List) (*copyTest, error) {
 	t := &copyTest{
 		settings: &list.Settings, sketcher: scheme.NewSketcherFor(rule), verifier: scheme.NewVerifier(), copies: scheme.NewCopyTest(rule),
 	}
-	compared := list.Settings.Text
-	if list.Settings.Vector != "" {
-		compared = []string{list.Settings.Vector}
+	const prefix = "_source." // as in a saved reply
+	for _, name := range list.Settings.Text {
+		t.texts = append(t.texts, strings.TrimPrefix(name, prefix))
 	}
-	for _, name := range compared {
-		t.columns = append(t.columns, strings.TrimPrefix(name, "_source.")) // as in a saved reply
+	t.columns = t.texts
+	if t.vector = strings.TrimPrefix(list.Settings.Vector, prefix); t.vector != "" {
+		t.columns = []string{t.vector}
 	}
 	return t, nil
 }
@@ -79,12 +82,6 @@ func (t *copyTest) featuresOf(source json.RawMessage) (features []byte, hasField
 	}
 	document, _ := t.sketcher.Sketch(input.NewFields(columns, kind).Of(values), nil)
 	return slices.Clone(document.Features), true
-}
-
-// countCompared returns how many of the compared fields a document has.
-func (t *copyTest) countCompared(source json.RawMessage) int {
-	_, values, _ := input.ReadRecord(source, t.columns, false)
-	return len(slices.DeleteFunc(values, func(v corpus.Value) bool { return v.IsNull() }))
 }
 
 // digestOf sums up what is compared of a document.

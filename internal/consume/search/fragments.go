@@ -7,9 +7,13 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
+	"github.com/batchdedup/batchdedup/io/corpus"
+	"github.com/batchdedup/batchdedup/io/input"
 )
 
 // findFragments marks the answers that show only a fragment of a saved document, and gives them the whole as their source.
@@ -24,9 +28,9 @@ func (a *applier) findFragments(ctx context.Context, jobs []*job, held map[workl
 		if err != nil {
 			return err
 		}
-		if whole := merge(source, found.source); a.test.lacksText(found.source, whole) {
+		if a.test.isFragment(found.source, source) {
 			found.isFragment = true
-			found.source = whole
+			found.source = merge(source, found.source)
 			held[j.Address] = found
 		}
 	}
@@ -51,18 +55,41 @@ func membersOf(value json.RawMessage) (members map[string]json.RawMessage) {
 	return members
 }
 
-// lacksText reports whether a part of a document lacks a compared field that the whole has.
-// If the engine has none of those fields, the longest one is taken for the text.
-func (t *copyTest) lacksText(part, whole json.RawMessage) bool {
-	if fields := t.countCompared(whole); fields > 0 {
-		return t.countCompared(part) < fields
+// isFragment reports whether what the engine holds is only a part of a saved document: it lacks some of the text.
+// A vector follows from the text. So one that is held alone is no document, and an old one must not be given to a new text.
+func (t *copyTest) isFragment(held, saved json.RawMessage) bool {
+	texts := t.texts
+	if countFields(merge(saved, held), texts) == 0 {
+		texts = t.longestField(saved)
 	}
-	members := membersOf(whole)
-	var longest string
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if len(members[name]) > len(members[longest]) {
-			longest = name
-		}
+	if lacksAny(held, saved, texts) {
+		return true
 	}
-	return longest != "" && membersOf(part)[longest] == nil
+	return t.vector != "" && lacksAny(held, saved, []string{t.vector}) && reflect.DeepEqual(valuesOf(held, texts), valuesOf(saved, texts))
+}
+
+// longestField names the field that is taken for the text where the engine has none of the job's, if there is one.
+func (t *copyTest) longestField(source json.RawMessage) []string {
+	members := membersOf(source)
+	holderOfVector, _, _ := strings.Cut(t.vector, ".")
+	delete(members, holderOfVector)
+	if len(members) == 0 {
+		return nil
+	}
+	byLength := func(a, b string) int { return len(members[a]) - len(members[b]) }
+	return []string{slices.MaxFunc(slices.Sorted(maps.Keys(members)), byLength)}
+}
+
+// lacksAny reports whether the saved document would add one of some fields to the one that is held.
+func lacksAny(held, saved json.RawMessage, fields []string) bool {
+	return countFields(held, fields) < countFields(merge(saved, held), fields)
+}
+
+func countFields(source json.RawMessage, fields []string) int {
+	return len(slices.DeleteFunc(valuesOf(source, fields), func(v corpus.Value) bool { return v.IsNull() }))
+}
+
+func valuesOf(source json.RawMessage, fields []string) []corpus.Value {
+	_, values, _ := input.ReadRecord(source, fields, false)
+	return values
 }

@@ -260,7 +260,7 @@ func TestAnUpsertDoesNotReplaceASavedCopy(t *testing.T) {
 }
 
 func TestFragmentsLackWhatIsCompared(t *testing.T) {
-	test := &copyTest{columns: []string{"title", "page.body"}}
+	test := &copyTest{texts: []string{"title", "page.body"}}
 	const article = `{"title":"Foxes","page":{"body":"red fox","sku":9007199254740993}}`
 	for _, c := range []struct{ saved, held, whole string }{
 		{article, `{"page":{"views":7}}`, `{"page":{"body":"red fox","sku":9007199254740993,"views":7},"title":"Foxes"}`},
@@ -268,10 +268,29 @@ func TestFragmentsLackWhatIsCompared(t *testing.T) {
 		{article, `{"title":"Hens","page":{"body":null}}`, ""},
 		{`{"content":"red fox","views":1}`, `{"views":7}`, `{"content":"red fox","views":7}`},
 		{`{"content":"red fox","views":1}`, `{"content":"blue hen"}`, ""},
+		{`{"doc":{"words":"red fox"},"views":1}`, `{"views":7}`, `{"doc":{"words":"red fox"},"views":7}`},
 	} {
 		whole := merge([]byte(c.saved), []byte(c.held))
-		if isFragment := test.lacksText([]byte(c.held), whole); isFragment != (c.whole != "") || isFragment && string(whole) != c.whole {
+		if isFragment := test.isFragment([]byte(c.held), []byte(c.saved)); isFragment != (c.whole != "") || isFragment && string(whole) != c.whole {
 			t.Errorf("%s over %s: fragment %v, whole %s", c.held, c.saved, isFragment, whole)
+		}
+	}
+}
+
+func TestAVectorStaysWithItsText(t *testing.T) {
+	const saved = `{"text":"red fox","v":[0.125,0.25,0.5],"views":1}`
+	for _, texts := range [][]string{{"text"}, nil} {
+		test := &copyTest{texts: texts, vector: "v"}
+		for held, want := range map[string]bool{
+			`{"v":[1,0,0]}`: true, `{"views":7}`: true, `{"text":"red fox"}`: true,
+			`{"text":"blue hen"}`: false, `{"text":"red fox","v":[1,0,0]}`: false,
+		} {
+			if got := test.isFragment([]byte(held), []byte(saved)); got != want {
+				t.Errorf("with the texts %q, %s is a fragment: %v", texts, held, got)
+			}
+		}
+		if !test.isFragment([]byte(`{"views":7}`), []byte(`{"v":[1,0,0]}`)) {
+			t.Error("a document without text has lost its vector")
 		}
 	}
 }
