@@ -82,6 +82,33 @@ func TestSolrCloud(t *testing.T) {
 			expect(t, apply(t, result, "--to", c.url, "--no-save").Done, 3)
 		}
 	})
+	t.Run("fed targets of a copyField", func(t *testing.T) {
+		c.T = t
+		for field, document := range map[string]string{
+			"labels":     `{"id":"b","text":"red fox","tags":["x"],"labels":["its own"]}`,
+			"everything": `{"id":"b","everything":"an extracted text"}`,
+		} {
+			c.update(copies)
+			c.update("[" + document + "]")
+			result := c.judge("*")
+			refused(t, fmt.Sprintf("fed straight into %q", field), result, "--to", c.url)
+			refused(t, "an update would wipe", result, "--to", c.url, "--action", "group")
+		}
+	})
+	t.Run("an upsert of a deleted id", func(t *testing.T) {
+		c.T = t
+		c.update(copies)
+		c.update(`[{"id":"b","site":{"set":"upserted"}}]`)
+		want := c.contents()
+		c.update(copies)
+		result := c.judge("*")
+		expect(t, apply(t, result, "--to", c.url).Done, 3)
+		c.update(`[{"id":"b","site":{"set":"upserted"}}]`)
+		expect(t, []int{c.found("*:*"), c.found("everything:fox")}, []int{2, 1})
+		expect(t, apply(t, result, "--to", c.url).Done, 0)
+		expect(t, apply(t, result, "--to", c.url, "--undo").Done, 3)
+		expect(t, c.contents(), want)
+	})
 	t.Run("versions in an export", func(t *testing.T) {
 		c.T = t
 		c.update(copies)

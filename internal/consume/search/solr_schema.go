@@ -3,12 +3,15 @@ package search
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/batchdedup/batchdedup/internal/consume/worklist"
@@ -95,11 +98,11 @@ func (s *solr) findRouter(ctx context.Context) error {
 	return err
 }
 
-// fields returns the declared fields, and those dynamic ones that are in use but not stored.
+// fields returns the declared fields, and those dynamic ones that are in use.
 // Of a collection with several shards, Solr lists the dynamic fields of only one.
 func (s *solr) fields(ctx context.Context) ([]solrField, error) {
 	var inUse struct {
-		Fields map[string]struct{ Schema, DynamicBase string }
+		Fields map[string]struct{ DynamicBase string }
 	}
 	var declared struct{ Fields []solrField }
 	err := cmp.Or(s.ask(ctx, s.path("admin/luke"), url.Values{"numTerms": {"0"}}, &inUse),
@@ -109,7 +112,7 @@ func (s *solr) fields(ctx context.Context) ([]solrField, error) {
 	}
 	var names []string
 	for name, field := range inUse.Fields {
-		if field.DynamicBase != "" && !strings.Contains(field.Schema, "S") {
+		if field.DynamicBase != "" {
 			names = append(names, name)
 		}
 	}
@@ -146,28 +149,88 @@ func (s *solr) refuseNesting(ctx context.Context) error {
 
 // refuseLostFields looks for a document with a field that is neither read back nor filled by a copyField.
 func (s *solr) refuseLostFields(ctx context.Context, fields []solrField) error {
-	var copies struct{ CopyFields []struct{ Dest string } }
+	var copies struct {
+		CopyFields []struct{ Source, Dest string }
+	}
 	if err := s.ask(ctx, s.path("schema/copyfields"), url.Values{}, &copies); err != nil {
 		return err
 	}
 	for _, field := range fields {
-		isCopied := slices.ContainsFunc(copies.CopyFields, func(c struct{ Dest string }) bool {
-			matches, _ := path.Match(c.Dest, field.Name)
-			return matches
-		})
-		if !field.isLost() || isCopied {
-			continue
+		var sources []string
+		for _, c := range copies.CopyFields {
+			if matches, _ := path.Match(c.Dest, field.Name); matches {
+				sources = append(sources, c.Source)
+			}
 		}
-		var reply struct{ Response struct{ NumFound int64 } }
-		query := url.Values{"q": {nonWord.ReplaceAllString(field.Name, `\$0`) + ":*"}, "defType": {"lucene"}, "rows": {"0"}}
-		if err := s.ask(ctx, s.path("select"), query, &reply); err != nil {
+		var err error
+		if len(sources) > 0 {
+			err = s.refuseOwnValues(ctx, field, sources)
+		} else if field.isLost() {
+			err = s.refuseAnyValue(ctx, field)
+		}
+		if err != nil {
 			return err
-		}
-		if reply.Response.NumFound > 0 {
-			return s.options.errFieldsLost(fmt.Sprintf("%s does not store the field %q", s.URL, field.Name))
 		}
 	}
 	return nil
+}
+
+func (s *solr) refuseAnyValue(ctx context.Context, field solrField) error {
+	found, err := s.having(ctx, field, []string{s.options.Key}, 1)
+	if len(found) > 0 {
+		return s.options.errFieldsLost(fmt.Sprintf("%s does not store the field %q", s.URL, field.Name))
+	}
+	return err
+}
+
+// refuseOwnValues looks at some documents for one in which the target of a copyField has more values than its sources.
+// Those were fed to it directly. Solr gives no target back to an update or a look-up, even if it is stored.
+func (s *solr) refuseOwnValues(ctx context.Context, target solrField, sources []string) error {
+	const sample = 200
+	found, err := s.having(ctx, target, append(sources, target.Name), sample)
+	for _, document := range found {
+		values := len(slices.Compact(slices.Sorted(slices.Values(solrValues(document[target.Name])))))
+		if target.isLost() {
+			values = 1 // or more
+		}
+		delete(document, target.Name)
+		for _, source := range document {
+			values -= len(solrValues(source))
+		}
+		if values > 0 {
+			return s.options.errFieldsLost(fmt.Sprintf("%s has values that were fed straight into %q, the target of a copyField, "+
+				"which Solr does not give back", s.URL, target.Name))
+		}
+	}
+	return err
+}
+
+// solrValues returns each value of a field as JSON.
+func solrValues(field json.RawMessage) (values []string) {
+	var several []json.RawMessage
+	if field != nil && json.Unmarshal(field, &several) != nil {
+		return []string{string(field)}
+	}
+	for _, value := range several {
+		values = append(values, string(value))
+	}
+	return values
+}
+
+// having returns the wanted fields of some documents that have a field, or of any if that cannot be searched.
+func (s *solr) having(ctx context.Context, field solrField, wanted []string, most int) ([]map[string]json.RawMessage, error) {
+	var reply struct {
+		Response struct{ Docs []map[string]json.RawMessage }
+	}
+	query := url.Values{"q": {"*:*"}, "defType": {"lucene"}, "fl": wanted, "rows": {strconv.Itoa(most)}}
+	if field.Indexed || field.DocValues {
+		query.Set("q", nonWord.ReplaceAllString(field.Name, `\$0`)+":*")
+	}
+	err := s.ask(ctx, s.path("select"), query, &reply)
+	if errors.Is(err, errLargeReply) && most > 1 {
+		return s.having(ctx, field, wanted, most/2)
+	}
+	return reply.Response.Docs, err
 }
 
 var nonWord = regexp.MustCompile(`\W`)
