@@ -121,6 +121,9 @@ func inIndex(ctx context.Context, location, id string) (_ *Explanation, err erro
 		}
 	}
 	x.Reason = x.reason(&settings)
+	if x.Status == record.Removed.String() {
+		x.Reason = whyRemoved(r.Manifest, entry.Cause)
+	}
 	events, err := r.History(entry.Position)
 	if err != nil {
 		return nil, err

@@ -70,6 +70,9 @@ func inTables(ctx context.Context, folder result.Folder, summary *result.Summary
 		})
 	}
 	x.Reason = x.reason(&summary.Settings)
+	if x.Status == record.Removed.String() && summary.Index != nil {
+		x.Reason = whyNightRemoved(ctx, summary, id)
+	}
 	if x.Status != record.Duplicate.String() {
 		return x, err
 	}
@@ -80,6 +83,21 @@ func inTables(ctx context.Context, folder result.Folder, summary *result.Summary
 		}
 	}
 	return x, err
+}
+
+// whyNightRemoved asks a night's index, which knows the cause unless it has gone or has had the id again since.
+func whyNightRemoved(ctx context.Context, night *result.Summary, id string) string {
+	r, err := index.Open(ctx, night.Index.Location)
+	if err != nil {
+		return whyRemoved(nil, index.NoCause)
+	}
+	defer r.Close()
+	_, entry, _ := r.Find(id)
+	events, _ := r.History(entry.Position)
+	if len(events) == 0 || events[len(events)-1].Night > night.Index.Night || night.Index.DryRun {
+		entry.Cause = index.NoCause
+	}
+	return whyRemoved(r.Manifest, entry.Cause)
 }
 
 // rowsOf returns the rows that have an id in a result's clusters or, failing that, in its changes.

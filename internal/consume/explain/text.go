@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 )
@@ -22,7 +23,7 @@ func (x *Explanation) reason(s *result.Settings) string {
 	case record.Skipped.String():
 		return "its row was not compared: it is unreadable, has no status 200, or gave way to a later row of its id"
 	case record.Removed.String():
-		return "its page has moved or is gone by its status, it was on a --deleted list, a snapshot lacked it, or an earlier result had dropped it"
+		return "the result that was this job's input had dropped it"
 	case record.Matched.String():
 		return "it resembles " + x.keeperText() + " in an index of --against"
 	case record.Duplicate.String():
@@ -44,6 +45,21 @@ func (x *Explanation) reason(s *result.Settings) string {
 	}
 	return fmt.Sprintf("in its cluster of %d, no kept document that resembles it comes first by %s, or it is protected",
 		x.ClusterSize, order)
+}
+
+// whyRemoved says why an index has removed a document.
+func whyRemoved(m *index.Manifest, cause index.Cause) string {
+	switch {
+	case m != nil && m.KnowsPlaces():
+		return "its row has left the table"
+	case cause == index.WasListed:
+		return "it was on a --deleted list"
+	case cause == index.WasGone:
+		return "its status said that its page has moved or is gone"
+	case cause == index.WasNotInInput:
+		return "a snapshot lacked it"
+	}
+	return "its page has moved or is gone by its status, it was on a --deleted list, or a snapshot lacked it"
 }
 
 func (v *Verdict) keeperText() string {

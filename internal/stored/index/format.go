@@ -26,7 +26,8 @@
 //	source   = file:value row:value carried:value...
 //	field(x) = length:uvarint x
 //
-// Flag 1 is "live", flag 2 "protected" and flag 4 "by a condition": see [Entry]. Times are Unix seconds. A value is as corpus.Value.Append
+// Flag 1 is "live", flag 2 "protected" and flag 4 "by a condition": see [Entry]. Flags 8 and 16 hold a [Cause].
+// Times are Unix seconds. A value is as corpus.Value.Append
 // writes it, and an order as corpus.Value.AppendOrdered does; statuses are numbered in package record;
 // features, shingles and band keys are those of package sketch. A removed document has the status
 // removed, and the time of its removal in place of its size. If it needs no delete, 0x80 is added to that status.
@@ -39,7 +40,7 @@
 // The manifest has two more lists of runs: boilerplate, pairs (shingle, 0), and the last night's
 // changes, records position: earlier status:u8 field(verdict) field(id) source. See [Change].
 //
-// An index may lack flag 4, since, the marks, and the manifest's status, conditions and walls.
+// An index may lack flag 4, the cause, since, the marks, and the manifest's status, conditions and walls.
 // Package saved describes the folder _saved, which apply adds.
 //
 // An index that follows a table has places where this says ids: see places.go.
@@ -90,7 +91,22 @@ type Entry struct {
 	FirstSeen, LastSeen int64    // Unix seconds
 	// Since is when the document was removed or, if it is live, since when it has only been skipped. It may be 0.
 	Since int64
+	Cause Cause // of its removal
 }
+
+// A Cause says why a document was removed.
+type Cause byte
+
+// The causes.
+const (
+	NoCause       Cause = iota // it is live, or was removed by a release that stored no cause
+	WasListed                  // by --deleted
+	WasGone                    // its row said so, by its status
+	WasNotInInput              // a snapshot lacked it
+)
+
+// causeShift is where the cause lies in an entry's flags.
+const causeShift = 3
 
 // NoPosition is the Position of an entry without a document.
 const NoPosition = -1
@@ -100,7 +116,7 @@ const EntryMark = 3
 
 // AppendEntry appends the record for an id's entry.
 func AppendEntry(dst, id []byte, run record.RunNumber, e *Entry) []byte {
-	var flags byte
+	flags := byte(e.Cause) << causeShift
 	if e.Live {
 		flags |= 1
 	}
@@ -125,7 +141,7 @@ func DecodeEntry(b []byte) (id []byte, e Entry) {
 	id = f.Field()
 	f.Take(1 + record.RunNumberSize)
 	flags := f.Byte()
-	e = Entry{Live: flags&1 != 0, Protected: flags&2 != 0, ByCondition: flags&4 != 0}
+	e = Entry{Live: flags&1 != 0, Protected: flags&2 != 0, ByCondition: flags&4 != 0, Cause: Cause(flags >> causeShift)}
 	e.Position = int64(f.Uvarint())
 	e.Digest = [16]byte(f.Take(16))
 	e.FirstSeen = f.Varint()

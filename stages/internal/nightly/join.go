@@ -354,6 +354,14 @@ func (e *joiner) entryOfAbsent(isProtected bool) index.Entry {
 func (e *joiner) removed(entry index.Entry) index.Entry {
 	entry.Live, entry.Protected, entry.ByCondition = false, false, false
 	entry.Since = e.now
+	switch {
+	case e.delete:
+		entry.Cause = index.WasListed
+	case e.gone:
+		entry.Cause = index.WasGone
+	default:
+		entry.Cause = index.WasNotInInput
+	}
 	return entry
 }
 
