@@ -210,6 +210,7 @@ func (j *Job) steps() result.Steps {
 	var d *draft
 	return result.Steps{
 		Stage: func(ctx context.Context) (_ []result.File, err error) {
+			j.env.Earlier = j.inputs.Earlier()
 			if d, err = pipelines[j.env.Kind](ctx, j.env, j.inputs); err != nil {
 				return nil, err
 			}

@@ -201,6 +201,21 @@ func TestAModelThatPutsAllTextsCloseTogetherIsStopped(t *testing.T) {
 	if _, err := run(around(centre, 0.995, 300), 0, nil); !errors.Is(err, ErrGuard) || !strings.Contains(err.Error(), "give --threshold 0.9993,") {
 		t.Errorf("with a model whose every pair looks like copies, got %v", err)
 	}
+	few := around(centre, 0.75, 6)
+	if summary := must(run(append(around(centre, 0.75, 6), few[0], few[0]), 0, nil)); summary.Dropped != 1 {
+		t.Errorf("of a few vectors with no pair in doubt, %d are dropped", summary.Dropped)
+	}
+	alike := around(centre, 0.94, 20)
+	if _, err := run(append(few, alike...), 0, nil); !errors.Is(err, ErrGuard) || !strings.Contains(err.Error(), "these few vectors") {
+		t.Errorf("with a few vectors, got %v", err)
+	}
+	if summary := must(run(around(centre, 0.97, 5), 0, nil)); summary.Dropped != 4 {
+		t.Errorf("of a few near copies, %d are dropped", summary.Dropped)
+	}
+	// One that is far from the others shows that those are duplicates.
+	if summary := must(run(append(alike, around(centre, 0.05, 1)...), 0, nil)); summary.Dropped != 19 {
+		t.Errorf("of a few duplicates, %d are dropped", summary.Dropped)
+	}
 	// Under a usual model, a corpus may well be mostly copies of one text.
 	if summary := must(run(append(around(centre, 0.995, 280), around(centre, 0.05, 20)...), 0, nil)); summary.Dropped != 279 {
 		t.Errorf("of a corpus of copies, %d are dropped", summary.Dropped)
@@ -230,6 +245,40 @@ func TestRowsThatTouchOneCrowdOfAnIndexAreNotStopped(t *testing.T) {
 	}
 	// A night that is all such rows may come from another model, however small it is beside the index.
 	if _, err := Run(t.Context(), Config{Inputs: write("crowd", 50, 0), Out: t.TempDir(), Index: index}); !errors.Is(err, ErrGuard) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSmallNightsDoNotHideTheirModel(t *testing.T) {
+	dir, w := t.TempDir(), newWriter(1, 1)
+	config := Config{Index: filepath.Join(dir, "index"), Settings: Settings{Vector: "embedding"}}
+	night := func(name string, rows int) error {
+		var docs []doc
+		for i := range rows {
+			docs = append(docs, doc{id: fmt.Sprint(name, i), text: vectorText(w.moved(slices.Repeat([]float64{1}, 200), 0.5))})
+		}
+		config.Inputs, config.Out = []string{writeVectors(t, filepath.Join(dir, name+".jsonl"), docs)}, t.TempDir()
+		_, err := Run(t.Context(), config)
+		return err
+	}
+	check(t, night("first", 20))
+	if err := night("second", 20); !errors.Is(err, ErrGuard) || !strings.Contains(err.Error(), "to index rebuild") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOneVectorForDifferentTextsIsStopped(t *testing.T) {
+	run := func(texts ...string) error {
+		lines := []string{`{"text":"another","v":[0,1]}`}
+		for _, text := range texts {
+			lines = append(lines, fmt.Sprintf(`{"text":%q,"v":[1,0]}`, text))
+		}
+		input := writeLines(t, filepath.Join(t.TempDir(), "in.jsonl"), lines)
+		_, err := Run(t.Context(), Config{Inputs: []string{input}, Out: t.TempDir(), Settings: Settings{Vector: "v"}})
+		return err
+	}
+	check(t, run("red fox", "Red fox", "red  fox", "red fox!", "RED FOX", "red fox"))
+	if err := run("red fox", "blue hen", "owl", "green frog", "hare"); !errors.Is(err, ErrGuard) || !strings.Contains(err.Error(), "5 rows") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,7 +9,7 @@ package cosine
 //
 //	signature:8×u64 count:u32 value:f32... excerpt
 //
-// in little-endian order. The excerpt is the start of the row's text, if it has any, and is only ever shown.
+// in little-endian order. The excerpt is the start of the row's text, if it has any, and decides no verdict.
 
 import (
 	"encoding/binary"

@@ -19,6 +19,8 @@ type Env struct {
 	Result     result.Folder
 	IndexStore store.Store    // nil without --index
 	Scheme     *sketch.Scheme // see also SchemeFor
+	// Earlier is an index whose documents the job's are compared with, if there is one. Tasks do not see it.
+	Earlier *Index
 
 	runner   *task.Runner
 	passages *Env // see ForPassages

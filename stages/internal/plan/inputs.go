@@ -36,6 +36,16 @@ type Inputs struct {
 	WholeBytes int64 `json:"-"`
 }
 
+// Earlier returns the first index that has documents: the job's own, or else one of --against. It is nil if there is none.
+func (in *Inputs) Earlier() *Index {
+	for _, x := range append([]*Index{in.Index}, in.Against...) {
+		if x != nil && x.Live > 0 {
+			return x
+		}
+	}
+	return nil
+}
+
 // TextBytes estimates the size of what is compared.
 func (in *Inputs) TextBytes() (bytes int64) {
 	for _, split := range in.Splits {

@@ -10,8 +10,6 @@ package vectors
 import (
 	"encoding/binary"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/internal/stored/record"
 	"github.com/batchdedup/batchdedup/shuffle"
@@ -61,7 +59,7 @@ func signTask(env *plan.Env, t *task.Task, firstDrawn uint64) (task.None, error)
 			continue
 		}
 		if document >= firstDrawn {
-			draws.Add(xxh3.Hash(body.Features[:signatureSize]), document)
+			draws.Add(drawOf(body.Features), document)
 		}
 		b.add(document, &body)
 		if len(b.entries) == most {

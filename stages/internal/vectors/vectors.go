@@ -5,7 +5,7 @@
 // near each other, directly or through others. Those sets are the buckets that package cluster then takes.
 //
 //	sign    send each vector's signature to its cell in each family of bands (sign.go)
-//	sample  measure how alike unrelated vectors are, and stop if the threshold is too low for that (sample.go)
+//	sample  measure how alike unrelated vectors are, and stop if the threshold is too low for that (sample.go, placeholder.go)
 //	thin    divide each cell into buckets, and thin those (thin.go)
 //
 // Only signatures travel, and never the vectors' numbers. A night thins its hits in the index likewise: see near.go.
@@ -24,6 +24,8 @@ const (
 	cellsFile  task.RecordFile = "cells"  // cell's key: some of its entries
 	drawsFile  task.PairFile   = "draws"  // (hash of signature, document)
 	keysFile   task.PairFile   = "keys"   // (bucket's key, document)
+
+	earlierBodiesFile task.RecordFile = "earlier-bodies" // position: body, of an index
 
 	newBodiesFile task.RecordFile = "new"  // document: body
 	hitsFile      task.PairFile   = "hits" // (position, new document), and then (position, mark)
@@ -45,7 +47,7 @@ func Buckets(ctx context.Context, env *plan.Env, suffix string, bodies task.Reco
 	if err != nil {
 		return nil, err
 	}
-	if err := checkThreshold(ctx, env, signed.Pairs(drawsFile), bodies); err != nil {
+	if err := checkVectors(ctx, env, signed.Pairs(drawsFile), bodies); err != nil {
 		return nil, err
 	}
 	thinned, err := thinStage.Suffixed(suffix).RunPartitioned(ctx, env, task.Hashes, task.None{}, cellsFile.From(signed.Records(cellsFile)))
