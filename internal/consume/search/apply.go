@@ -214,7 +214,7 @@ func (a *applier) jobs(ctx context.Context, action string) iter.Seq2[*job, error
 		for change, err := range a.list.Changes(ctx, action) {
 			j := &job{Change: change}
 			if err == nil {
-				j.copy = copies.Find(change.Address)
+				j.copy = a.copyAt(change.Address, copies.Find(change.ID))
 			}
 			if !yield(j, cmp.Or(err, copies.Err())) {
 				return

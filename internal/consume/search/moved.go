@@ -76,6 +76,19 @@ func (a *applier) chosenHome(index string) string {
 	return ""
 }
 
+// copyAt picks, of the copies with an id, that of the document at an address. It may have been saved before its index moved there.
+func (a *applier) copyAt(address worklist.Address, copies []*saved.Copy) (moved *saved.Copy) {
+	for _, c := range copies {
+		if c.Address == address {
+			return c
+		}
+		if address.Index != "" && a.successors[c.Held.Index] == address.Index && c.Routing == address.Routing {
+			moved = c
+		}
+	}
+	return moved
+}
+
 // isCopyOf reports whether a job has a saved copy of the document that was found, and not of another with the same id.
 func (a *applier) isCopyOf(j *job, found answer) bool {
 	if j.copy == nil || found.status != http.StatusOK || found.held.Routing != j.copy.Held.Routing {

@@ -44,11 +44,12 @@ func (a *applier) withdrawOutdated(ctx context.Context) error {
 	})
 }
 
-// wasFedAgain reports whether a night has read the document since it was saved, and in a later version.
+// wasFedAgain reports whether a night has read the document since it was saved, and in a later version or index.
 // The version alone would mislead after a rollback, if the engine's index has been made anew and counts from 0 again.
 func (j *job) wasFedAgain() bool {
 	if j.copy == nil || j.copy.Version == (worklist.Version{}) {
 		return false
 	}
-	return j.Night > j.copy.Nights && j.Version.Number > j.copy.Version.Number
+	hasMoved := j.Index != j.copy.Index
+	return j.Night > j.copy.Nights && (hasMoved || j.Version.Number > j.copy.Version.Number)
 }

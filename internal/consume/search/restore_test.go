@@ -259,6 +259,28 @@ func TestAnUpsertDoesNotReplaceASavedCopy(t *testing.T) {
 	}
 }
 
+func TestACopyIsFoundAgainAfterItsIndexHasMoved(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "b red fox", "c red fox", "d blue hen")
+	index := filepath.Join(t.TempDir(), "index")
+	nightIn := func(name string) error {
+		m.mappings = object{name: object{}}
+		for _, id := range m.ids() {
+			m.indexOf[id] = name
+		}
+		_, err := m.pull(t, server, index)
+		return err
+	}
+	expectHeld(t, m, nightIn("blue"), "a d")
+
+	// The next index is fed with b again, and gets only an upsert of c.
+	m.versions["b"], m.versions["c"], m.views["c"] = 0, 0, 7
+	delete(m.texts, "c")
+	expectHeld(t, m, nightIn("green"), "a c d")
+	if left := savedText(t, index); m.texts["c"] != "red fox" || strings.Count(left, "red fox") != 1 {
+		t.Errorf("c has the text %q, and these are saved:\n%s", m.texts["c"], left)
+	}
+}
+
 func TestFragmentsLackWhatIsCompared(t *testing.T) {
 	test := &copyTest{texts: []string{"title", "page.body"}}
 	const article = `{"title":"Foxes","page":{"body":"red fox","sku":9007199254740993}}`

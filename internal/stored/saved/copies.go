@@ -121,21 +121,18 @@ func (c *Cursor) advance(older func(*Copy)) *Copy {
 
 func ignore(*Copy) {}
 
-// Find returns the copy of a document, or nil. It must be asked for ids in the cursor's order.
-func (c *Cursor) Find(address Address) *Copy {
-	if len(c.ofID) > 0 && c.ofID[0].ID != address.ID {
+// Find returns the copies of the documents with an id. It must be asked for ids in the cursor's order.
+func (c *Cursor) Find(id string) []*Copy {
+	if len(c.ofID) > 0 && c.ofID[0].ID != id {
 		c.ofID = nil
 	}
-	wanted := record.AppendField(nil, []byte(address.ID))
+	wanted := record.AppendField(nil, []byte(id))
 	for c.next != nil && bytes.Compare(record.AppendField(nil, []byte(c.next.ID)), wanted) <= 0 {
-		if latest := c.advance(ignore); latest.ID == address.ID && latest.file != withdrawn {
+		if latest := c.advance(ignore); latest.ID == id && latest.file != withdrawn {
 			c.ofID = append(c.ofID, latest)
 		}
 	}
-	if at := slices.IndexFunc(c.ofID, func(latest *Copy) bool { return latest.Address == address }); at >= 0 {
-		return c.ofID[at]
-	}
-	return nil
+	return c.ofID
 }
 
 // Err returns the failure, if any, that has ended the cursor early.
