@@ -164,6 +164,11 @@ func checkMappingsAndAliases(t *testing.T, address string) {
 	refused(t, "--no-save", result, "--to", address+"/partial")
 	expect(t, apply(t, result, "--to", address+"/partial", "--no-save").Done, 2)
 
+	fill("tenants", `{"aliases":{"others":{"filter":{"term":{"tag.keyword":"y"}}}}}`)
+	send(t, http.MethodPut, address+"/tenants/_doc/c", []byte(`{"text":"red fox","tag":"y"}`))
+	expect(t, apply(t, judge("tenants"), "--to", address+"/tenants").Done, 1)
+	expect(t, heldBy(t, address+"/others"), map[string]string{"c": "red fox"})
+
 	fill("grouped", "")
 	expect(t, apply(t, judge("grouped"), "--to", address+"/grouped", "--action", "group").Done, 3)
 	send(t, http.MethodPost, address+"/grouped/_refresh", nil)

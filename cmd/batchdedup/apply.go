@@ -94,6 +94,7 @@ func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 	}
 	warnOfWork(cmd.ErrOrStderr(), &applied.Counts)
 	warnOfTally(cmd.ErrOrStderr(), applied.NoKeeper, "duplicates are left until the engine has their keeper")
+	warnOfTally(cmd.ErrOrStderr(), applied.Filtered, "duplicates are left, as the filter of an alias tells them from their keepers")
 	warnOfTally(cmd.ErrOrStderr(), applied.NoIndex, "documents stay saved and are not put back, as their index has gone")
 	warnOfTally(cmd.ErrOrStderr(), applied.Changed, "documents are left, as they or their keepers have changed since the job read them")
 	switch {
@@ -129,7 +130,7 @@ func (f *applyFlags) printApplied(w io.Writer, a *search.Applied) error {
 			verb = "Updated"
 		}
 		fmt.Fprintf(&text, "%s %s documents; %s were not in the engine, %s were left and %s failed\n",
-			did(verb), n(a.Done), n(a.Absent), n(a.Changed.Count+a.NoKeeper.Count), n(a.Failed.Count))
+			did(verb), n(a.Done), n(a.Absent), n(a.Changed.Count+a.NoKeeper.Count+a.Filtered.Count), n(a.Failed.Count))
 	}
 	if f.work.Missing != "" {
 		fmt.Fprintf(&text, "The engine must be fed %s kept documents, listed in %s\n", n(a.Missing), f.work.Missing)

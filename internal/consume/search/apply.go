@@ -47,6 +47,7 @@ type Applied struct {
 	Restored Tally  `json:"restored"`  // put back from their saved copies
 	Changed  Tally  `json:"changed"`   // left, as it or its keeper has changed since the job's input was read
 	NoKeeper Tally  `json:"no_keeper"` // left, as the engine lacks its keeper
+	Filtered Tally  `json:"filtered"`  // left, as the filter of an alias may hide its keeper
 	NoIndex  Tally  `json:"no_index"`  // not put back, as the URL no longer names its index, or one that this has moved to
 	Failed   Tally  `json:"failed"`
 	Missing  int64  `json:"missing"`         // kept documents that must be fed, as they have no saved copy with their present text
@@ -101,6 +102,7 @@ type dialect interface {
 	names(index string) bool
 	// soleIndex returns the index that the URL stands for, unless there are several.
 	soleIndex() string
+	filtersOf(index string) filters
 	lookUp(ctx context.Context, addresses []worklist.Address, withSource bool) ([]answer, error)
 	change(ctx context.Context, changes []*worklist.Change) ([]answer, error)
 	// create adds documents, and answers 409 for one that is there already. One with a version replaces that version.
@@ -125,7 +127,9 @@ type applier struct {
 func (s Server) Apply(ctx context.Context, o ApplyOptions) (_ *Applied, err error) {
 	none := Tally{IDs: []string{}}
 	a := &applier{ApplyOptions: o}
-	a.applied = Applied{DryRun: o.DryRun, Deleted: none, Restored: none, Changed: none, NoKeeper: none, NoIndex: none, Failed: none}
+	a.applied = Applied{
+		DryRun: o.DryRun, Deleted: none, Restored: none, Changed: none, NoKeeper: none, Filtered: none, NoIndex: none, Failed: none,
+	}
 	if err := a.connect(s); err != nil {
 		return nil, err
 	}
@@ -166,7 +170,7 @@ func (a *applier) connect(s Server) (err error) {
 		return err
 	case a.client.API != Solr:
 		a.To = worklist.Elasticsearch
-		a.dialect = &elastic{client: a.client, options: &a.ApplyOptions, indexes: map[string]bool{}}
+		a.dialect = &elastic{client: a.client, options: &a.ApplyOptions, indexes: map[string]bool{}, filters: map[string]filters{}}
 	case a.client.collection == "":
 		return corpus.BadInputf("end the URL with the name of the collection, as in http://host:8983/solr/pages")
 	default:

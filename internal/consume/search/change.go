@@ -67,7 +67,12 @@ func (a *applier) isLastCopy(ctx context.Context, j *job, held map[worklist.Addr
 	}
 	source, err := a.archive.Source(ctx, j.copy)
 	keeper := held[j.Keeper.Address]
-	return keeper.status == http.StatusNotFound || !a.test.passes(source, keeper.source), err
+	return keeper.status == http.StatusNotFound || !a.test.passes(source, keeper.source) || a.mayBeHidden(keeper, source), err
+}
+
+// mayBeHidden reports whether an alias that shows a document may not show its keeper.
+func (a *applier) mayBeHidden(keeper answer, source json.RawMessage) bool {
+	return a.dialect.filtersOf(keeper.held.Index).tellApart(keeper.source, source)
 }
 
 func versionText(found answer) string {
@@ -96,6 +101,8 @@ func (a *applier) isDue(j *job, held map[worklist.Address]answer) bool {
 		j.reason = keeper.reason
 	case !a.IsUpdate() && a.hasChanged(j, own, keeper):
 		a.applied.Changed.add(j.ID)
+	case !a.IsUpdate() && j.Keeper != nil && a.mayBeHidden(keeper, own.source):
+		a.applied.Filtered.add(j.ID)
 	default:
 		return true
 	}

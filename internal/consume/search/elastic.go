@@ -20,7 +20,8 @@ import (
 type elastic struct {
 	*client
 	options *ApplyOptions
-	indexes map[string]bool // those that the URL stands for; if it names none, those that have been met
+	indexes map[string]bool    // those that the URL stands for; if it names none, those that have been met
+	filters map[string]filters // by index
 
 	asksForVectors bool // an index has some, and the engine has not refused vectorsParameter
 }
@@ -56,9 +57,10 @@ type mapping struct {
 	Properties map[string]mapping
 }
 
-func (m mapping) hasVectors() bool {
-	return slices.Contains([]string{"dense_vector", "sparse_vector", "rank_vectors"}, m.Type) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(m.Properties)), mapping.hasVectors)
+// hasType reports whether any field has one of the types.
+func (m mapping) hasType(types ...string) bool {
+	return slices.Contains(types, m.Type) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(m.Properties)), func(inner mapping) bool { return inner.hasType(types...) })
 }
 
 func (m mapping) has(field string) bool {
@@ -97,10 +99,17 @@ func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 	indexes := slices.Sorted(maps.Keys(reply))
 	for _, index := range indexes {
 		e.indexes[index] = true
-		e.asksForVectors = e.asksForVectors || reply[index].Mappings.hasVectors()
+		e.asksForVectors = e.asksForVectors || reply[index].Mappings.hasType("dense_vector", "sparse_vector", "rank_vectors")
 		if omitted := reply[index].Mappings.omitted(); omitted != "" && e.options.needsWholeDocuments() {
 			return e.options.errFieldsLost(fmt.Sprintf("the index %q %s", index, omitted))
 		}
+		if reply[index].Mappings.hasType("join") && !e.options.Undo && !e.options.IsUpdate() {
+			return corpus.BadInputf("the index %q has a join field, and a parent that is deleted would leave its children behind; "+
+				"use --action group, or prune the documents before you feed them", index)
+		}
+	}
+	if err := e.readFilters(ctx, name, e.filters); err != nil {
+		return err
 	}
 	field := e.options.FieldName()
 	kind := map[string]string{worklist.Group: "keyword", worklist.Cluster: "long"}[e.options.Action]
@@ -118,6 +127,8 @@ func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 }
 
 func (e *elastic) names(index string) bool { return e.collection == "" || e.indexes[index] }
+
+func (e *elastic) filtersOf(index string) filters { return e.filters[index] }
 
 func (e *elastic) soleIndex() string {
 	if names := slices.Collect(maps.Keys(e.indexes)); len(names) == 1 {

@@ -23,6 +23,7 @@ type mock struct {
 	indexOf   map[string]string                                 // of the documents that are not in pages
 	views     map[string]int                                    // another field
 	mappings  object                                            // by the names of the indexes
+	aliases   object                                            // of pages
 	moment    []string                                          // the ids in the open point in time
 	intercept func(w http.ResponseWriter, r *http.Request) bool // reports whether it has answered
 	refuse    func(id string) (status int)                      // of an item, or 0
@@ -76,6 +77,8 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply = m.bulk(body)
 	case "/pages/_mapping":
 		reply = m.mappings
+	case "/pages/_alias":
+		reply = object{"pages": object{"aliases": m.aliases}}
 	case "/pages/_refresh":
 	default:
 		w.WriteHeader(http.StatusBadRequest)

@@ -23,6 +23,8 @@ type solr struct {
 
 func (s *solr) names(string) bool { return true }
 
+func (s *solr) filtersOf(string) filters { return filters{} }
+
 func (s *solr) soleIndex() string { return "" }
 
 // lookUp uses the real-time get, which sees what is not yet committed. One request takes one route.
