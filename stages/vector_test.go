@@ -282,3 +282,17 @@ func TestOneVectorForDifferentTextsIsStopped(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestPlaceholdersAddUpOverNights(t *testing.T) {
+	config := Config{Index: filepath.Join(t.TempDir(), "index"), Settings: Settings{Vector: "v"}}
+	night := func(lines ...string) error {
+		config.Inputs, config.Out = []string{writeLines(t, filepath.Join(t.TempDir(), "in.jsonl"), lines)}, t.TempDir()
+		_, err := Run(t.Context(), config)
+		return err
+	}
+	failed := func(text string) string { return fmt.Sprintf(`{"id":%q,"text":%[1]q,"v":[1,0]}`, text) }
+	check(t, night(`{"id":"other","text":"other","v":[0,1]}`, failed("red fox"), failed("blue hen"), failed("owl"), failed("hare")))
+	if err := night(failed("green frog")); !errors.Is(err, ErrGuard) {
+		t.Errorf("got %v", err)
+	}
+}

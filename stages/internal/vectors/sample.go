@@ -52,8 +52,8 @@ type sample struct {
 func (s sample) at(way float64) float64 { return s.Background + way*(1-s.Background) }
 
 // checkVectors stops a job whose vectors would have it drop unrelated rows, unless --max-drop bounds its loss.
-func checkVectors(ctx context.Context, env *plan.Env, draws task.Pairs, bodies task.Records) error {
-	if env.MaxDrop != nil || len(draws) == 0 {
+func checkVectors(ctx context.Context, env *plan.Env, draws task.Pairs, bodies task.Records, unselected uint64) error {
+	if env.MaxDrop != nil || len(draws) == 0 || unselected == math.MaxUint64 {
 		return nil
 	}
 	whole := task.Part{Keys: shuffle.All()}
@@ -63,7 +63,7 @@ func checkVectors(ctx context.Context, env *plan.Env, draws task.Pairs, bodies t
 		whole.Add(index.IDs.From(x.Records(index.IDs)).LookedUp())
 		whole.Add(earlierBodiesFile.From(x.Records(index.Bodies)).LookedUp())
 	}
-	sampled, err := sampleStage.Run(ctx, env, []task.Spec[task.None]{{Part: whole}})
+	sampled, err := sampleStage.Run(ctx, env, task.Specs([]task.Part{whole}, unselected))
 	if err != nil {
 		return err
 	}
@@ -98,8 +98,11 @@ func checkThreshold(env *plan.Env, s sample) error {
 		background, threshold, advice)
 }
 
-func sampleTask(env *plan.Env, t *task.Task, _ task.None) (s sample, _ error) {
-	documents, crowds := readDraws(t.ReadPairs(drawsFile, t.Reserve(40)))
+func sampleTask(env *plan.Env, t *task.Task, unselected uint64) (s sample, _ error) {
+	documents, crowds := readDraws(t.ReadPairs(drawsFile, t.Reserve(40)), unselected)
+	if len(documents) == 0 {
+		return s, nil
+	}
 	bodies := t.FindRecords(bodiesFile)
 	s.Placeholder = findPlaceholder(bodies, crowds, env.Columns.Settings.Kind())
 	vectors := addVectors(nil, bodies, documents)
@@ -134,15 +137,20 @@ func (s sample) isInDoubt(cosines []float64, threshold float64) bool {
 }
 
 // readDraws returns a document for each of the first signatures, and the crowds of those that most documents have.
-func readDraws(draws *shuffle.PairCursor) (documents []uint64, crowds []crowd) {
+// It passes over a signature that only selected documents have.
+func readDraws(draws *shuffle.PairCursor, unselected uint64) (documents []uint64, crowds []crowd) {
 	var same crowd
 	for range draws.Keys() {
-		if len(documents) < sampleSize {
-			documents = append(documents, draws.Value)
-		}
 		same.reset()
-		for document := range draws.Values() {
-			same.add(document)
+		var last uint64
+		for last = range draws.Values() {
+			same.add(last)
+		}
+		if last < unselected {
+			continue
+		}
+		if len(documents) < sampleSize {
+			documents = append(documents, last)
 		}
 		crowds = keepLargest(crowds, same)
 	}

@@ -45,7 +45,7 @@ type batch struct {
 	record   []byte
 }
 
-func signTask(env *plan.Env, t *task.Task, firstDrawn uint64) (task.None, error) {
+func signTask(env *plan.Env, t *task.Task, _ task.None) (task.None, error) {
 	in := t.ReadRecords(bodiesFile, t.Reserve(10))
 	draws := t.SortPairs(drawsFile, t.Reserve(5))
 	most := min(batchEntries, t.Reserve(20)/(4*entrySize)+1)
@@ -58,9 +58,7 @@ func signTask(env *plan.Env, t *task.Task, firstDrawn uint64) (task.None, error)
 		if len(body.Features) == 0 {
 			continue
 		}
-		if document >= firstDrawn {
-			draws.Add(drawOf(body.Features), document)
-		}
+		draws.Add(drawOf(body.Features), document)
 		b.add(document, &body)
 		if len(b.entries) == most {
 			t.Fail(b.flush())

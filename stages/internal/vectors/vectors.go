@@ -43,11 +43,11 @@ func ReadsEveryVector(stage string) bool {
 // whose signatures are near each other, share a key. The suffix tells these stages from the job's others.
 // It checks the threshold on the bodies from some number on. The others were selected for being alike, and so say nothing about unrelated ones.
 func Buckets(ctx context.Context, env *plan.Env, suffix string, bodies task.Records, space task.Space, unselected uint64) (task.Pairs, error) {
-	signed, err := signStage.Suffixed(suffix).RunPartitioned(ctx, env, space, unselected, bodiesFile.From(bodies))
+	signed, err := signStage.Suffixed(suffix).RunPartitioned(ctx, env, space, task.None{}, bodiesFile.From(bodies))
 	if err != nil {
 		return nil, err
 	}
-	if err := checkVectors(ctx, env, signed.Pairs(drawsFile), bodies); err != nil {
+	if err := checkVectors(ctx, env, signed.Pairs(drawsFile), bodies, unselected); err != nil {
 		return nil, err
 	}
 	thinned, err := thinStage.Suffixed(suffix).RunPartitioned(ctx, env, task.Hashes, task.None{}, cellsFile.From(signed.Records(cellsFile)))
