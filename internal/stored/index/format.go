@@ -21,17 +21,17 @@
 //	scopes    records  XXH3-64 of a scope: varint [0x01]; those of one key add up to its kept documents
 //
 //	night    = the night's number, complemented, as a big-endian u32
-//	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint [since:varint]
+//	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint [since:varint [cause:u8]]
 //	verdict  = status:u8 cluster:uvarint size:uvarint [similarity:f64 big-endian, keeper's id:value]
 //	source   = file:value row:value carried:value...
 //	field(x) = length:uvarint x
 //
-// Flag 1 is "live", flag 2 "protected" and flag 4 "by a condition": see [Entry]. Flags 8 and 16 hold a [Cause].
-// Times are Unix seconds. A value is as corpus.Value.Append
+// Flag 1 is "live", flag 2 "protected" and flag 4 "by a condition": see [Entry]. Times are Unix seconds. A value is as corpus.Value.Append
 // writes it, and an order as corpus.Value.AppendOrdered does; statuses are numbered in package record;
 // features, shingles and band keys are those of package sketch. A removed document has the status
 // removed, and the time of its removal in place of its size. If it needs no delete, 0x80 is added to that status.
 //
+// If a night has written two entries for an id, the one with the lower flags counts, so a removal comes before a change of protection.
 // Of the records for one id or position, the latest counts, except that history keeps all: see
 // [Transition]. Only an index with --scope has scopes. There, 0x01 marks one that has kept enough to be guarded.
 // Pairs are never withdrawn: a stale one only leads to a document that is then found
@@ -105,9 +105,6 @@ const (
 	WasNotInInput              // a snapshot lacked it
 )
 
-// causeShift is where the cause lies in an entry's flags.
-const causeShift = 3
-
 // NoPosition is the Position of an entry without a document.
 const NoPosition = -1
 
@@ -116,7 +113,7 @@ const EntryMark = 3
 
 // AppendEntry appends the record for an id's entry.
 func AppendEntry(dst, id []byte, run record.RunNumber, e *Entry) []byte {
-	flags := byte(e.Cause) << causeShift
+	var flags byte
 	if e.Live {
 		flags |= 1
 	}
@@ -129,8 +126,11 @@ func AppendEntry(dst, id []byte, run record.RunNumber, e *Entry) []byte {
 	dst = run.Append(append(record.AppendField(dst, id), EntryMark))
 	dst = append(binary.AppendUvarint(append(dst, flags), uint64(e.Position)), e.Digest[:]...)
 	dst = binary.AppendVarint(binary.AppendVarint(dst, e.FirstSeen), e.LastSeen)
-	if e.Since != 0 {
+	if e.Since != 0 || e.Cause != NoCause {
 		dst = binary.AppendVarint(dst, e.Since)
+	}
+	if e.Cause != NoCause {
+		dst = append(dst, byte(e.Cause))
 	}
 	return dst
 }
@@ -141,13 +141,16 @@ func DecodeEntry(b []byte) (id []byte, e Entry) {
 	id = f.Field()
 	f.Take(1 + record.RunNumberSize)
 	flags := f.Byte()
-	e = Entry{Live: flags&1 != 0, Protected: flags&2 != 0, ByCondition: flags&4 != 0, Cause: Cause(flags >> causeShift)}
+	e = Entry{Live: flags&1 != 0, Protected: flags&2 != 0, ByCondition: flags&4 != 0}
 	e.Position = int64(f.Uvarint())
 	e.Digest = [16]byte(f.Take(16))
 	e.FirstSeen = f.Varint()
 	e.LastSeen = f.Varint()
 	if len(f) > 0 {
 		e.Since = f.Varint()
+	}
+	if len(f) > 0 {
+		e.Cause = Cause(f.Byte())
 	}
 	return id, e
 }

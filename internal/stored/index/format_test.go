@@ -32,3 +32,14 @@ func TestSamplesAreTheLeastOfEachWindow(t *testing.T) {
 		}
 	})
 }
+
+func TestARemovalComesBeforeAnotherEntryOfItsNight(t *testing.T) {
+	removed := Entry{Cause: WasNotInInput}
+	removal := AppendEntry(nil, []byte("a"), 2, &removed)
+	if string(removal) >= string(AppendEntry(nil, []byte("a"), 2, &Entry{Live: true})) {
+		t.Error("the live entry would count")
+	}
+	if _, got := DecodeEntry(removal); got != removed {
+		t.Errorf("got %+v, want %+v", got, removed)
+	}
+}
