@@ -67,7 +67,12 @@ func (a *applier) isLastCopy(ctx context.Context, j *job, held map[worklist.Addr
 	}
 	source, err := a.archive.Source(ctx, j.copy)
 	keeper := held[j.Keeper.Address]
-	return keeper.status == http.StatusNotFound || !a.test.passes(source, keeper.source), err
+	return keeper.status == http.StatusNotFound || !a.test.passes(source, keeper.source) || a.mayBeHidden(keeper, source), err
+}
+
+// mayBeHidden reports whether an alias that shows a document may not show its keeper.
+func (a *applier) mayBeHidden(keeper answer, source json.RawMessage) bool {
+	return a.dialect.filtersOf(keeper.held.Index).tellApart(keeper.source, source)
 }
 
 func versionText(found answer) string {
@@ -96,6 +101,8 @@ func (a *applier) isDue(j *job, held map[worklist.Address]answer) bool {
 		j.reason = keeper.reason
 	case !a.IsUpdate() && a.hasChanged(j, own, keeper):
 		a.applied.Changed.add(j.ID)
+	case !a.IsUpdate() && j.Keeper != nil && a.mayBeHidden(keeper, own.source):
+		a.applied.Filtered.add(j.ID)
 	default:
 		return true
 	}
@@ -170,14 +177,17 @@ func (a *applier) send(ctx context.Context, due []*job, held map[worklist.Addres
 	for _, j := range done {
 		a.applied.Deleted.add(j.ID)
 		if !a.DryRun {
-			deleted = append(deleted, headerOf(j, held))
+			deleted = append(deleted, a.headerOf(j, held))
 		}
 	}
 	return cmp.Or(err, a.log(ctx, "deleted", deleted))
 }
 
-func headerOf(j *job, held map[worklist.Address]answer) saved.Header {
-	header := saved.Header{Address: j.Address, Held: cmp.Or(held[j.Address].held.Address, j.Address)}
+func (a *applier) headerOf(j *job, held map[worklist.Address]answer) saved.Header {
+	header := saved.Header{Address: j.Address, Held: cmp.Or(held[j.Address].held.Address, j.Address), Version: j.Version}
+	if a.list.Index != nil {
+		header.Nights = a.list.Index.Nights
+	}
 	if j.Keeper != nil {
 		header.Keeper = j.Keeper.ID
 		header.KeeperAt = versionText(held[j.Keeper.Address])
@@ -193,7 +203,7 @@ func (a *applier) save(ctx context.Context, jobs []*job, held map[worklist.Addre
 	var headers []saved.Header
 	var sources []json.RawMessage
 	for _, j := range jobs {
-		headers = append(headers, headerOf(j, held))
+		headers = append(headers, a.headerOf(j, held))
 		sources = append(sources, held[j.Address].source)
 	}
 	copies, err := a.archive.Save(ctx, headers, sources)

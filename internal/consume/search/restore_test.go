@@ -185,6 +185,12 @@ func TestRestoresAreFedOnceFromTheirCopies(t *testing.T) {
 
 // pull runs a night on all that the mock holds, and applies its index.
 func (m *mock) pull(t *testing.T, server Server, index string) (*Applied, error) {
+	m.judge(t, index)
+	return apply(t, server, index)
+}
+
+// judge runs a night on all that the mock holds.
+func (m *mock) judge(t *testing.T, index string) {
 	var rows []object
 	for _, id := range m.ids() {
 		row := object{"_index": cmp.Or(m.indexOf[id], "pages"), "_id": id, "_seq_no": m.versions[id], "_primary_term": 1}
@@ -194,7 +200,6 @@ func (m *mock) pull(t *testing.T, server Server, index string) (*Applied, error)
 		rows = append(rows, row)
 	}
 	judged(t, stages.Config{Index: index, Snapshot: true}, rows...)
-	return apply(t, server, index)
 }
 
 func TestCopiesFollowTheirIndexOnlyIfItHasMoved(t *testing.T) {
@@ -254,8 +259,30 @@ func TestAnUpsertDoesNotReplaceASavedCopy(t *testing.T) {
 	}
 }
 
+func TestACopyIsFoundAgainAfterItsIndexHasMoved(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "b red fox", "c red fox", "d blue hen")
+	index := filepath.Join(t.TempDir(), "index")
+	nightIn := func(name string) error {
+		m.mappings = object{name: object{}}
+		for _, id := range m.ids() {
+			m.indexOf[id] = name
+		}
+		_, err := m.pull(t, server, index)
+		return err
+	}
+	expectHeld(t, m, nightIn("blue"), "a d")
+
+	// The next index is fed with b again, and gets only an upsert of c.
+	m.versions["b"], m.versions["c"], m.views["c"] = 0, 0, 7
+	delete(m.texts, "c")
+	expectHeld(t, m, nightIn("green"), "a c d")
+	if left := savedText(t, index); m.texts["c"] != "red fox" || strings.Count(left, "red fox") != 1 {
+		t.Errorf("c has the text %q, and these are saved:\n%s", m.texts["c"], left)
+	}
+}
+
 func TestFragmentsLackWhatIsCompared(t *testing.T) {
-	test := &copyTest{columns: []string{"title", "page.body"}}
+	test := &copyTest{texts: []string{"title", "page.body"}}
 	const article = `{"title":"Foxes","page":{"body":"red fox","sku":9007199254740993}}`
 	for _, c := range []struct{ saved, held, whole string }{
 		{article, `{"page":{"views":7}}`, `{"page":{"body":"red fox","sku":9007199254740993,"views":7},"title":"Foxes"}`},
@@ -263,10 +290,29 @@ func TestFragmentsLackWhatIsCompared(t *testing.T) {
 		{article, `{"title":"Hens","page":{"body":null}}`, ""},
 		{`{"content":"red fox","views":1}`, `{"views":7}`, `{"content":"red fox","views":7}`},
 		{`{"content":"red fox","views":1}`, `{"content":"blue hen"}`, ""},
+		{`{"doc":{"words":"red fox"},"views":1}`, `{"views":7}`, `{"doc":{"words":"red fox"},"views":7}`},
 	} {
 		whole := merge([]byte(c.saved), []byte(c.held))
-		if isFragment := test.lacksText([]byte(c.held), whole); isFragment != (c.whole != "") || isFragment && string(whole) != c.whole {
+		if isFragment := test.isFragment([]byte(c.held), []byte(c.saved)); isFragment != (c.whole != "") || isFragment && string(whole) != c.whole {
 			t.Errorf("%s over %s: fragment %v, whole %s", c.held, c.saved, isFragment, whole)
+		}
+	}
+}
+
+func TestAVectorStaysWithItsText(t *testing.T) {
+	const saved = `{"text":"red fox","v":[0.125,0.25,0.5],"views":1}`
+	for _, texts := range [][]string{{"text"}, nil} {
+		test := &copyTest{texts: texts, vector: "v"}
+		for held, want := range map[string]bool{
+			`{"v":[1,0,0]}`: true, `{"views":7}`: true, `{"text":"red fox"}`: true,
+			`{"text":"blue hen"}`: false, `{"text":"red fox","v":[1,0,0]}`: false,
+		} {
+			if got := test.isFragment([]byte(held), []byte(saved)); got != want {
+				t.Errorf("with the texts %q, %s is a fragment: %v", texts, held, got)
+			}
+		}
+		if !test.isFragment([]byte(`{"views":7}`), []byte(`{"v":[1,0,0]}`)) {
+			t.Error("a document without text has lost its vector")
 		}
 	}
 }
@@ -295,4 +341,66 @@ func TestAdviceToStartAnotherIndexMindsTheSavedCopies(t *testing.T) {
 	_, err = apply(t, server, night.Index, undo)
 	expectHeld(t, m, err, "a b")
 	expectAdvice(false)
+}
+
+func TestWhatItsOwnerDeletesBetweenAppliesStaysDeleted(t *testing.T) {
+	for _, text := range []string{"red fox", "green frog"} {
+		for _, change := range []func(*ApplyOptions){func(*ApplyOptions) {}, undo} {
+			m, server, _ := crawled(t, "a red fox", "b red fox", "c blue hen", "d blue hen")
+			index := filepath.Join(t.TempDir(), "index")
+			_, err := m.pull(t, server, index)
+			expectHeld(t, m, err, "a c")
+			m.versions["b"], m.texts["b"] = 5, text
+			m.judge(t, index)
+			clear(m.versions)
+			m.versions["e"], m.texts["e"] = 0, "owl"
+			m.judge(t, index)
+
+			got, err := apply(t, server, index, change, dryRun)
+			if err != nil || !slices.Equal(got.Restored.IDs, []string{"d"}) {
+				t.Errorf("a dry run gave %+v, %v", got, err)
+			}
+			_, err = apply(t, server, index, change)
+			expectHeld(t, m, err, "d e")
+			if left := savedText(t, index); strings.Contains(left, "red fox") {
+				t.Errorf("the outdated copy is still there:\n%s", left)
+			}
+		}
+	}
+}
+
+func TestARollbackOutdatesNoCopy(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "b blue hen")
+	index := filepath.Join(t.TempDir(), "index")
+	m.versions["b"] = 900
+	m.judge(t, index)
+	m.versions["b"], m.texts["b"] = 3, "red fox" // in an index that has been made anew
+	_, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "a")
+	if _, err := stages.Rollback(t.Context(), stages.Config{Index: index, Out: t.TempDir()}); err != nil {
+		t.Fatal(err)
+	}
+	_, err = apply(t, server, index, undo)
+	expectHeld(t, m, err, "a b")
+}
+
+func TestAPageThatAPullHasShownIsNotWaitedFor(t *testing.T) {
+	m, server, _ := crawled(t, "a red fox", "c blue hen")
+	index := filepath.Join(t.TempDir(), "index")
+	m.judge(t, index)
+	delete(m.versions, "a")
+	m.judge(t, index)
+	m.versions["a"] = 5
+	m.judge(t, index)
+
+	// Its owner deletes it again, and two copies of it arrive.
+	delete(m.versions, "a")
+	for _, id := range []string{"x", "y"} {
+		m.versions[id], m.texts[id] = 0, "red fox"
+	}
+	got, err := m.pull(t, server, index)
+	expectHeld(t, m, err, "c x")
+	if got.Missing != 0 {
+		t.Errorf("%d pages are to be fed", got.Missing)
+	}
 }

@@ -21,7 +21,7 @@
 //	scopes    records  XXH3-64 of a scope: varint [0x01]; those of one key add up to its kept documents
 //
 //	night    = the night's number, complemented, as a big-endian u32
-//	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint [since:varint]
+//	entry    = flags:u8 position:uvarint digest:16 firstSeen:varint lastSeen:varint [since:varint [cause:u8]]
 //	verdict  = status:u8 cluster:uvarint size:uvarint [similarity:f64 big-endian, keeper's id:value]
 //	source   = file:value row:value carried:value...
 //	field(x) = length:uvarint x
@@ -31,6 +31,7 @@
 // features, shingles and band keys are those of package sketch. A removed document has the status
 // removed, and the time of its removal in place of its size. If it needs no delete, 0x80 is added to that status.
 //
+// If a night has written two entries for an id, the one with the lower flags counts, so a removal comes before a change of protection.
 // Of the records for one id or position, the latest counts, except that history keeps all: see
 // [Transition]. Only an index with --scope has scopes. There, 0x01 marks one that has kept enough to be guarded.
 // Pairs are never withdrawn: a stale one only leads to a document that is then found
@@ -39,7 +40,7 @@
 // The manifest has two more lists of runs: boilerplate, pairs (shingle, 0), and the last night's
 // changes, records position: earlier status:u8 field(verdict) field(id) source. See [Change].
 //
-// An index may lack flag 4, since, the marks, and the manifest's status, conditions and walls.
+// An index may lack flag 4, the cause, since, the marks, and the manifest's status, conditions and walls.
 // Package saved describes the folder _saved, which apply adds.
 //
 // An index that follows a table has places where this says ids: see places.go.
@@ -90,7 +91,19 @@ type Entry struct {
 	FirstSeen, LastSeen int64    // Unix seconds
 	// Since is when the document was removed or, if it is live, since when it has only been skipped. It may be 0.
 	Since int64
+	Cause Cause // of its removal
 }
+
+// A Cause says why a document was removed.
+type Cause byte
+
+// The causes.
+const (
+	NoCause       Cause = iota // it is live, or was removed by a release that stored no cause
+	WasListed                  // by --deleted
+	WasGone                    // its row said so, by its status
+	WasNotInInput              // a snapshot lacked it
+)
 
 // NoPosition is the Position of an entry without a document.
 const NoPosition = -1
@@ -113,8 +126,11 @@ func AppendEntry(dst, id []byte, run record.RunNumber, e *Entry) []byte {
 	dst = run.Append(append(record.AppendField(dst, id), EntryMark))
 	dst = append(binary.AppendUvarint(append(dst, flags), uint64(e.Position)), e.Digest[:]...)
 	dst = binary.AppendVarint(binary.AppendVarint(dst, e.FirstSeen), e.LastSeen)
-	if e.Since != 0 {
+	if e.Since != 0 || e.Cause != NoCause {
 		dst = binary.AppendVarint(dst, e.Since)
+	}
+	if e.Cause != NoCause {
+		dst = append(dst, byte(e.Cause))
 	}
 	return dst
 }
@@ -132,6 +148,9 @@ func DecodeEntry(b []byte) (id []byte, e Entry) {
 	e.LastSeen = f.Varint()
 	if len(f) > 0 {
 		e.Since = f.Varint()
+	}
+	if len(f) > 0 {
+		e.Cause = Cause(f.Byte())
 	}
 	return id, e
 }
@@ -197,14 +216,17 @@ type Change struct {
 	RestoreOnly bool
 	// NotInEngine marks a restore that the night's --snapshot lacked, so the search engine is known to lack it.
 	NotInEngine bool
-	After       record.Verdict
-	ID, Source  []byte // as in its body
+	// InEngine marks a restore that the night read from the search engine in a new version, so it has been fed already.
+	InEngine   bool
+	After      record.Verdict
+	ID, Source []byte // as in its body
 }
 
 // These bits are added to the earlier status.
 const (
 	restoreOnlyBit = 0x80
 	notInEngineBit = 0x40
+	inEngineBit    = 0x20
 )
 
 // IsRestore reports whether the document must be fed to the search engine again.
@@ -219,6 +241,9 @@ func (c *Change) Append(dst []byte) []byte {
 	if c.NotInEngine {
 		before |= notInEngineBit
 	}
+	if c.InEngine {
+		before |= inEngineBit
+	}
 	dst = append(dst, before)
 	dst = record.AppendField(dst, c.After.Append(nil))
 	dst = record.AppendField(dst, c.ID)
@@ -228,8 +253,8 @@ func (c *Change) Append(dst []byte) []byte {
 // DecodeChange reads what Append wrote. The change points into b.
 func DecodeChange(b []byte) Change {
 	f := record.Fields(b[1:])
-	c := Change{RestoreOnly: b[0]&restoreOnlyBit != 0, NotInEngine: b[0]&notInEngineBit != 0}
-	c.Before = record.Status(b[0] &^ (restoreOnlyBit | notInEngineBit))
+	c := Change{RestoreOnly: b[0]&restoreOnlyBit != 0, NotInEngine: b[0]&notInEngineBit != 0, InEngine: b[0]&inEngineBit != 0}
+	c.Before = record.Status(b[0] &^ (restoreOnlyBit | notInEngineBit | inEngineBit))
 	c.After = record.DecodeVerdict(f.Field())
 	c.ID = f.Field()
 	c.Source = f

@@ -5,7 +5,7 @@
 // near each other, directly or through others. Those sets are the buckets that package cluster then takes.
 //
 //	sign    send each vector's signature to its cell in each family of bands (sign.go)
-//	sample  measure how alike unrelated vectors are, and stop if the threshold is too low for that (sample.go)
+//	sample  measure how alike unrelated vectors are, and stop if the threshold is too low for that (sample.go, placeholder.go)
 //	thin    divide each cell into buckets, and thin those (thin.go)
 //
 // Only signatures travel, and never the vectors' numbers. A night thins its hits in the index likewise: see near.go.
@@ -25,6 +25,8 @@ const (
 	drawsFile  task.PairFile   = "draws"  // (hash of signature, document)
 	keysFile   task.PairFile   = "keys"   // (bucket's key, document)
 
+	earlierBodiesFile task.RecordFile = "earlier-bodies" // position: body, of an index
+
 	newBodiesFile task.RecordFile = "new"  // document: body
 	hitsFile      task.PairFile   = "hits" // (position, new document), and then (position, mark)
 )
@@ -41,11 +43,11 @@ func ReadsEveryVector(stage string) bool {
 // whose signatures are near each other, share a key. The suffix tells these stages from the job's others.
 // It checks the threshold on the bodies from some number on. The others were selected for being alike, and so say nothing about unrelated ones.
 func Buckets(ctx context.Context, env *plan.Env, suffix string, bodies task.Records, space task.Space, unselected uint64) (task.Pairs, error) {
-	signed, err := signStage.Suffixed(suffix).RunPartitioned(ctx, env, space, unselected, bodiesFile.From(bodies))
+	signed, err := signStage.Suffixed(suffix).RunPartitioned(ctx, env, space, task.None{}, bodiesFile.From(bodies))
 	if err != nil {
 		return nil, err
 	}
-	if err := checkThreshold(ctx, env, signed.Pairs(drawsFile), bodies); err != nil {
+	if err := checkVectors(ctx, env, signed.Pairs(drawsFile), bodies, unselected); err != nil {
 		return nil, err
 	}
 	thinned, err := thinStage.Suffixed(suffix).RunPartitioned(ctx, env, task.Hashes, task.None{}, cellsFile.From(signed.Records(cellsFile)))
