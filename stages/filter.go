@@ -63,7 +63,7 @@ func Filter(ctx context.Context, config Config, options FilterOptions) (_ *Summa
 		publish = func(ctx context.Context, files []result.File) error {
 			return session.Out.Replace(ctx, c.Folder+"/", files)
 		}
-		err = session.Out.CheckFree(ctx, c.Folder)
+		err = cmp.Or(session.Out.CheckFree(ctx, c.Folder), session.Out.CheckUnedited(ctx, c.Folder+"/"))
 	} else {
 		earlier, err = session.Out.CheckDeliverable(ctx, sources, config.Overwrite)
 	}

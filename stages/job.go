@@ -11,7 +11,6 @@ import (
 	"github.com/batchdedup/batchdedup/internal/stored/index"
 	"github.com/batchdedup/batchdedup/internal/stored/result"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/stages/internal/account"
 	"github.com/batchdedup/batchdedup/stages/internal/nightly"
 	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
@@ -160,7 +159,7 @@ func (j *Job) prepare(ctx context.Context, c *Config, p *plan.Plan) error {
 	if err := out.CheckFree(ctx, output.Folders(p)...); err != nil {
 		return err
 	}
-	if err := account.CheckCardUnedited(ctx, out); err != nil {
+	if err := out.CheckUnedited(ctx, ""); err != nil {
 		return err
 	}
 	if earlier.Difference != "" {

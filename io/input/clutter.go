@@ -31,6 +31,23 @@ func isClutter(relative, glob string) bool {
 // Ledger is the file that lists a result's own files, and so marks its folder.
 const Ledger = "_files.json"
 
+// A LedgerEntry is an element of the JSON array that a ledger is. One without a fingerprint is stored as just its name.
+// The content of that file is not known, because an earlier release wrote it or because it is being moved into place.
+type LedgerEntry struct {
+	Name        string `json:"name"`
+	Sum         uint64 `json:"xxh3"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// UnmarshalJSON reads either form.
+func (e *LedgerEntry) UnmarshalJSON(data []byte) error {
+	type plain LedgerEntry
+	if json.Unmarshal(data, (*plain)(e)) == nil && e.Fingerprint != "" {
+		return nil
+	}
+	return json.Unmarshal(data, &e.Name)
+}
+
 // UnfinishedPull is the file that marks a folder as only the beginning of a search engine's index.
 const UnfinishedPull = "_pull.json"
 
@@ -38,10 +55,13 @@ const UnfinishedPull = "_pull.json"
 // only the summary, which is written after it, and review.csv, which the user edits.
 func resultParts(ctx context.Context, s store.Store, ledger string) ([]string, error) {
 	data, err := store.ReadFile(ctx, s, ledger)
-	var names []string
-	_ = json.Unmarshal(data, &names) // another program's file of that name claims nothing
-	for i := range names {
-		names[i], _, _ = strings.Cut(names[i], "/")
+	var entries []LedgerEntry
+	if json.Unmarshal(data, &entries) != nil {
+		entries = nil // another program's file of that name claims nothing
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i], _, _ = strings.Cut(entry.Name, "/")
 	}
 	return append(slices.Compact(names), "summary.json", "review.csv"), err
 }

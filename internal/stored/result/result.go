@@ -3,7 +3,7 @@
 //
 // Tasks stage their files out of sight. Only when all are there does [Folder.Replace] withdraw the
 // summary and move them into place, which takes no space and can be repeated after a crash. The
-// summary comes last. A ledger names the files that are ours; no others are ever removed.
+// summary comes last. A ledger names the files that are ours; no others are ever removed, and none that has been edited.
 package result
 
 import (
@@ -14,15 +14,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path"
-	"strings"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/input"
 	"github.com/batchdedup/batchdedup/io/store"
 )
 
@@ -30,7 +27,6 @@ const (
 	// SummaryFile is the file that marks a result complete.
 	SummaryFile = "summary.json"
 
-	ledger  = input.Ledger
 	staging = task.Folder + "/staged"
 )
 
@@ -74,42 +70,6 @@ func (f Folder) WriteSummary(ctx context.Context, v any) error {
 		return err
 	}
 	return store.WriteFile(ctx, f, SummaryFile, append(data, '\n'))
-}
-
-// Files returns the names of the result's files, in the order they were staged.
-func (f Folder) Files(ctx context.Context) (names []string, err error) {
-	_, err = f.ReadJSON(ctx, ledger, &names)
-	for _, name := range names {
-		if !fs.ValidPath(name) {
-			return nil, corpus.BadInputf("%s names %q, which is outside the result", f.URL(ledger), name)
-		}
-	}
-	return names, err
-}
-
-// CheckFree refuses files that are not ours, which would be replaced or be taken for part of the result.
-// Each name is that of a file or of a subfolder.
-func (f Folder) CheckFree(ctx context.Context, subfolders ...string) error {
-	names, err := f.Files(ctx)
-	if err != nil {
-		return err
-	}
-	ours := setOf(names)
-	for _, subfolder := range subfolders {
-		entries, err := f.List(ctx, subfolder)
-		if err != nil {
-			return err
-		}
-		if entry, err := f.Stat(ctx, subfolder); err == nil {
-			entries = append(entries, entry)
-		}
-		for _, entry := range entries {
-			if !ours[entry.Name] && !strings.ContainsAny(path.Base(entry.Name)[:1], "._") {
-				return errForeign(f.URL(entry.Name))
-			}
-		}
-	}
-	return nil
 }
 
 // stagedName returns the name that a file has until it is moved into place.
@@ -201,46 +161,6 @@ func (f Folder) sumOf(ctx context.Context, entry store.Entry) (uint64, error) {
 	sum := xxh3.New()
 	_, err := io.Copy(sum, task.Open(ctx, f, entry))
 	return sum.Sum64(), err
-}
-
-// Replace moves staged files into place, and removes the earlier files whose names start with
-// prefix. With no prefix it replaces the whole result, which then lacks its summary.
-func (f Folder) Replace(ctx context.Context, prefix string, files []File) error {
-	earlier, err := f.Files(ctx)
-	if err != nil {
-		return err
-	}
-	if prefix == "" {
-		if err := f.Remove(ctx, SummaryFile); err != nil {
-			return err
-		}
-	}
-	var names, stale []string
-	for _, file := range files {
-		names = append(names, file.Name)
-	}
-	next := setOf(names)
-	var others []string
-	for _, name := range earlier {
-		if !strings.HasPrefix(name, prefix) {
-			others = append(others, name)
-		} else if !next[name] {
-			stale = append(stale, name)
-		}
-	}
-	if err := task.Remove(ctx, f.Store, stale); err != nil {
-		return err
-	}
-	if err := store.WriteFile(ctx, f, ledger, task.Encode(append(others, names...))); err != nil {
-		return err
-	}
-	return task.EachFile(ctx, "move", len(names), func(ctx context.Context, i int) error {
-		err := f.Move(ctx, stagedName(names[i]), names[i])
-		if errors.Is(err, fs.ErrNotExist) {
-			_, err = f.Stat(ctx, names[i]) // moved before a crash
-		}
-		return err
-	})
 }
 
 func setOf(names []string) map[string]bool {

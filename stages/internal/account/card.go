@@ -2,22 +2,15 @@ package account
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/zeebo/xxh3"
 
 	"github.com/batchdedup/batchdedup/internal/stored/result"
-	"github.com/batchdedup/batchdedup/io/corpus"
-	"github.com/batchdedup/batchdedup/io/store"
-	"github.com/batchdedup/batchdedup/stages/internal/output"
 	"github.com/batchdedup/batchdedup/stages/internal/plan"
 )
 
@@ -36,36 +29,8 @@ func WriteCard(w io.Writer, p *plan.Plan, s *result.CleanSummary) error {
 		c.addLeaks(s.Leaks)
 	}
 	c.addSettings(p, s)
-	_, err := io.WriteString(w, c.String()+sealOf(c.String()))
+	_, err := io.WriteString(w, c.String())
 	return err
-}
-
-const sealStart = "\n<!-- checksum "
-
-// sealOf returns the last line of a card, by which an edit shows.
-func sealOf(text string) string {
-	return fmt.Sprintf("%s%016x -->\n", sealStart, xxh3.HashString(text))
-}
-
-// CheckCardUnedited refuses to replace a result whose card someone has edited.
-func CheckCardUnedited(ctx context.Context, out result.Folder) error {
-	data, err := store.ReadFile(ctx, out, output.CardFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if text, _, _ := strings.Cut(string(data), sealStart); string(data) == text+sealOf(text) {
-		return nil
-	}
-	names, err := out.Files(ctx)
-	if err != nil {
-		return err
-	}
-	if !slices.Contains(names, output.CardFile) { // it is no part of the result, and so stays
-		return nil
-	}
-	return corpus.BadInputf("%s has been edited; move it away, or write to another folder", out.URL(output.CardFile))
 }
 
 var codeEscapes = strings.NewReplacer("`", "'", "|", `\|`, "\n", " ", "\r", " ")
