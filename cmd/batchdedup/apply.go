@@ -93,9 +93,9 @@ func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 		return err
 	}
 	warnOfWork(cmd.ErrOrStderr(), &applied.Counts)
-	warnOfTally(cmd.ErrOrStderr(), applied.NoKeeper, "duplicates are left until the engine has their keeper")
-	warnOfTally(cmd.ErrOrStderr(), applied.NoIndex, "documents stay saved and are not put back, as their index has gone")
-	warnOfTally(cmd.ErrOrStderr(), applied.Changed, "documents are left, as they or their keepers have changed since the job read them")
+	warnOfTally(cmd.ErrOrStderr(), applied.NoKeeper, "duplicate", "left until the engine has the keeper")
+	warnOfTally(cmd.ErrOrStderr(), applied.NoIndex, "saved document", "not put back, as the index has gone")
+	warnOfTally(cmd.ErrOrStderr(), applied.Changed, "document", "left, as the document or its keeper has changed since the job read it")
 	switch {
 	case f.asJSON && err != nil:
 		return &partialFailure{err, applied}
@@ -105,9 +105,9 @@ func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 	return cmp.Or(err, f.printApplied(cmd.OutOrStdout(), applied))
 }
 
-func warnOfTally(w io.Writer, t search.Tally, what string) {
+func warnOfTally(w io.Writer, t search.Tally, noun, what string) {
 	if t.Count > 0 {
-		printWarning(w, fmt.Sprintf("%s %s, first %q", humanize.Comma(t.Count), what, t.IDs[:min(len(t.IDs), 5)]))
+		printWarning(w, fmt.Sprintf("%s %s, first %q", counted(t.Count, noun), what, t.IDs[:min(len(t.IDs), 5)]))
 	}
 }
 
@@ -121,20 +121,20 @@ func (f *applyFlags) printApplied(w io.Writer, a *search.Applied) error {
 		return verb
 	}
 	if a.Restored.Count > 0 || f.work.Undo {
-		fmt.Fprintf(&text, "%s %s documents from their saved copies\n", did("Put back"), n(a.Restored.Count))
+		fmt.Fprintf(&text, "%s %s from the saved copies\n", did("Put back"), counted(a.Restored.Count, "document"))
 	}
 	if !f.work.Undo {
 		verb := "Deleted"
 		if f.work.IsUpdate() {
 			verb = "Updated"
 		}
-		fmt.Fprintf(&text, "%s %s documents; %s were not in the engine, %s were left and %s failed\n",
-			did(verb), n(a.Done), n(a.Absent), n(a.Changed.Count+a.NoKeeper.Count), n(a.Failed.Count))
+		fmt.Fprintf(&text, "%s %s; %s not in the engine, %s left and %s failed\n",
+			did(verb), counted(a.Done, "document"), n(a.Absent), n(a.Changed.Count+a.NoKeeper.Count), n(a.Failed.Count))
 	}
 	if f.work.Missing != "" {
-		fmt.Fprintf(&text, "The engine must be fed %s kept documents, listed in %s\n", n(a.Missing), f.work.Missing)
+		fmt.Fprintf(&text, "The engine must be fed %s, listed in %s\n", counted(a.Missing, "kept document"), f.work.Missing)
 	} else if a.Missing > 0 {
-		fmt.Fprintf(&text, "The engine must be fed %s kept documents; --missing FILE lists them\n", n(a.Missing))
+		fmt.Fprintf(&text, "The engine must be fed %s; --missing FILE lists them\n", counted(a.Missing, "kept document"))
 	}
 	if a.Saved != "" {
 		fmt.Fprintf(&text, "The saved copies and the log are in %s\n", a.Saved)

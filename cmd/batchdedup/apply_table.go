@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/consume/prune"
@@ -23,7 +22,7 @@ func (f *applyFlags) applyToTable(cmd *cobra.Command, from string) error {
 	if err != nil {
 		return err
 	}
-	rows := fmt.Sprintf("%s rows in %s files of %s", humanize.Comma(s.Rows), humanize.Comma(int64(s.Files)), s.Table)
+	rows := fmt.Sprintf("%s in %s of %s", counted(s.Rows, "row"), counted(s.Files, "file"), s.Table)
 	return printOutcome(cmd, f.asJSON, s, map[table.Outcome]string{
 		table.Committed:      fmt.Sprintf("Removed %s, as version %d", rows, s.Version),
 		table.WouldCommit:    "Would remove " + rows,

@@ -63,9 +63,10 @@ func addReport(ctx context.Context, s *stages.Summary, out string, memory int64)
 
 func printCleaning(w io.Writer, s *stages.Summary, out string) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Kept %s of %s documents, in %.1f s\n", humanize.Comma(s.Kept), humanize.Comma(s.Documents), s.Seconds)
+	fmt.Fprintf(&text, "Kept %s of %s, in %.1f s\n", humanize.Comma(s.Kept), counted(s.Documents, "document"), s.Seconds)
 	for _, line := range s.Clean.Lines(s.Clean.All) {
-		fmt.Fprintf(&text, "  %-18s %11s rows %8s\n", strings.ToLower(line.Label), humanize.Comma(line.Rows), humanize.Bytes(uint64(line.Bytes)))
+		count, noun, _ := strings.Cut(counted(line.Rows, "row"), " ")
+		fmt.Fprintf(&text, "  %-18s %11s %-4s %8s\n", strings.ToLower(line.Label), count, noun, humanize.Bytes(uint64(line.Bytes)))
 	}
 	if s.Clean.NotCut != "" {
 		fmt.Fprintf(&text, "No passages were cut: %s\n", s.Clean.NotCut)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/consume/export"
@@ -118,14 +117,14 @@ func sinceFlag(since *time.Time) parsed {
 }
 
 func warnOfWork(w io.Writer, s *worklist.Counts) {
-	warnOfCount(w, s.Spared, "dropped rows are not deleted, as their id has a kept row too")
-	warnOfCount(w, s.Waiting, "duplicates are not deleted, as the snapshot shows that the engine lacks their keeper")
-	warnOfCount(w, s.Unusable, "rows are left out, as their id is null, empty or too long for the engine")
+	warnOfCount(w, s.Spared, "dropped row", "not deleted, as a kept row has the same id")
+	warnOfCount(w, s.Waiting, "duplicate", "not deleted, as the snapshot shows that the engine lacks the keeper")
+	warnOfCount(w, s.Unusable, "row", "left out, as the id is null, empty or too long for the engine")
 }
 
-func warnOfCount(w io.Writer, count int64, what string) {
+func warnOfCount(w io.Writer, count int64, noun, what string) {
 	if count > 0 {
-		printWarning(w, humanize.Comma(count)+" "+what)
+		printWarning(w, counted(count, noun)+" "+what)
 	}
 }
 
@@ -137,13 +136,13 @@ func exportVerdicts(cmd *cobra.Command, o export.Options, asJSON bool) error {
 	warnOfWork(cmd.ErrOrStderr(), s.Counts)
 	if o.Action == worklist.Delete {
 		warnOfCount(cmd.ErrOrStderr(), s.Restored,
-			"documents must be fed again; list them with: batchdedup export "+shellWord(o.From)+" --to ids --action restore")
+			"document", "must be fed again; list them with: batchdedup export "+shellWord(o.From)+" --to ids --action restore")
 	}
 	switch {
 	case asJSON:
 		return printJSON(cmd.OutOrStdout(), s)
 	case o.Out != "":
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s documents to %s\n", humanize.Comma(s.Documents), o.Out)
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s to %s\n", counted(s.Documents, "document"), o.Out)
 	}
 	return err
 }
@@ -164,16 +163,13 @@ func exportRedirects(cmd *cobra.Command, o export.Options, options redirect.Opti
 	for _, message := range rules.Warnings {
 		printWarning(cmd.ErrOrStderr(), message)
 	}
-	if rules.Review > 0 {
-		printWarning(cmd.ErrOrStderr(),
-			fmt.Sprintf("%d URLs get no rule while their verdict in review.csv is review", rules.Review))
-	}
+	warnOfCount(cmd.ErrOrStderr(), int64(rules.Review), "URL", "will get no rule while the verdict in review.csv is review")
 	switch {
 	case asJSON:
 		return printJSON(o.Stdout, rules)
 	case o.Out != "":
 		count := rules.Redirects + rules.Patterns + rules.Gone
-		_, err = fmt.Fprintf(o.Stdout, "Wrote %s rules to %s\n", humanize.Comma(int64(count)), o.Out)
+		_, err = fmt.Fprintf(o.Stdout, "Wrote %s to %s\n", counted(count, "rule"), o.Out)
 	}
 	return err
 }

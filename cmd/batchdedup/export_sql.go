@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -31,7 +30,7 @@ func exportSQL(cmd *cobra.Command, o export.Options, table string, asJSON bool) 
 	if err := o.Create(cmd.Context(), write); err != nil {
 		return err
 	}
-	return printOutcome(cmd, asJSON, statement, fmt.Sprintf("Wrote a statement that deletes %s rows to %s\n", humanize.Comma(statement.Rows), o.Out))
+	return printOutcome(cmd, asJSON, statement, fmt.Sprintf("Wrote a statement that deletes %s to %s\n", counted(statement.Rows, "row"), o.Out))
 }
 
 // onlyFlags refuses any of a command's own flags that was given and is not among the allowed.

@@ -44,8 +44,8 @@ For a result of spans, it cuts the whole sentences, lines and blocks that lie in
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), map[string]any{"folder": kept, "kept": summary.Kept, "dropped": summary.Dropped})
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s of %s rows to %s\n",
-				humanize.Comma(written), humanize.Comma(summary.Documents), kept)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s of %s to %s\n",
+				humanize.Comma(written), counted(summary.Documents, "row"), kept)
 			return err
 		},
 	}

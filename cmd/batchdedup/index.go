@@ -111,9 +111,9 @@ func describeIndex(cmd *cobra.Command, location string, check, asJSON bool) (err
 	n := humanize.Comma
 	fmt.Fprintf(&text, "Documents  %s: %s kept, %s dropped\n", n(info.Live), n(info.Kept), n(info.Dropped))
 	fmt.Fprintf(&text, "Nights     %d, the last on %s\n", info.Nights, info.Date.Format(time.DateOnly))
-	fmt.Fprintf(&text, "Size       %s in %d segments, format %d\n",
-		humanize.Bytes(uint64(info.Bytes)), info.Segments, info.Format)
-	fmt.Fprintf(&text, "Undo       %d nights, for %s more\n", info.Undoable, humanize.Bytes(uint64(info.UndoBytes)))
+	fmt.Fprintf(&text, "Size       %s in %s, format %d\n",
+		humanize.Bytes(uint64(info.Bytes)), counted(info.Segments, "segment"), info.Format)
+	fmt.Fprintf(&text, "Undo       %s, for %s more\n", counted(info.Undoable, "night"), humanize.Bytes(uint64(info.UndoBytes)))
 	if info.ReaderBytes > 0 {
 		fmt.Fprintf(&text, "Replaced   %s, kept for a day for commands that may still read it\n", humanize.Bytes(uint64(info.ReaderBytes)))
 	}
@@ -164,8 +164,8 @@ func printLog(cmd *cobra.Command, location string, asJSON bool) error {
 		if n.Rebuild {
 			what = "rebuilt"
 		}
-		fmt.Fprintf(&text, "%s  night %d: %s; %d changes, %d to restore; then %d kept, %d dropped\n",
-			n.Date.Format(time.DateOnly), n.Night, what, n.Changes, n.Restored, n.Live-n.Dropped, n.Dropped)
+		fmt.Fprintf(&text, "%s  night %d: %s; %s, %d to restore; then %d kept, %d dropped\n",
+			n.Date.Format(time.DateOnly), n.Night, what, counted(n.Changes, "change"), n.Restored, n.Live-n.Dropped, n.Dropped)
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), text.String())
 	return err

@@ -87,15 +87,14 @@ func describeMoves(s *moves.Summary, out string) string {
 	var text strings.Builder
 	n := humanize.Comma
 	vanished := s.Moved + s.Review + s.Gone
-	fmt.Fprintf(&text, "%s of %s old pages have vanished; found in %.1f s\n", n(vanished), n(max(s.OldPages, vanished)),
-		s.Seconds)
+	fmt.Fprintf(&text, "%s of %s vanished; found in %.1f s\n", n(vanished), counted(max(s.OldPages, vanished), "old page"), s.Seconds)
 	fmt.Fprintf(&text, "  moved   %s\n  review  %s\n  gone    %s\n", n(s.Moved), n(s.Review), n(s.Gone))
 	if s.Replaced > 0 {
-		fmt.Fprintf(&text, "%s of those to review still answer, but with different content.\n", n(s.Replaced))
+		fmt.Fprintf(&text, "%s of those to review still answered, but with different content.\n", n(s.Replaced))
 	}
 	if v := s.Visits; v != nil {
-		fmt.Fprintf(&text, "The moved pages cover %.1f%% of the %s visits to vanished URLs.\n", 100*v.Covered,
-			n(v.Moved+v.Review+v.Gone))
+		fmt.Fprintf(&text, "The moved pages cover %.1f%% of the %s to vanished URLs.\n", 100*v.Covered,
+			counted(v.Moved+v.Review+v.Gone, "visit"))
 	}
 	fmt.Fprintf(&text, "The verdicts are in %s.", store.Join(out, "moves"))
 	if s.Review+s.Gone > 0 {

@@ -65,7 +65,7 @@ func addTargetFlags(flags flagSection, o *redirect.Options) {
 }
 
 func printCheck(cmd *cobra.Command, report *redirect.Report, all, asJSON bool) error {
-	checked := humanize.Comma(int64(report.Checked))
+	checked := counted(report.Checked, "old URL")
 	if !asJSON {
 		var text strings.Builder
 		for _, failure := range report.Failures {
@@ -76,22 +76,22 @@ func printCheck(cmd *cobra.Command, report *redirect.Report, all, asJSON bool) e
 			text.WriteString("\n")
 		}
 		if report.Failed == 0 {
-			fmt.Fprintf(&text, "All %s old URLs that were asked for answer as they should.\n", checked)
+			fmt.Fprintf(&text, "Asked for %s, and every answer is as it should be.\n", checked)
 		}
 		if report.Gone > 0 {
-			fmt.Fprintf(&text, "%s have no successor, and answer 404 or 410.\n", humanize.Comma(int64(report.Gone)))
+			fmt.Fprintf(&text, "%s without a successor answered 404 or 410.\n", humanize.Comma(int64(report.Gone)))
 		}
 		if report.Unasked > 0 && all {
-			fmt.Fprintf(&text, "%s more are on other hosts, and were not asked for.\n", humanize.Comma(int64(report.Unasked)))
+			fmt.Fprintf(&text, "Left out %s more on other hosts.\n", humanize.Comma(int64(report.Unasked)))
 		} else if report.Unasked > 0 {
-			fmt.Fprintf(&text, "%s more have no rule and may answer 404; --all asks for them too.\n", humanize.Comma(int64(report.Unasked)))
+			fmt.Fprintf(&text, "%s more without a rule may answer 404; --all asks for them too.\n", humanize.Comma(int64(report.Unasked)))
 		}
 		if _, err := fmt.Fprint(cmd.OutOrStdout(), text.String()); err != nil {
 			return err
 		}
 	}
 	if report.Failed > 0 {
-		err := fmt.Errorf("%s of %s old URLs do not answer as they should", humanize.Comma(int64(report.Failed)), checked)
+		err := fmt.Errorf("%s of %s did not answer as expected", humanize.Comma(int64(report.Failed)), checked)
 		return &partialFailure{error: err, outcome: report}
 	}
 	if asJSON {

@@ -60,9 +60,9 @@ func describeMatching(f *stages.Forecast) string {
 		fmt.Fprintf(&text, ", %d in a shingle", s.Width)
 	}
 	if s.Dimension > 0 {
-		fmt.Fprintf(&text, ", of %d numbers", s.Dimension)
+		fmt.Fprintf(&text, ", of %s", counted(s.Dimension, "number"))
 	}
-	fmt.Fprintf(&text, "\nSketch    %s, %d bands of %d rows, at least %d matching\n", s.Sketch, s.Bands, s.Rows, s.MinMatches)
+	fmt.Fprintf(&text, "\nSketch    %s, %s of %s, at least %d matching\n", s.Sketch, counted(s.Bands, "band"), counted(s.Rows, "row"), s.MinMatches)
 	fmt.Fprintf(&text, "Recall    %.2f%% at the threshold of %v; verification is %s\n\n", 100*f.Recall, s.Threshold, s.Verify)
 	text.WriteString("similarity  chance that a pair is compared\n")
 	for _, point := range f.Curve {
@@ -78,9 +78,9 @@ func describeMatching(f *stages.Forecast) string {
 
 func describeCost(f *stages.Forecast) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Memory    %s for %d workers\n", humanize.IBytes(uint64(f.Memory)), f.Workers)
+	fmt.Fprintf(&text, "Memory    %s for %s\n", humanize.IBytes(uint64(f.Memory)), counted(f.Workers, "worker"))
 	if f.Files > 0 {
-		fmt.Fprintf(&text, "Input     %d files in %d splits, about %s documents\n", f.Files, f.Splits, humanize.Comma(f.Documents))
+		fmt.Fprintf(&text, "Input     %s in %s, about %s\n", counted(f.Files, "file"), counted(f.Splits, "split"), counted(f.Documents, "document"))
 		fmt.Fprintf(&text, "Scratch   about %s\n", humanize.Bytes(uint64(f.ScratchBytes)))
 		fmt.Fprintf(&text, "Time      about %s\n", time.Duration(f.Seconds*float64(time.Second)).Round(100*time.Millisecond))
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/consume/search"
@@ -46,7 +45,7 @@ After a failure, the same command goes on where it stopped.
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), pulled)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Saved %s documents in %s\n", humanize.Comma(pulled.Documents), o.Out)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Saved %s in %s\n", counted(pulled.Documents, "document"), o.Out)
 			return err
 		},
 	}

@@ -79,7 +79,7 @@ func (w *keywordWriter) addCommands(parent *cobra.Command) {
 		bodies := map[string]string{}
 		left := strings.Fields("json log-format help " + parameters[command])
 		add := func(heading string, f *pflag.Flag) {
-			if slices.Contains(left, f.Name) {
+			if f.Hidden || slices.Contains(left, f.Name) {
 				return
 			}
 			if bodies[heading] == "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/batchdedup/batchdedup/internal/stored/result"
+	"github.com/batchdedup/batchdedup/sketch"
 	"github.com/batchdedup/batchdedup/stages"
 )
 
@@ -37,20 +38,25 @@ func newRebuild() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rebuild DIR --out OUT",
 		Short: "Judge an index's documents again under new matching flags, without the input",
-		Long: `Rebuild counts as a night, so it writes a work list and can be undone. Flags that are not given stay as they are.
-Of the features, only --width can change, as the index holds each document's words and not its text.`,
+		Long: `Rebuild counts as a night, so it writes a work list and can be undone. A flag that is not given keeps the index's
+value, and not the default that is shown here. Of the features, only --width can change, as the index holds
+each document's words and not its text.`,
 		Example: `  batchdedup index rebuild index/ --threshold 0.9 --out retuned/`,
 	}
 	config := new(stages.Config)
 	addOperation(cmd, config, stages.Rebuild)
 	addMatchingFlags(cmd, &config.Config)
+	for _, name := range []string{"features", "html", "whole-urls", "boilerplate", "radius", "step", "weights"} {
+		cmd.Flags().Lookup(name).Hidden = true // a change is refused with its reason, and the index's own value is accepted
+	}
 	flags := section(cmd, "Verdicts")
 	addRuleFlags(flags, &config.Settings)
+	flags.Lookup("drop").Usage = "Drop in this `MODE`: copies of a kept document, whatever is similar to one, or all but one of each cluster."
 	flags.StringSliceVar(&config.Keep, "keep", nil, "Choose which duplicate stays by these `RULES`, which may use the id and the carried columns.")
 	flags.StringVar(&config.Scope, "scope", "", "Compare only documents with the same values in these `COLUMNS`, which are the id or carried ones.")
 	addMaxChangeFlag(flags, config)
 	flags.done()
-	oneOf(cmd, "drop", dropModes...)
+	oneOf(cmd, "drop", sketch.DropCopies, sketch.DropSimilar, sketch.DropCluster)
 	return cmd
 }
 
@@ -96,9 +102,9 @@ func printOperation(w io.Writer, s *result.IndexSummary, out string) error {
 		what += " (in a dry run, so the index is unchanged)"
 	}
 	n := humanize.Comma
-	_, err := fmt.Fprintf(w, `%s: %s changes, %s to feed again; the index keeps %s of %s documents. Next:
+	_, err := fmt.Fprintf(w, `%s: %s, %s to feed again; the index keeps %s of %s. Next:
   batchdedup export %[6]s --to ids --action restore   # list the ids to feed
   batchdedup export %[6]s --to ids   # list the ids to delete
-`, what, n(s.Changes), n(s.Restored), n(s.Live-s.Dropped), n(s.Live), shellWord(out))
+`, what, counted(s.Changes, "change"), n(s.Restored), n(s.Live-s.Dropped), counted(s.Live, "document"), shellWord(out))
 	return err
 }

@@ -25,15 +25,15 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 	}
 	var text strings.Builder
 	n := humanize.Comma
-	fmt.Fprintf(&text, "%s documents in %s clusters, in %.1f s\n", n(s.Documents), n(s.Clusters), s.Seconds)
+	fmt.Fprintf(&text, "%s in %s, in %.1f s\n", counted(s.Documents, "document"), counted(s.Clusters, "cluster"), s.Seconds)
 	fmt.Fprintf(&text, "  kept     %s\n", n(s.Kept))
 	fmt.Fprintf(&text, "  dropped  %s (%.1f%%, %s)\n", n(s.Dropped), 100*float64(s.Dropped)/float64(max(s.Documents, 1)), humanize.Bytes(uint64(s.DroppedBytes)))
 	for _, note := range []struct {
 		count int64
 		what  string
 	}{
-		{droppedEarlier(s), "of those were dropped by the result that is the input"},
-		{s.Matched, "of those are in an index of --against"},
+		{droppedEarlier(s), "of those dropped by the result that is the input"},
+		{s.Matched, "of those found in an index of --against"},
 		{s.Spared, "spared: similar to a kept document, but no copy of it"},
 		{s.Empty, "empty, and kept"}, {s.Skipped, "skipped, and kept"}, {s.InvalidUTF8, "with invalid UTF-8"},
 		{s.RepeatedIDs, "with a repeated id"}, {s.NullIDs, "with a null id"},
@@ -49,14 +49,14 @@ func printSummary(w io.Writer, s *stages.Summary, out string, asJSON bool) error
 		} else if i.DryRun {
 			again = " (a dry run, so the index is unchanged)"
 		}
-		fmt.Fprintf(&text, "Night %d%s: %s added, %s edited, %s removed, %s brought back; the index has %s documents\n",
-			i.Night, again, n(i.Added), n(i.Edited), n(i.Removed), n(i.Restored-i.Waiting), n(i.Live))
+		fmt.Fprintf(&text, "Night %d%s: %s added, %s edited, %s removed, %s brought back; the index has %s\n",
+			i.Night, again, n(i.Added), n(i.Edited), n(i.Removed), n(i.Restored-i.Waiting), counted(i.Live, "document"))
 		if i.Waiting > 0 {
-			fmt.Fprintf(&text, "  %s that earlier nights brought back have not been seen since\n", n(i.Waiting))
+			fmt.Fprintf(&text, "  %s brought back by earlier nights, and not seen since\n", n(i.Waiting))
 		}
 	}
 	if s.TasksReused > 0 {
-		fmt.Fprintf(&text, "  %d tasks were reused from an earlier run\n", s.TasksReused)
+		fmt.Fprintf(&text, "  %s reused from an earlier run\n", counted(s.TasksReused, "task"))
 	}
 	fmt.Fprintf(&text, "The verdicts are in %s. Next:\n", store.Join(out, "clusters"))
 	fmt.Fprintf(&text, "  batchdedup report %s   # see what would go, and why\n", shellWord(out))
@@ -81,21 +81,22 @@ func droppedEarlier(s *stages.Summary) int64 {
 func describeLeaks(w io.Writer, p *result.PassagesSummary) {
 	n := humanize.Comma
 	for _, r := range p.References {
-		fmt.Fprintf(w, "  %s: %s of %s items, read from %s\n", r.File, n(r.Leaked), n(r.Items), strings.Join(r.Columns, ", "))
+		fmt.Fprintf(w, "  %s: %s of %s, read from %s\n", r.File, n(r.Leaked), counted(r.Items, "item"), strings.Join(r.Columns, ", "))
 		if r.Unsearched > 0 {
-			fmt.Fprintf(w, "    %s of them have no words, and were not searched for\n", n(r.Unsearched))
+			fmt.Fprintf(w, "    %s of them without words, and so not searched for\n", n(r.Unsearched))
 		}
 	}
 	if p.Protected > 0 {
-		fmt.Fprintf(w, "  %s documents with leaks stay, as they are held out or protected\n", n(p.Protected))
+		fmt.Fprintf(w, "  %s with leaks kept, as held out or protected\n", counted(p.Protected, "document"))
 	}
 }
 
 func printPassages(w io.Writer, s *stages.Summary, out string) error {
 	var text strings.Builder
 	p, n := s.Passages, humanize.Comma
-	fmt.Fprintf(&text, "%s %s in %s of %s documents (%.1f%% of the text), in %.1f s\n",
-		n(p.Found), s.Command, n(p.Documents), n(s.Kept), 100*float64(p.Bytes)/float64(max(s.Bytes-s.DroppedBytes, 1)), s.Seconds)
+	fmt.Fprintf(&text, "%s in %s of %s (%.1f%% of the text), in %.1f s\n",
+		counted(p.Found, strings.TrimSuffix(s.Command, "s")), n(p.Documents), counted(s.Kept, "document"),
+		100*float64(p.Bytes)/float64(max(s.Bytes-s.DroppedBytes, 1)), s.Seconds)
 	describeLeaks(&text, p)
 	fmt.Fprintf(&text, "They are in %s. Next:\n", store.Join(out, s.Command))
 	fmt.Fprintf(&text, "  batchdedup report %s   # see them in their documents\n", shellWord(out))

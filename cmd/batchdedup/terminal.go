@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -117,6 +118,11 @@ func (b *bars) warn(message string) { printWarning(b.container, message) }
 func (b *bars) close() {
 	b.endBar()
 	b.container.Wait()
+}
+
+// counted returns a count with its noun, as in "1 row" or "1,200 rows".
+func counted[N int | int64](count N, noun string) string {
+	return humanize.Comma(int64(count)) + " " + english.PluralWord(int(count), noun, "")
 }
 
 // printJSON prints v as one line.

@@ -340,11 +340,16 @@ class _IndexRollbackFlags(TypedDict, total=False):
 
 class IndexRollback(_IndexRollbackFlags, _RunGlobal): ...
 
+class _IndexRebuildMatching(TypedDict, total=False):
+    threshold: Annotated[float | None, "Take two documents for similar from this SIMILARITY up (default: a Jaccard similarity of 0.8, or a cosine of 0.9 with vector=)."]
+    recall: Annotated[float | None, "Find a pair at the threshold with at least this CHANCE (default 0.99)."]
+    width: Annotated[int | None, "Put N features in a shingle (default: 5 words or tokens, 9 chars, 8 bytes, 6 for html, 1 for weighted)."]
+
 class _IndexRebuildVerdicts(TypedDict, total=False):
-    drop: Annotated[str | None, "Drop in this MODE: copies (default) of a kept document, only identical text, whatever is similar to a kept document, or all but one of each cluster."]
+    drop: Annotated[str | None, "Drop in this MODE: copies of a kept document, whatever is similar to one, or all but one of each cluster."]
     same_numbers: Annotated[bool | None, "Take documents for copies only if they have the same numbers."]
     keep: Annotated[str | Iterable[str] | None, "Choose which duplicate stays by these RULES, which may use the id and the carried columns."]
     scope: Annotated[str | None, "Compare only documents with the same values in these COLUMNS, which are the id or carried ones."]
     max_change: Annotated[float | None, "Exit with 3 if more than this SHARE of the kept documents would newly go (default: 0.2, of 100 or more). 1 allows any night."]
 
-class IndexRebuild(_IndexRollbackFlags, _CompareMatching, _RunStudyingSketches, _IndexRebuildVerdicts, _RunGlobal): ...
+class IndexRebuild(_IndexRollbackFlags, _IndexRebuildMatching, _RunStudyingSketches, _IndexRebuildVerdicts, _RunGlobal): ...

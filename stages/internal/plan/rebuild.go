@@ -73,7 +73,7 @@ func retune(stored, given result.Settings) (result.Settings, error) {
 		settings.SameNumbers = false
 		// Only the rows of an index with --drop identical have digests, and those would overrule the test for copies.
 		if given.Drop == sketch.DropIdentical || given.Drop == sketch.DropCopies && stored.Drop == sketch.DropIdentical {
-			return settings, errNeedsInput("drop", given.Drop)
+			return settings, errNeedsInput("--drop " + given.Drop)
 		}
 	}
 	// Weighted features and boilerplate are stored as the hashes of whole shingles.
@@ -86,11 +86,11 @@ func retune(stored, given result.Settings) (result.Settings, error) {
 		case slices.Contains(retunable, name), name == "width" && !storesShingles:
 			flag.Set(now.Value)
 		default:
-			return settings, errNeedsInput(name, now)
+			return settings, errNeedsInput("a change of --" + name)
 		}
 	}
 	if given.Preset == "altavista" && !stored.Kind().IsMarkup {
-		return settings, errNeedsInput("preset", given.Preset)
+		return settings, errNeedsInput("--preset " + given.Preset)
 	}
 	return settings, nil
 }
@@ -101,7 +101,7 @@ func (c *Columns) chooseFromIndex(given result.Settings) error {
 	if len(given.Keep) > 0 && !slices.Equal(given.Keep, c.Settings.Keep) {
 		rules, _ := parseKeepRules(given.Keep) // they have been checked
 		if slices.ContainsFunc(rules, func(rule keepRule) bool { return rule.by == byLength }) {
-			return errNeedsInput("keep", strings.Join(given.Keep, ","))
+			return errNeedsInput("--keep " + strings.Join(given.Keep, ","))
 		}
 		for _, name := range c.Settings.Text { // in which --keep canonical may look for a link
 			c.Text = append(c.Text, corpus.Column{Name: name})
@@ -119,9 +119,8 @@ func (c *Columns) chooseFromIndex(given result.Settings) error {
 	return choose.err
 }
 
-func errNeedsInput(flag string, value any) error {
-	return corpus.BadInputf("--%s %v needs the documents as they were read, which an index does not keep; %w",
-		flag, value, ErrAnotherIndex)
+func errNeedsInput(change string) error {
+	return corpus.BadInputf("%s needs the documents as they were read, which an index does not keep; %w", change, ErrAnotherIndex)
 }
 
 // withoutDerived leaves open the numbers that a scheme would choose by itself.
