@@ -37,10 +37,14 @@ func CopyDescriptions(ctx context.Context, root string, copied []string, added [
 	for _, entry := range entries {
 		f.names = append(f.names, entry.Name)
 	}
+	roots := f.savedRoots()
+	isRead := func(below string) bool {
+		return slices.Contains(roots, below) || f.isSavedSplit(below) && slices.Contains(roots, path.Dir(below))
+	}
 	for _, name := range f.names {
 		var update func([]byte, []Feature) ([]byte, error)
 		switch base := path.Base(name); {
-		case name == splitsFile || licenceFile.MatchString(name):
+		case base == splitsFile && isRead(path.Dir(name)), licenceFile.MatchString(name):
 			update = func(data []byte, _ []Feature) ([]byte, error) { return data, nil }
 		case name == cardFile:
 			update = kept.updateCard
@@ -48,9 +52,9 @@ func CopyDescriptions(ctx context.Context, root string, copied []string, added [
 			update = kept.updateMetadata
 		case name == infosFile:
 			update = updateInfos
-		case base == stateFile && f.isSavedSplit(path.Dir(name)):
+		case base == stateFile && isRead(path.Dir(name)):
 			update = updateState
-		case base == infoFile && f.isSavedSplit(path.Dir(name)):
+		case base == infoFile && isRead(path.Dir(name)):
 			update = updateInfo
 		default:
 			continue
@@ -67,10 +71,6 @@ func CopyDescriptions(ctx context.Context, root string, copied []string, added [
 		}
 	}
 	return nil
-}
-
-func (f folder) isSavedSplit(below string) bool {
-	return f.isSaved(below) && (below == "." || f.has(splitsFile) && path.Dir(below) == ".")
 }
 
 // updateState gives the copy a fingerprint of its own, so that no cached result of the original is taken for its.

@@ -9,6 +9,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/batchdedup/batchdedup/io/corpus"
 	"github.com/batchdedup/batchdedup/io/internal/locate"
@@ -29,7 +30,7 @@ const (
 type Member struct {
 	Name   string // below the dataset's root
 	Split  string
-	Config string // empty unless the dataset has several
+	Config string // empty unless the dataset has several; see onceEach
 
 	IsUnlisted    bool // only its name makes it a member, so the folder may be no dataset
 	IsSaved       bool // by save_to_disk
@@ -67,53 +68,127 @@ func (f folder) readJSON(ctx context.Context, name string, v any) error {
 // It takes the sorted names of all the files below the root.
 func Members(ctx context.Context, root string, names []string) ([]Member, error) {
 	f := folder{root, names}
-	switch {
-	case f.has(splitsFile):
-		var saved struct{ Splits []string }
-		if err := f.readJSON(ctx, splitsFile, &saved); err != nil {
+	roots := f.savedRoots()
+	if !slices.Contains(roots, ".") {
+		members, err := f.repositoryMembers(ctx)
+		isConfigured := len(members) > 0 && members[0].Config != ""
+		if err != nil || isConfigured || len(roots) == 0 {
+			return onceEach(members), err
+		}
+	}
+	var members []Member
+	for _, below := range roots {
+		more, err := f.savedMembers(ctx, below)
+		if err != nil {
 			return nil, err
 		}
-		var members []Member
-		for _, split := range saved.Splits {
-			more, err := f.savedMembers(ctx, split)
-			if err != nil {
-				return nil, err
-			}
-			members = append(members, more...)
-		}
-		return members, nil
-	case f.isSaved(""):
-		return f.savedMembers(ctx, "")
+		members = append(members, more...)
 	}
-	members, err := f.repositoryMembers(ctx)
-	return onceEach(members), err
+	return members, nil
 }
 
 // onceEach merges the members that are one file. It counts as held out if any configuration or name has it so.
+//
+// A row must not go for a copy that one of its configurations lacks. So the Config of a file names all that have it,
+// and it is compared only with the files that are in just the same ones.
 func onceEach(members []Member) (distinct []Member) {
 	places := map[string]int{}
+	var configs [][]string // of each distinct member
 	for _, m := range members {
 		at, isKnown := places[m.Name]
 		if !isKnown {
-			places[m.Name] = len(distinct)
+			at = len(distinct)
+			places[m.Name] = at
 			distinct = append(distinct, m)
+			configs = append(configs, nil)
 		} else if IsHeldOut(m.Split) && !IsHeldOut(distinct[at].Split) {
 			distinct[at] = m
 		}
+		if !slices.Contains(configs[at], m.Config) {
+			configs[at] = append(configs[at], m.Config)
+		}
+	}
+	var training [][]string
+	for i, m := range distinct {
+		if !IsHeldOut(m.Split) {
+			training = append(training, configs[i])
+		}
+	}
+	training = slices.CompactFunc(training, slices.Equal)
+	for i, m := range distinct {
+		if IsHeldOut(m.Split) { // it loses no rows, so it may join the training files whose leaks it shows
+			configs[i] = largestSubset(training, configs[i])
+		}
+		distinct[i].Config = strings.Join(configs[i], "+")
 	}
 	return distinct
 }
 
-func (f folder) savedMembers(ctx context.Context, split string) (members []Member, _ error) {
+// largestSubset gives the largest of some sets that lies within another. If none does, it gives that other.
+func largestSubset(sets [][]string, of []string) []string {
+	var largest []string
+	for _, set := range sets {
+		if len(set) > len(largest) && !slices.ContainsFunc(set, func(name string) bool { return !slices.Contains(of, name) }) {
+			largest = set
+		}
+	}
+	if largest == nil {
+		return of
+	}
+	return largest
+}
+
+// savedRoots gives the folders that were given to save_to_disk: the root itself, or else those below it if they hold all its tables.
+func (f folder) savedRoots() (roots []string) {
+	if f.has(splitsFile) || f.isSaved(".") {
+		return []string{"."}
+	}
+	for _, name := range f.names {
+		below := path.Dir(name)
+		loader, _ := loaderOf(name)
+		switch base := path.Base(name); {
+		case base == splitsFile, base == stateFile && f.isSaved(below) && !f.isSavedSplit(below):
+			roots = append(roots, below)
+		case loader != "" && loader != textLoader && !f.isSaved(below):
+			return nil
+		}
+	}
+	return roots
+}
+
+func (f folder) isSavedSplit(below string) bool {
+	return f.isSaved(below) && f.has(path.Join(path.Dir(below), splitsFile))
+}
+
+// savedMembers gives the files of one of the savedRoots.
+func (f folder) savedMembers(ctx context.Context, root string) (members []Member, _ error) {
+	if !f.has(path.Join(root, splitsFile)) {
+		return f.splitMembers(ctx, root, SplitOf(path.Base(root)+"/"))
+	}
+	var saved struct{ Splits []string }
+	if err := f.readJSON(ctx, path.Join(root, splitsFile), &saved); err != nil {
+		return nil, err
+	}
+	for _, split := range saved.Splits {
+		more, err := f.splitMembers(ctx, path.Join(root, split), split)
+		if err != nil {
+			return nil, err
+		}
+		members = append(members, more...)
+	}
+	return members, nil
+}
+
+func (f folder) splitMembers(ctx context.Context, below, split string) (members []Member, _ error) {
 	var state struct {
 		Files []struct{ Filename string } `json:"_data_files"`
 		Split string                      `json:"_split"`
 	}
-	if err := f.readJSON(ctx, path.Join(split, stateFile), &state); err != nil {
+	if err := f.readJSON(ctx, path.Join(below, stateFile), &state); err != nil {
 		return nil, err
 	}
 	for _, file := range state.Files {
-		name := path.Join(split, file.Filename)
+		name := path.Join(below, file.Filename)
 		if !f.has(name) {
 			return nil, corpus.BadInputf("the dataset %s names the file %s, which is not there", f.root, name)
 		}
@@ -124,7 +199,8 @@ func (f folder) savedMembers(ctx context.Context, split string) (members []Membe
 
 var cacheFile = regexp.MustCompile(`(^|/)(cache-[^/]*\.arrow|tmp\w{8})$`)
 
-// IsCache reports whether a file is what map, filter or shuffle left in a saved dataset, given the sorted names around it.
+// IsCache reports whether a file is what map, filter or shuffle left in a saved dataset or the library's cache,
+// given the sorted names around it.
 func IsCache(name string, names []string) bool {
-	return cacheFile.MatchString(name) && folder{names: names}.isSaved(path.Dir(name))
+	return cacheFile.MatchString(name) && folder{names: names}.has(path.Join(path.Dir(name), infoFile))
 }

@@ -86,6 +86,8 @@ func relativeNames(files []corpus.File) []string {
 func (l *lister) chooseInFolder(ctx context.Context, pattern, glob string, files []corpus.File) ([]corpus.File, error) {
 	root := absolute(pattern)
 	names := relativeNames(files)
+	files = slices.DeleteFunc(files, func(f corpus.File) bool { return dataset.IsCache(f.Relative, names) })
+	names = relativeNames(files)
 	var members []dataset.Member
 	var err error
 	if glob == "" && !is(l.format, anyContent) {
@@ -96,7 +98,6 @@ func (l *lister) chooseInFolder(ctx context.Context, pattern, glob string, files
 	if len(members) > 0 && (!members[0].IsUnlisted || l.holdsTables(ctx, files)) {
 		files, err = l.namedByDataset(ctx, root, files, members)
 	} else {
-		files = slices.DeleteFunc(files, func(f corpus.File) bool { return dataset.IsCache(f.Relative, names) })
 		if files, err = l.choose(ctx, pattern, files); err != nil {
 			return nil, err
 		}
@@ -136,10 +137,7 @@ func (l *lister) namedByDataset(
 	for _, member := range members {
 		isMember[member.Name] = true
 	}
-	l.only(root, all, func(f corpus.File) bool {
-		return isMember[f.Relative] || !isDataset(f) || dataset.IsCache(f.Relative, names)
-	},
-		"being in no split of the dataset")
+	l.only(root, all, func(f corpus.File) bool { return isMember[f.Relative] || !isDataset(f) }, "being in no split of the dataset")
 	return files, nil
 }
 

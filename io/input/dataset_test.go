@@ -27,6 +27,14 @@ func repository(t *testing.T, metadata, names string) string {
 	}
 	for name := range strings.FieldsSeq(names) {
 		write(name, map[string]string{".jsonl": `{"text":"a"}`, ".csv": "title\n1;one, two\n2;\"three\n"}[filepath.Ext(name)])
+		switch filepath.Base(name) {
+		case "state.json":
+			write(name, `{"_data_files": [{"filename": "data.arrow"}], "_split": "train"}`)
+			write(filepath.Join(filepath.Dir(name), "dataset_info.json"), "{}")
+			write(filepath.Join(filepath.Dir(name), "data.arrow"), "")
+		case "dataset_dict.json":
+			write(name, `{"splits": ["big", "dev"]}`)
+		}
 	}
 	return root
 }
@@ -43,6 +51,11 @@ func TestADatasetIsWhatItsLibraryWouldLoad(t *testing.T) {
 		{"", "dev/train.jsonl test.jsonl", "dev/train.jsonl:validation"},
 		{"", "data/extra-00000-of-00001.jsonl train/a.jsonl", "data/extra-00000-of-00001.jsonl:extra"},
 		{"license: mit", "a.jsonl __old/b.jsonl", "a.jsonl:train"},
+		// These hold what save_to_disk wrote.
+		{"", "test/state.json train/state.json train/cache-1.arrow", "test/data.arrow:test train/data.arrow:train"},
+		{"", "a/dataset_dict.json a/big/state.json a/dev/state.json b/state.json", "a/big/data.arrow:big a/dev/data.arrow:dev b/data.arrow:train"},
+		// This is the library's cache.
+		{"", "cache-1.arrow dataset_info.json x-test.arrow x-train.arrow", "x-test.arrow:test x-train.arrow:train"},
 		// These are plain folders.
 		{"", "cooking.jsonl training-videos.jsonl", "cooking.jsonl: training-videos.jsonl:"},
 		{"", "lang=en/train.jsonl lang=fr/train.jsonl", "lang=en/train.jsonl: lang=fr/train.jsonl:"},
@@ -55,6 +68,37 @@ func TestADatasetIsWhatItsLibraryWouldLoad(t *testing.T) {
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s gave %v, want %s", c.names, got, c.want)
 		}
+	}
+}
+
+func TestAFileIsComparedOnlyWithThoseInTheSameConfigurations(t *testing.T) {
+	const names = "de/test.jsonl de/train.jsonl en/test.jsonl en/train.jsonl"
+	for configs, want := range map[string]string{
+		"{config_name: all}, {config_name: de, data_dir: de}, {config_name: en, data_dir: en}": "all+de all+de all+en all+en",
+		"{config_name: all}, {config_name: few, data_files: en/train.jsonl}":                   "all all all all+few",
+		"{config_name: quiz, data_files: [{split: test, path: en/test*}]}, {config_name: all}": "all all all all",
+	} {
+		var got []string
+		files := must(input.List(t.Context(), []string{repository(t, "configs: ["+configs+"]", names)}, nil))
+		for _, file := range files {
+			got = append(got, must(url.ParseQuery(file.Entry)).Get("config"))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s gave %v, want %s", configs, got, want)
+		}
+	}
+}
+
+func TestTheCopyOfAFolderOfSavedDatasetsDescribesEach(t *testing.T) {
+	files := must(input.List(t.Context(), []string{repository(t, "", "a/dataset_dict.json a/big/state.json a/dev/state.json b/state.json")}, nil))
+	var got []string
+	must(0, input.CopyDescriptions(t.Context(), slices.Values(files), nil, nil, func(name string, _ []byte) error {
+		got = append(got, name)
+		return nil
+	}))
+	const want = "a/big/dataset_info.json a/big/state.json a/dataset_dict.json a/dev/dataset_info.json a/dev/state.json b/dataset_info.json b/state.json"
+	if strings.Join(got, " ") != want {
+		t.Errorf("the copy has %v", got)
 	}
 }
 
