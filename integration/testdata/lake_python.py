@@ -184,6 +184,15 @@ def odd_tables(catalog):
     def create(name, schema=None, **properties):
         return open_catalog().create_table(name, schema=schema or rows([1]).schema, properties=properties)
 
+    # pyarrow reads the copy of a table whose files have their partition's column.
+    table = create("n.parts")
+    with table.update_spec() as update:
+        update.add_identity("part")
+    table.append(rows(range(110)))
+    kept = run(table.metadata_location, COLUMNS, tuples(table.scan().to_arrow()))
+    call("filter", "out")
+    same(ordered(tuples(pq.read_table("out/kept"))), ordered(kept))
+
     table = create("n.first", **{"format-version": "1"})
     for n in range(8):
         table.append(rows([100 * n]))

@@ -155,7 +155,24 @@ def iceberg_by_sql():
         same(sorted(row.id for row in sql("select id from ice.n.days").collect()), want)
 
 
+def copies_have_the_names_of_today():
+    """Variants and maps of structs cannot be named in a job, and so could be missed by a copy."""
+    columns = "id, body as text, 'a=b:c' as part, map('k', meta) as old"
+    mapped = "using delta partitioned by (part) tblproperties (delta.columnMapping.mode = 'id')"
+    for folder, table, clauses, more in (
+        ("odd", f"delta.`{HERE}/odd`", mapped, ", parse_json('[1]') as extra"),
+        ("ice/n/odd", "ice.n.odd", "using iceberg partitioned by (part)", ""),
+    ):
+        sql(f"create table {table} {clauses} as select {columns}{more} from source where id < 3")
+        sql(f"alter table {table} rename column old to new")
+        call("run", folder, "--out", "out", "--overwrite", "--write-kept")
+        original = spark.table(table)
+        copy = spark.read.parquet(f"{HERE}/out/kept").select(original.columns)
+        same(sorted(copy.toJSON().collect()), sorted(original.toJSON().collect()))
+
+
 delta_with_vectors()
+copies_have_the_names_of_today()
 delta_without_vectors()
 iceberg()
 iceberg_by_sql()

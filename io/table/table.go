@@ -24,6 +24,8 @@ import (
 type Field struct {
 	corpus.Column
 	Stored []string // the names that it may have in a file
+	// IsOpaque marks a part of a variant, or of a map that holds more than scalars. A job cannot name it, but a copy renames it.
+	IsOpaque bool
 }
 
 // A Definition is one version of a table, as far as reading its files needs it. It is safe for concurrent use.
@@ -108,7 +110,9 @@ func Inspect(definition Definition, src corpus.Source, probe corpus.Probe) (layo
 		layout.Pieces = parquetio.Cut(stored, want)
 	}
 	for _, field := range definition.Fields() {
-		layout.Columns = append(layout.Columns, corpus.Column{Name: field.Name, Type: field.Type})
+		if !field.IsOpaque {
+			layout.Columns = append(layout.Columns, corpus.Column{Name: field.Name, Type: field.Type})
+		}
 	}
 	return layout, nil
 }

@@ -89,10 +89,13 @@ func widen(v corpus.Value, t corpus.Type) (corpus.Value, error) {
 // PartitionFolder names a folder as Hive does, so that a plain copy of a file keeps its partition's value.
 func PartitionFolder(column string, value *string) string {
 	if value == nil || *value == "" {
-		return url.PathEscape(column) + "=__HIVE_DEFAULT_PARTITION__"
+		return escape(column) + "=__HIVE_DEFAULT_PARTITION__"
 	}
-	return url.PathEscape(column) + "=" + url.PathEscape(*value)
+	return escape(column) + "=" + escape(*value)
 }
+
+// escape also hides an equals sign, which would confuse a reader, and a colon, which Hadoop and Windows refuse in a name.
+func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
 
 // Nested gives the dotted name of a member of a struct, or its own at the top.
 func Nested(outer, name string) string {

@@ -70,7 +70,13 @@ type leaf struct {
 	path []string
 }
 
-// leaves gives the table's leaves under their dotted names. Variants, and maps of anything but scalars, are left out.
+// part gives a column that Parquet has inside a map or a variant. It has no id, and like a list's elements no statistics.
+func (l leaf) part(name string) leaf {
+	column := corpus.Column{Name: table.Nested(l.Name, name), Type: corpus.List}
+	return leaf{table.Field{Column: column, Stored: []string{table.Nested(l.Stored[0], name)}, IsOpaque: true}, l.path}
+}
+
+// leaves gives the table's leaves under their dotted names.
 func (m *metadata) leaves() ([]leaf, error) {
 	mode := mappingMode(strings.ToLower(cmp.Or(m.Configuration["delta.columnMapping.mode"], string(byName))))
 	if mode != byName && mode != byPhysicalName && mode != byID {
@@ -95,6 +101,10 @@ func (mode mappingMode) flatten(t *dataType, at leaf) (fields []leaf) {
 	case t.KeyType.scalar() != "" && t.ValueType.scalar() != "" && at.Type == "":
 		at.Type = corpus.Map
 		return []leaf{at}
+	case t.KeyType != nil && t.ValueType != nil:
+		return append(mode.flatten(t.KeyType, at.part("key")), mode.flatten(t.ValueType, at.part("value"))...)
+	case t.Type == "variant":
+		return []leaf{at.part("metadata")} // which every variant has, shredded or not
 	}
 	for _, member := range t.Fields {
 		stored := member.Name

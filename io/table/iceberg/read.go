@@ -144,7 +144,10 @@ func (d *definition) eachDataFile(ctx context.Context, visit func(corpus.File, i
 		file := corpus.File{Path: location, Size: listed.DataFile().FileSizeBytes(), Fingerprint: d.deletes.fingerprint(e)}
 		var folders []string
 		for field, value := range d.identities(e) {
-			folders = append(folders, table.PartitionFolder(field.Name, value))
+			// pyarrow refuses a column that both a file and its folder give.
+			if _, isInFile := listed.DataFile().ValueCounts()[int(field.FieldID)]; !isInFile {
+				folders = append(folders, table.PartitionFolder(field.Name, value))
+			}
 		}
 		file.Relative = path.Join(append(folders, filepath.Base(location))...)
 		if prefix, isSuffix := strings.CutSuffix(e.Path, location); isSuffix {

@@ -29,7 +29,7 @@ func scalar(t iceberg.Type) corpus.Type {
 	return primitives[t.Type()]
 }
 
-// fields gives a schema's leaves under their dotted names. Maps of anything but scalars are left out.
+// fields gives a schema's leaves under their dotted names.
 // A file that does not number its columns is read by the table's name mapping, or without one by today's names.
 func (m *metadata) fields(schema *iceberg.Schema) ([]table.Field, error) {
 	mapping := schema.NameMapping()
@@ -59,13 +59,16 @@ func flatten(t iceberg.Type, at table.Field, names map[int][]string) (fields []t
 		return flatten(t.Element, at, names)
 	case *iceberg.MapType:
 		if at.Type != "" || scalar(t.KeyType) == "" || scalar(t.ValueType) == "" {
-			return nil
+			at.Type = corpus.List
+			at.IsOpaque = true
+			return flatten(&iceberg.StructType{FieldList: t.Fields()}, at, names)
 		}
 		at.Type = corpus.Map
 		return []table.Field{at}
 	case *iceberg.StructType:
 		for _, member := range t.FieldList {
 			inner := table.Field{Column: corpus.Column{Name: table.Nested(at.Name, member.Name), Type: at.Type, FieldID: int32(member.ID)}}
+			inner.IsOpaque = at.IsOpaque
 			for _, outer := range at.Stored {
 				for _, name := range names[member.ID] {
 					inner.Stored = append(inner.Stored, table.Nested(outer, name))
