@@ -139,6 +139,9 @@ func (a *filterArgs) resolveAdded(ctx context.Context, given []string) error {
 	return nil
 }
 
+// filesInATask keeps a task's arguments small, since they are encoded whole.
+const filesInATask = 1000
+
 // filterSpecs gives each task some whole files. The task of a large one also gets the workers that have none.
 func filterSpecs(s *result.Sources, sizes task.Sizes, common filterArgs) (specs []task.Spec[filterArgs]) {
 	var total int64
@@ -155,7 +158,7 @@ func filterSpecs(s *result.Sources, sizes task.Sizes, common filterArgs) (specs 
 		args.Parts = nil
 		args.Skip = rows
 		args.Position = position
-		for len(files) > 0 && spec.Weight <= target {
+		for len(files) > 0 && spec.Weight <= target && len(args.Files) < filesInATask {
 			spec.Weight += files[0].Size
 			rows += files[0].Rows
 			position += files[0].Rows
