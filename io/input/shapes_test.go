@@ -179,3 +179,14 @@ func TestOnlyCommittedFilesAreRead(t *testing.T) {
 		t.Errorf("listed %v", files)
 	}
 }
+
+func TestAFrameInOneObjectIsRefusedWithItsCause(t *testing.T) {
+	for _, frame := range []string{
+		`{"id":{"0":7,"1":8},"text":{"0":"a","1":"b"}}`, `{"text":{"0":"\"a","1":"b"}}`,
+		`{"0":{"text":"a"},"1":{"text":"b"}}`, `{"columns":["text"],"index":[0,1],"data":[["a"],["b"]]}`,
+	} {
+		_, err := read(write(t, t.TempDir(), "frame.json", frame), roomy)
+		wantInputError(t, err, `orient="records"`)
+	}
+	wantRows(t, write(t, t.TempDir(), "rows.jsonl", `{"choices":{"0":"x","1":"y"},"text":"a"}`+"\n"), "text", "'a'")
+}

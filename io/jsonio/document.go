@@ -34,6 +34,8 @@ func firstKey(keys string) *regexp.Regexp { return regexp.MustCompile(`^\{\s*"(`
 
 var (
 	arrayStart = regexp.MustCompile(`^\[\s*[{\]]`)
+	// frameStart matches what pandas writes by default, and with orient "index" or "split". It has no line ends.
+	frameStart = regexp.MustCompile(`^\{("[^"]*":\{"0":("(\\.|[^"\\])*"|[\w.-]+),"1":|"0":\{"|"columns":\[[^\]]*\],"index":\[)`)
 	errCut     = errors.New("invalid JSON: the file is cut short")
 )
 
@@ -62,6 +64,9 @@ func openDocument(w *stream.Window) (*document, error) {
 		if response.start.Match(head) && hasPath(head, response.path) {
 			return &document{Window: w, rowPath: response.path}, nil
 		}
+	}
+	if !bytes.Contains(w.Data, []byte("\n")) && frameStart.Match(head) {
+		return nil, errors.New(`the file is one object that holds a whole data frame; in pandas, write it with orient="records", lines=True`)
 	}
 	// If the next line starts an object too, the first is only a damaged line.
 	first, rest, _ := bytes.Cut(head, []byte("\n"))
