@@ -195,7 +195,7 @@ func CheckNotRequest(names []string, isUsual bool) error {
 }
 
 // labelNames are the usual names of the columns that say something of a whole text, or of places in it.
-var labelNames = []string{"label", "labels", "entities", "spans", "annotations", "ner_tags"}
+var labelNames = []string{"label", "labels", "entities", "spans", "annotations", "ner_tags", "input_ids"}
 
 // checkNotLabelled refuses to cut passages from a text that has a label, unless --text has named it.
 func (c *chooser) checkNotLabelled(names []string, isUsual bool) error {
