@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -73,7 +74,7 @@ func Members(ctx context.Context, root string, names []string) ([]Member, error)
 		members, err := f.repositoryMembers(ctx)
 		isConfigured := len(members) > 0 && members[0].Config != ""
 		if err != nil || isConfigured || len(roots) == 0 {
-			return onceEach(members), err
+			return onceEach(apartByUse(members)), err
 		}
 	}
 	var members []Member
@@ -84,7 +85,31 @@ func Members(ctx context.Context, root string, names []string) ([]Member, error)
 		}
 		members = append(members, more...)
 	}
-	return members, nil
+	return apartByUse(members), nil
+}
+
+// apartByUse treats pairs of splits such as train_sft and test_sft, beside train_prefs and test_prefs, as configurations.
+// Each pair is loaded without the others, and they often hold the same rows.
+func apartByUse(members []Member) []Member {
+	useOf := func(m Member) string {
+		_, use, _ := strings.Cut(m.Split, "_")
+		return use
+	}
+	training, heldOut := map[string]bool{}, map[string]bool{}
+	for _, m := range members {
+		if IsHeldOut(m.Split) {
+			heldOut[useOf(m)] = true
+		} else {
+			training[useOf(m)] = true
+		}
+	}
+	if len(training) < 2 || !maps.Equal(training, heldOut) {
+		return members
+	}
+	for i, m := range members {
+		members[i].Config = path.Join(m.Config, cmp.Or(useOf(m), "default"))
+	}
+	return members
 }
 
 // onceEach merges the members that are one file. It counts as held out if any configuration or name has it so.

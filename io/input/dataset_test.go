@@ -89,6 +89,26 @@ func TestAFileIsComparedOnlyWithThoseInTheSameConfigurations(t *testing.T) {
 	}
 }
 
+func TestSplitsForDifferentUsesAreConfigurations(t *testing.T) {
+	for splits, want := range map[string]string{
+		"test_dpo test_sft train_dpo train_sft": "dpo,sft,dpo,sft",
+		"test test_sft train train_sft":         "default,sft,default,sft",
+		"test train_books train_web":            ",,",
+	} {
+		var names string
+		for split := range strings.FieldsSeq(splits) {
+			names += " data/" + split + "-00000-of-00001.jsonl"
+		}
+		var got []string
+		for _, file := range must(input.List(t.Context(), []string{repository(t, "", names)}, nil)) {
+			got = append(got, must(url.ParseQuery(file.Entry)).Get("config"))
+		}
+		if strings.Join(got, ",") != want {
+			t.Errorf("%s gave %q, want %s", splits, got, want)
+		}
+	}
+}
+
 func TestTheCopyOfAFolderOfSavedDatasetsDescribesEach(t *testing.T) {
 	files := must(input.List(t.Context(), []string{repository(t, "", "a/dataset_dict.json a/big/state.json a/dev/state.json b/state.json")}, nil))
 	var got []string
