@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/batchdedup/batchdedup/internal/runner/task"
 	"github.com/batchdedup/batchdedup/io/corpus"
@@ -102,7 +103,8 @@ func (f Folder) CheckUnedited(ctx context.Context, prefix string) error {
 }
 
 func (f Folder) checkEntries(ctx context.Context, entries []input.LedgerEntry, prefix string) error {
-	return task.Each(ctx, filesAtOnce, len(entries), func(ctx context.Context, i int) error {
+	var reading sync.Mutex // one file at a time, since in a bucket each takes a large buffer
+	return task.EachFile(ctx, "check", len(entries), func(ctx context.Context, i int) error {
 		written := entries[i]
 		if written.Fingerprint == "" || !strings.HasPrefix(written.Name, prefix) {
 			return nil
@@ -114,6 +116,8 @@ func (f Folder) checkEntries(ctx context.Context, entries []input.LedgerEntry, p
 		if err != nil || now.Fingerprint == written.Fingerprint {
 			return err
 		}
+		reading.Lock()
+		defer reading.Unlock()
 		if sum, err := f.sumOf(ctx, now); err != nil || sum == written.Sum {
 			return err
 		}
