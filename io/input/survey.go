@@ -152,10 +152,24 @@ func inspect(ctx context.Context, files []corpus.File, open opener, visit func(c
 	return cmp.Or(queue.Wait(), ctx.Err())
 }
 
+// isLFSPointer reports whether the file is what Git leaves in place of a large one that it has not fetched.
+func (s *session) isLFSPointer() bool {
+	const pointerStart, longestPointer = "version https://git-lfs.github.com/spec/", 1024
+	if s.file.Size > longestPointer {
+		return false
+	}
+	start := make([]byte, len(pointerStart))
+	n, _ := s.ReadAt(start, 0) // the format's reader reports any failure
+	return string(start[:n]) == pointerStart
+}
+
 func inspectFile(ctx context.Context, file corpus.File, probe corpus.Probe) (layout corpus.Layout, err error) {
 	keys, _ := partitions(file)
 	probe.Want = slices.DeleteFunc(slices.Clone(probe.Want), func(name string) bool { return corpus.Find(keys, name) >= 0 })
 	err = with(ctx, file, func(s *session) (err error) {
+		if !is(file.Format, oneDocument) && s.isLFSPointer() {
+			return errors.New("this is only a pointer of Git LFS; fetch the data with git lfs pull")
+		}
 		layout, err = s.format.inspect(s.source(), probe)
 		return err
 	})
