@@ -106,6 +106,7 @@ func TestWhatIsACopyOfAText(t *testing.T) {
 		"a minus":                   {"It was @ degrees", "5", "-5", "symbols"},
 		"a language":                {"How do I read a file in @", "C++", "C#", "symbols"},
 		"a currency":                {story + " @20", "$", "€", "symbols"},
+		"no words at all":           {"@  !", "    !", "", "text"},
 		"an emoji":                  {"Great product @", "👍", "👎", "symbols"},
 		"bytes that are not UTF-8":  {"@ " + story, "\xcf\xf0\xe8", "\xcc\xe8\xf0", "text"},
 	} {
@@ -205,6 +206,7 @@ func TestEvidenceIsPinned(t *testing.T) {
 func FuzzCopies(f *testing.F) {
 	f.Add("x^2 - 5x + 6 = 0", "3 March 2026 ", "a ≠ b", uint16(0))
 	f.Add(prose(1, 700), "12+7 ", "", uint16(4090))
+	f.Add("  !", "    !", "", uint16(0))
 	f.Add("", "<title>?", "\xff+", uint16(1))
 	f.Fuzz(func(t *testing.T, shared, first, second string, at uint16) {
 		cut := int(at) % (len(shared) + 1)

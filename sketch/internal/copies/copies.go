@@ -111,6 +111,9 @@ func (t *Test) Compare(stored, kept []byte) Difference {
 		}
 		return Difference{Reason: Text}
 	}
+	if (t.isWordless(a) || t.isWordless(b)) && !bytes.Equal(a.Words, b.Words) {
+		return Difference{Reason: Text}
+	}
 	t.titles = [2][]byte{a.Title, b.Title}
 	d := t.compareTitles(a, b)
 	if d.IsCopy() && t.SameNumbers {
@@ -128,6 +131,11 @@ func (t *Test) Compare(stored, kept []byte) Difference {
 		return t.compareSymbols(&documents)
 	}
 	return d
+}
+
+// isWordless reports whether a document is stored as its bytes, for lack of words. The rules for words do not apply to those.
+func (t *Test) isWordless(d *feature.Document) bool {
+	return !t.IsCode && len(d.Words) > 0 && d.Words[0] == feature.Wordless
 }
 
 func (t *Test) compareWhole(texts [2][]byte) Difference {
