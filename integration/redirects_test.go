@@ -322,7 +322,7 @@ func TestCheckOnRealServers(t *testing.T) {
 		for _, patterns := range []string{"--patterns=false", "--patterns"} {
 			t.Run(format+patterns, func(t *testing.T) {
 				rules, _ := exportRules(t, result, format, patterns)
-				if said, err := runCheck(t, format, rules); err != nil || !strings.Contains(said, "All 14 ") {
+				if said, err := runCheck(t, format, rules); err != nil || !strings.Contains(said, "Asked for 14 old URLs, and every answer is as it should be") {
 					t.Errorf("with the right rules: %v\n%s", err, said)
 				}
 				said, err := runCheck(t, format, strings.ReplaceAll(rules, "/store/b", "/store/a"))
