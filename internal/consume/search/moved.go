@@ -162,20 +162,26 @@ func (a *applier) findDocuments(ctx context.Context, addresses []worklist.Addres
 	for _, address := range addresses {
 		jobs = append(jobs, &job{Change: &worklist.Change{Document: worklist.Document{Address: address}}})
 	}
-	err := a.settle(ctx, jobs, func(ctx context.Context, jobs []*job) error {
+	err := a.settle(ctx, jobs, a.lookingUp(true, func(j *job, d answer) {
+		if d.status == http.StatusOK {
+			witness := saved.Witness{ID: j.ID, Routing: d.held.Routing, Text: a.test.digestOf(d.source)}
+			found = append(found, sighting{witness, d.held.Index})
+		}
+	}))
+	return found, err
+}
+
+// lookingUp returns a step that only asks the engine for the documents of some jobs, and passes each answer on.
+func (a *applier) lookingUp(withSource bool, each func(*job, answer)) func(context.Context, []*job) error {
+	return func(ctx context.Context, jobs []*job) error {
 		held := map[worklist.Address]answer{}
-		if err := a.lookUp(ctx, jobs, true, held); err != nil {
+		if err := a.lookUp(ctx, jobs, withSource, held); err != nil {
 			return err
 		}
 		for _, j := range jobs {
-			d := held[j.Address]
-			j.reason = d.reason
-			if d.status == http.StatusOK {
-				witness := saved.Witness{ID: j.ID, Routing: d.held.Routing, Text: a.test.digestOf(d.source)}
-				found = append(found, sighting{witness, d.held.Index})
-			}
+			j.reason = held[j.Address].reason
+			each(j, held[j.Address])
 		}
 		return nil
-	})
-	return found, err
+	}
 }

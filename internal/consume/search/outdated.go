@@ -27,20 +27,11 @@ func (a *applier) withdrawOutdated(ctx context.Context) error {
 		}
 	}
 	return a.archive.Withdraw(func(withdraw func(*saved.Copy)) error {
-		return a.inBatches(ctx, fedAgain, func(ctx context.Context, jobs []*job) error {
-			held := map[worklist.Address]answer{}
-			if err := a.lookUp(ctx, jobs, false, held); err != nil {
-				return err
+		return a.inBatches(ctx, fedAgain, a.lookingUp(false, func(j *job, found answer) {
+			if found.status == http.StatusNotFound && !found.isMoved {
+				withdraw(j.copy)
 			}
-			for _, j := range jobs {
-				found := held[j.Address]
-				j.reason = found.reason
-				if found.status == http.StatusNotFound && !found.isMoved {
-					withdraw(j.copy)
-				}
-			}
-			return nil
-		})
+		}))
 	})
 }
 

@@ -111,7 +111,8 @@ func (t *Test) Compare(stored, kept []byte) Difference {
 		}
 		return Difference{Reason: Text}
 	}
-	if (t.isWordless(a) || t.isWordless(b)) && !bytes.Equal(a.Words, b.Words) {
+	lacksWords := feature.IsWordless(a.Words, t.IsCode) || feature.IsWordless(b.Words, t.IsCode)
+	if lacksWords && !bytes.Equal(a.Words, b.Words) { // the rules for words do not apply to bytes
 		return Difference{Reason: Text}
 	}
 	t.titles = [2][]byte{a.Title, b.Title}
@@ -131,11 +132,6 @@ func (t *Test) Compare(stored, kept []byte) Difference {
 		return t.compareSymbols(&documents)
 	}
 	return d
-}
-
-// isWordless reports whether a document is stored as its bytes, for lack of words. The rules for words do not apply to those.
-func (t *Test) isWordless(d *feature.Document) bool {
-	return !t.IsCode && len(d.Words) > 0 && d.Words[0] == feature.Wordless
 }
 
 func (t *Test) compareWhole(texts [2][]byte) Difference {

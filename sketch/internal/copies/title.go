@@ -5,6 +5,7 @@ package copies
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/batchdedup/batchdedup/internal/base/words"
 )
@@ -65,11 +66,8 @@ func (w *titleWatch) watchFirstWords(texts [2][]byte) {
 	titles := [2][][]byte{firstWords(buffers[0][:0], texts[0]), firstWords(buffers[1][:0], texts[1])}
 	for side, title := range titles {
 		text, start := texts[side], 0
-		titleEnd := titleWords
+		titleEnd := titleWords + max(slices.IndexFunc(title, mayName), 0) // the number of a section stands before its title
 		for n, word := range title {
-			if n == titleEnd-titleWords && !mayName(word) { // the number of a section stands before its title
-				titleEnd++
-			}
 			isShared := n < len(titles[1-side]) && bytes.Equal(word, titles[1-side][n])
 			if !isShared && mayName(word) && count(title, word) > count(titles[1-side], word) && !isInDate(text, start) {
 				missing := leastRepeated(word)

@@ -148,7 +148,10 @@ func appendWordless(dst, text []byte) []byte {
 	return append(append(dst, Wordless), text...)
 }
 
-func (t *Text) isWordless(stored []byte) bool { return !t.Code && stored[0] == Wordless }
+// IsWordless reports whether a text is stored as its bytes, for lack of words. Code never is, and may start with the same character.
+func IsWordless(stored []byte, isCode bool) bool {
+	return !isCode && len(stored) > 0 && stored[0] == Wordless
+}
 
 // Decode implements Extractor.
 func (t *Text) Decode(bag *Bag, stored []byte) {
@@ -156,7 +159,7 @@ func (t *Text) Decode(bag *Bag, stored []byte) {
 	tokens := Reuse(bag.Hashes)
 	switch {
 	case len(stored) == 0:
-	case t.isWordless(stored):
+	case IsWordless(stored, t.Code):
 		tokens = append(tokens, xxh3.Hash(stored))
 	case t.Chars:
 		bag.Hashes = shingleChars(tokens, stored, t.Width)
@@ -228,7 +231,7 @@ func (t *Text) Passages(stored []byte, shared func(shingle uint64) bool) (passag
 	if t.Chars {
 		separator = nil
 	}
-	if len(stored) == 0 || t.isWordless(stored) {
+	if len(stored) == 0 || IsWordless(stored, t.Code) {
 		if len(stored) == 0 || shared(bag.Hashes[0]) {
 			return nil
 		}

@@ -202,11 +202,11 @@ const leastPassage = 25
 
 func (w *itemWriter) add(number uint64, p *parts) {
 	w.text = appendLines(w.text[:0], slices.Concat([][]byte{p.passage, p.question}, p.choices)...)
-	if len(w.tokeniser.Hashes(p.passage)) < leastPassage || len(w.tokeniser.Hashes(p.question)) == 0 {
+	if w.tokeniser.Count(p.passage) < leastPassage || w.tokeniser.Count(p.question) == 0 {
 		p.question = appendLines(nil, p.passage, p.question)
 		p.passage = nil
 	}
-	if len(w.tokeniser.Hashes(p.question)) == 0 {
+	if w.tokeniser.Count(p.question) == 0 {
 		p.question = appendLines(nil, p.choices...)
 		p.choices = nil
 	}
