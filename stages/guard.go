@@ -41,7 +41,11 @@ func checkProtections(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, ids map
 }
 
 // guardInput stops a night whose input is not what its flags take it for.
-func guardInput(env *plan.Env, rows *mapper.Rows, night *nightly.Night, j *judgement) error {
+func guardInput(env *plan.Env, in *plan.Inputs, rows *mapper.Rows, night *nightly.Night, j *judgement) error {
+	// A repeated night has passed this check, and may itself have removed what the list names.
+	if err := checkProtections(env, in, rows, j.JoinedIDs.IDCounts); err != nil && !night.Repeated {
+		return err
+	}
 	const orAllow = "or allow this night with --max-change 1"
 	x, update := night.Index, j.update
 	switch nameless := rows.BadIDs + rows.NullIDs; {

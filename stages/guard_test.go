@@ -415,3 +415,20 @@ func TestOneIDAtTwoAddressesStopsAPull(t *testing.T) {
 	s.night(1, having(pages, "_index", "blue"), wholePull)
 	same(t, s.night(2, having(pages, "_index", "green"), wholePull), "2")
 }
+
+func TestAListWhosePagesWereDeletedIsNotMistyped(t *testing.T) {
+	s := newSite(t)
+	a, b := page("a", s.a), page("b", s.a)
+	pins := s.list("b")
+	same(t, s.night(1, []row{a, b}, Config{Protect: pins}), "a")
+	deleting := Config{Protect: pins, Deleted: s.list("b")}
+	same(t, s.night(2, []row{a}, deleting), "b")
+	same(t, s.night(3, []row{a}, Config{Protect: pins}), "")
+	s.stopped(3, []row{a}, Config{Protect: s.list("/b")}, "lists no id of any document")
+
+	s.dir = t.TempDir()
+	same(t, s.night(1, []row{a, b}, Config{Protect: pins}), "a")
+	same(t, s.night(2, []row{a}, deleting), "b")
+	check(t, Compact(t.Context(), Config{Index: filepath.Join(s.dir, "index")}, true))
+	check(t, s.try(2, []row{a}, deleting)) // the same night again, when the index has forgotten the page
+}

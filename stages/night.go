@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -33,7 +32,7 @@ func runNight(ctx context.Context, env *plan.Env, in *plan.Inputs) (*draft, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(checkProtections(env, in, rows, j.JoinedIDs.IDCounts), guardInput(env, rows, night, j)); err != nil {
+	if err := guardInput(env, in, rows, night, j); err != nil {
 		return nil, plan.MindSaved(ctx, env.Index.Location, err)
 	}
 	d, err := writeNight(ctx, env, in, rows, night, j.update, j.verdicts)

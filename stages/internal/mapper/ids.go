@@ -74,7 +74,7 @@ type Identities struct {
 // IDCounts count the ids that may deserve a look.
 type IDCounts struct {
 	Repeated         int64 `json:"repeated,omitempty"`  // rows whose id an earlier row has
-	Protected        int64 `json:"protected,omitempty"` // ids of --protect that name a document
+	Protected        int64 `json:"protected,omitempty"` // ids of --protect that name a document, or did so on an earlier night
 	UnknownProtected int64 `json:"unknown_protected,omitempty"`
 	UnknownDeleted   int64 `json:"unknown_deleted,omitempty"`
 }

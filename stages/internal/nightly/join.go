@@ -255,7 +255,7 @@ func (e *joiner) act() {
 		isProtected, byCondition = false, false
 	}
 	now.Protected, now.ByCondition = isProtected, byCondition
-	if e.protect && (now.Live || was.Live || e.unread || e.gone) {
+	if e.protect && (now.Live || e.isKnown() || e.unread || e.gone) {
 		e.counts.Protected++
 	} else if e.protect {
 		e.counts.UnknownProtected++
