@@ -30,6 +30,8 @@ type operator struct {
 	protected []string
 	replayed  map[string]verdict // the verdicts that clusters/ and changes/ have told
 	unfed     map[string]bool    // the restores of the last work list
+	unread    map[string]bool    // live documents that stay without having been read
+	aside     map[string]bool    // those of them that are compared with nothing
 	runs, ids int
 	last      *Config
 }
@@ -80,12 +82,6 @@ func (n *operator) night(t *rapid.T) Config {
 		config.Unprotect = writeLines(t, n.path(fmt.Sprint("unprotect", n.runs)), former)
 		config.Protect = protectList(t, n.path(fmt.Sprint("protect", n.runs)), n.protected)
 	}
-	for _, d := range n.live { // the model has no documents that are set aside
-		isInInput := slices.ContainsFunc(input, func(other doc) bool { return other.id == d.id })
-		if config.Snapshot && !isInInput && slices.Contains(n.protected, d.id) {
-			input = append(input, d)
-		}
-	}
 	config.Inputs = []string{writeDocs(t, n.path(fmt.Sprint("in", n.runs)), input, 1+n.IntN(3))}
 	config.Deleted = writeLines(t, n.path(fmt.Sprint("deleted", n.runs)), deleted)
 	n.input, n.deleted = input, deleted
@@ -101,15 +97,25 @@ func (n *operator) apply(t *rapid.T, config Config) {
 	n.live = slices.DeleteFunc(n.live, func(d doc) bool {
 		skipped, present := isSkipped[d.id]
 		isDeleted := slices.Contains(n.deleted, d.id) && (!present || skipped)
-		if isDeleted {
+		isMissing := !present && config.Snapshot
+		switch {
+		case isDeleted:
 			n.protected = slices.DeleteFunc(n.protected, func(id string) bool { return id == d.id })
+			return true
+		case skipped:
+			n.leaveUnread(d.id, n.unread[d.id]) // nights are a year apart
+		case isMissing && slices.Contains(n.protected, d.id):
+			n.leaveUnread(d.id, true)
+		case isMissing:
+			return n.replayed[d.id].Keep && !n.unfed[d.id]
 		}
-		return isDeleted || !present && config.Snapshot && n.replayed[d.id].Keep && !n.unfed[d.id]
+		return false
 	})
 	for _, d := range n.input {
 		if isSkipped[d.id] {
 			continue
 		}
+		n.aside[d.id], n.unread[d.id] = false, false
 		if i := n.find(d.id); i >= 0 {
 			n.live[i] = d
 		} else {
@@ -118,12 +124,20 @@ func (n *operator) apply(t *rapid.T, config Config) {
 	}
 }
 
+// leaveUnread notes a document that stays without a row. If its text is outdated, it is no longer a keeper.
+func (n *operator) leaveUnread(id string, isOutdated bool) {
+	n.unread[id] = true
+	if was := n.replayed[id]; isOutdated && was.Keep && was.Status != "empty" {
+		n.aside[id] = true
+	}
+}
+
 func (n *operator) replay(t *rapid.T, out string) {
 	for _, folder := range []string{"changes", "clusters"} {
 		for _, row := range readVerdicts(t, out, folder) {
 			if row.Status == "removed" {
 				delete(n.replayed, row.ID)
-			} else if row.Status != "skipped" {
+			} else if row.Status != "skipped" || folder == "changes" {
 				n.replayed[row.ID] = row
 			}
 		}
@@ -139,7 +153,13 @@ func (n *operator) compare(t *rapid.T) {
 	reader := must(index.Open(context.Background(), n.path("index")))
 	defer reader.Close()
 	check(t, reader.Check())
-	want, _ := newOracle(n.live, n.settings).verdicts(n.protected)
+	compared := slices.Clone(n.live)
+	for i, d := range compared {
+		if n.aside[d.id] {
+			compared[i].text = ""
+		}
+	}
+	want, _ := newOracle(compared, n.settings).verdicts(n.protected)
 	if len(n.replayed) != len(want) || reader.Live != int64(len(want)) {
 		t.Fatalf("%d documents replayed and %d in the index, want %d", len(n.replayed), reader.Live, len(want))
 	}
@@ -147,6 +167,9 @@ func (n *operator) compare(t *rapid.T) {
 	for i, row := range want {
 		entry, _, err := reader.Entry([]byte(row.ID))
 		check(t, err)
+		if n.aside[row.ID] {
+			row.Status = "skipped"
+		}
 		positions[i] = int(entry.Position)
 		row.Cluster = positions[row.Cluster]
 		if got := n.replayed[row.ID]; got.Cluster != row.Cluster || got.Keep != row.Keep || got.Of != row.Of {
@@ -165,7 +188,8 @@ func (n *operator) compare(t *rapid.T) {
 func TestNightsGiveTheVerdictsOfOneFreshRun(t *testing.T) {
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		n := &operator{writer: newWriter(rapid.Uint64().Draw(t, "seed"), 100_000), dir: must(os.MkdirTemp(root, "")), replayed: map[string]verdict{}}
+		n := &operator{writer: newWriter(rapid.Uint64().Draw(t, "seed"), 100_000), dir: must(os.MkdirTemp(root, ""))}
+		n.replayed, n.unread, n.aside = map[string]verdict{}, map[string]bool{}, map[string]bool{}
 		defer os.RemoveAll(n.dir)
 		n.settings, n.pool = drawSettings(t), n.corpus(200)
 		for range rapid.IntRange(2, 6).Draw(t, "nights") {
