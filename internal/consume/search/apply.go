@@ -68,6 +68,8 @@ type ApplyOptions struct {
 // needsWholeDocuments reports whether a field that the engine does not give back would be lost.
 func (o *ApplyOptions) needsWholeDocuments() bool { return !o.Undo && !o.NoSave }
 
+func (o *ApplyOptions) deletes() bool { return !o.Undo && !o.IsUpdate() }
+
 // errFieldsLost is the refusal of an engine that cannot give its documents back whole.
 func (o *ApplyOptions) errFieldsLost(cause string) error {
 	if o.IsUpdate() {

@@ -89,8 +89,7 @@ func (e *elastic) prepare(ctx context.Context) error {
 	return e.prepareIndexes(ctx, e.collection)
 }
 
-// prepareIndexes checks the mappings of the indexes that a name stands for. It maps the field that updates will set,
-// since an engine that guessed would make it text, on which results cannot be collapsed.
+// prepareIndexes checks the mappings of the indexes that a name stands for, and does what deletes or updates need first.
 func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 	var reply map[string]struct{ Mappings mapping }
 	if err := e.call(ctx, request{method: http.MethodGet, path: "/" + url.PathEscape(name) + "/_mapping"}, &reply); err != nil {
@@ -103,27 +102,31 @@ func (e *elastic) prepareIndexes(ctx context.Context, name string) error {
 		if omitted := reply[index].Mappings.omitted(); omitted != "" && e.options.needsWholeDocuments() {
 			return e.options.errFieldsLost(fmt.Sprintf("the index %q %s", index, omitted))
 		}
-		if reply[index].Mappings.hasType("join") && !e.options.Undo && !e.options.IsUpdate() {
+		if reply[index].Mappings.hasType("join") && e.options.deletes() {
 			return corpus.BadInputf("the index %q has a join field, and a parent that is deleted would leave its children behind; "+
 				"use --action group, or prune the documents before you feed them", index)
 		}
 	}
-	if err := e.readFilters(ctx, name, e.filters); err != nil {
-		return err
+	if e.options.deletes() {
+		return e.readFilters(ctx, name, e.filters)
 	}
-	field := e.options.FieldName()
-	kind := map[string]string{worklist.Group: "keyword", worklist.Cluster: "long"}[e.options.Action]
 	for _, index := range indexes {
-		if field == "" || e.options.DryRun || reply[index].Mappings.has(field) {
-			continue
-		}
-		body := fmt.Appendf(nil, `{"properties":{%s:{"type":%q}}}`, encode(field), kind)
-		put := request{method: http.MethodPut, path: "/" + url.PathEscape(index) + "/_mapping", body: body}
-		if err := e.call(ctx, put, new(struct{})); err != nil {
+		if err := e.mapField(ctx, index, reply[index].Mappings); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// mapField maps the field that updates will set. An engine that guessed would make it text, on which results cannot be collapsed.
+func (e *elastic) mapField(ctx context.Context, index string, mapped mapping) error {
+	field := e.options.FieldName()
+	if field == "" || e.options.DryRun || mapped.has(field) {
+		return nil
+	}
+	kind := map[string]string{worklist.Group: "keyword", worklist.Cluster: "long"}[e.options.Action]
+	body := fmt.Appendf(nil, `{"properties":{%s:{"type":%q}}}`, encode(field), kind)
+	return e.call(ctx, request{method: http.MethodPut, path: "/" + url.PathEscape(index) + "/_mapping", body: body}, new(struct{}))
 }
 
 func (e *elastic) names(index string) bool { return e.collection == "" || e.indexes[index] }

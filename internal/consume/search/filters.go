@@ -13,6 +13,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/batchdedup/batchdedup/io/corpus"
 )
 
 // filters name the fields that the aliases of one index look at.
@@ -22,14 +24,18 @@ type filters struct {
 }
 
 // readFilters enters the filters of the indexes that a name stands for.
-// There are none for a data stream, or for an account that may not see the aliases.
+// There are none for a data stream.
 func (c *client) readFilters(ctx context.Context, name string, byIndex map[string]filters) error {
 	var reply map[string]struct {
 		Aliases map[string]struct{ Filter any }
 	}
 	err := c.call(ctx, request{method: http.MethodGet, path: "/" + url.PathEscape(name) + "/_alias"}, &reply)
-	if slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, statusOf(err)) {
+	switch statusOf(err) {
+	case http.StatusBadRequest, http.StatusNotFound:
 		return nil
+	case http.StatusForbidden:
+		return corpus.BadInputf("the account may not read the aliases of %q, and a delete could take a text from an alias with a filter; "+
+			"give it the right indices:admin/aliases/get, which is part of view_index_metadata in Elasticsearch", name)
 	}
 	for index, about := range reply {
 		byIndex[index] = filters{map[string]bool{}, map[string]bool{}}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"net/http"
 	"slices"
 	"testing"
 
@@ -37,6 +38,20 @@ func TestAnAliasKeepsEveryTextThatItShows(t *testing.T) {
 	m.versions["a"], m.views["a"] = 1, 7
 	_, err = apply(t, server, result)
 	expectHeld(t, m, err, "a c")
+}
+
+func TestNothingIsDeletedWithoutSeeingTheAliases(t *testing.T) {
+	m, server, rows := crawled(t, "a red fox", "b red fox")
+	m.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+		isRefused := r.URL.Path == "/pages/_alias"
+		if isRefused {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		return isRefused
+	}
+	if _, err := apply(t, server, judged(t, stages.Config{}, rows...)); !stages.IsBadInput(err) || len(m.versions) != 2 {
+		t.Errorf("got %v, and the engine holds %q", err, m.ids())
+	}
 }
 
 func TestParentsAreNotDeletedFromTheirChildren(t *testing.T) {
