@@ -63,8 +63,10 @@ func (s *crawledSite) change(additions int) []string {
 		case 0:
 			delete(s.pages, id)
 		case 1:
-			s.pages[id] = s.text()
-			changed = append(changed, id)
+			if text := s.text(); text != s.pages[id] {
+				s.pages[id] = text
+				changed = append(changed, id)
+			}
 		}
 	}
 	for range additions {
