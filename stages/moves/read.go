@@ -141,7 +141,7 @@ func (r *reader) readRow(row *crawl.Row) error {
 	case address == row.File.Relative: // the file is the page
 		address = weburl.OfFile(r.BaseURL, address, m.canonical)
 		if address == "" {
-			return corpus.BadInputf("%s has no URL: say with --base-url where its folder is served", row.File.Name)
+			return corpus.BadInputf("%s has no URL in it; if it is a page, say with --base-url where its folder is served", row.File.Name)
 		}
 	case strings.HasPrefix(address, "/") && r.Site != "":
 		address = strings.TrimSuffix(r.Site, "/") + address
