@@ -107,9 +107,7 @@ func (f *applyFlags) applyToEngine(cmd *cobra.Command, from string) error {
 }
 
 func warnOfTally(w io.Writer, t search.Tally, noun, what string) {
-	if t.Count > 0 {
-		printWarning(w, fmt.Sprintf("%s %s, first %q", counted(t.Count, noun), what, t.IDs[:min(len(t.IDs), 5)]))
-	}
+	warnOfCount(w, t.Count, noun, fmt.Sprintf("%s, first %q", what, t.IDs[:min(len(t.IDs), 5)]))
 }
 
 func (f *applyFlags) printApplied(w io.Writer, a *search.Applied) error {
